@@ -1,0 +1,95 @@
+"""What the analysis is given: one course's attempts and activity, in columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+from msgspec import Struct
+
+from .arrays import Bools, Floats, Ints
+
+BLANK = -1
+NO_VERDICT = -1
+NO_VARIANT = -1
+
+
+class Learner(Struct, frozen=True):
+    """`key` is the LMS's user id as text, or the username where the source has no id."""
+
+    key: str
+    username: str
+
+
+class Exam(Struct, frozen=True):
+    """A subsection. `guessed` marks one that the source did not name, so that a fallback made it up."""
+
+    key: str
+    title: str
+    guessed: bool = False
+
+
+class Item(Struct, frozen=True):
+    """One graded input of a problem. `exam` indexes the course's exams."""
+
+    key: str
+    title: str
+    exam: int
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """One course: a row for each attempt at an item, in any order, without duplicates.
+
+    Rows whose times are equal or unknown count in the order given.
+    """
+
+    course_id: str
+    learners: tuple[Learner, ...]
+    exams: tuple[Exam, ...]
+    items: tuple[Item, ...]
+    answers: tuple[str, ...]  # Each distinct answer; ticked boxes are sorted and joined by "|".
+    labels: dict[tuple[str, str], str]  # (item key, answer) to the text that learners saw, where known.
+
+    learner: Ints
+    item: Ints
+    answer: Ints  # Indexes `answers`, or BLANK.
+    correct: Ints  # 1, 0 or NO_VERDICT, after any rescoring.
+    time: Floats  # Seconds since 1970, or NaN.
+    variant: Ints  # The problem's seed, or NO_VARIANT.
+    deleted: Bools  # Staff wiped the learner's state afterwards.
+
+
+class Action(IntEnum):
+    """What a learner did, besides submitting. The values are stored."""
+
+    PAGE = 1
+    VIDEO = 2
+    FORUM = 3
+
+
+@dataclass(frozen=True)
+class Activity:
+    """One course: a row for each distinct action of a learner. Submissions are in `Attempts`, not here."""
+
+    learners: tuple[str, ...]  # Learner keys.
+    learner: Ints
+    action: Ints
+    target: Ints  # Equal for one and the same video; 0 for other actions.
+    time: Floats
+
+
+class Grade(Struct, frozen=True):
+    """A learner's course grade, from 0 to 1. `passed` is None where the source does not say."""
+
+    percent: float
+    passed: bool | None
+
+
+class Stage(StrEnum):
+    """The steps of a scan, in order, for progress reports."""
+
+    READING = "reading"
+    FITTING = "fitting"
+    COMPARING = "comparing"
+    GROUPING = "grouping"

@@ -1,0 +1,109 @@
+"""What a scan returns. Importing this costs neither scipy nor pandas, so web processes may."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from .arrays import Floats
+from .cases import Verdict
+from .inputs import Exam, Learner
+from .settings import Settings
+
+
+class Group(Struct, frozen=True):
+    """Means over the group's pairs: the share of equal final answers, and the MAD of submission times."""
+
+    members: tuple[Learner, ...]
+    similarity: float | None
+    seconds_apart: float | None
+
+
+class Heatmap(Struct, frozen=True):
+    """A square matrix over some learners, reordered. A cell is a byte from 0 (far) to 254 (close); 255 is unknown."""
+
+    labels: tuple[Learner | None, ...]  # None for everyone who may not be named.
+    cells: bytes
+    far: float  # What 0 stands for: a similarity, or seconds apart.
+    close: float
+    logarithmic: bool = False
+
+
+class MethodResult(Struct, frozen=True):
+    """What every method returns."""
+
+    method: str
+    groups: tuple[Group, ...]  # Strongest first.
+    facts: dict[str, float | int | bool]  # The method's own figures, such as R-hat.
+    heatmap: Heatmap | None = None  # Peng's: the largest group first.
+
+
+class Dendrogram(Struct, frozen=True):
+    """`merges` follows scipy's linkage: two earlier nodes and a height. Leaves are numbered left to right."""
+
+    labels: tuple[Learner | None, ...]
+    merges: tuple[tuple[int, int, float], ...]
+
+
+class PairPlot(Struct, frozen=True):
+    """Pairs counted in cells of answer similarity (rows) by seconds apart (columns)."""
+
+    similarity_edges: tuple[float, ...]
+    seconds_edges: tuple[float, ...]  # Empty, with one column of counts, where the course has no times.
+    counts: tuple[tuple[int, ...], ...]
+    sampled: bool  # The counts come from a sample of learners.
+
+
+class RuleCounts(Struct, frozen=True):
+    """The paper's fixed rule, in numbers of learners."""
+
+    eligible: int
+    by_answers: int
+    by_time: int
+    in_both_sets: int
+    in_groups: int
+    outside_cases: int  # In the rule's groups but in no case.
+
+
+class Overview(Struct, frozen=True):
+    """The figures. Only members of cases are named."""
+
+    rule: RuleCounts
+    spectral_clusters: int
+    case_groups: tuple[Group, ...]  # SMC and MAD for each case, in the verdict's order.
+    pairs: PairPlot
+    shown: int  # Learners in the heatmaps and dendrograms: all, or the candidates' neighbourhoods.
+    answers_heatmap: Heatmap | None
+    time_heatmap: Heatmap | None
+    answers_tree: Dendrogram | None
+    time_tree: Dendrogram | None
+
+
+class ExamSummary(Struct, frozen=True):
+    exam: Exam
+    learners: int
+    questions: int
+    share_right: float | None
+    first_time: float | None
+    last_time: float | None
+
+
+class CourseResult(Struct, frozen=True):
+    course_id: str
+    settings: Settings
+    learners: int
+    questions: int
+    attempts: int
+    exams: tuple[ExamSummary, ...]
+    verdict: Verdict
+    overview: Overview
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """The whole SMC distance and MAD (seconds) matrices; NaN where a pair shares too little."""
+
+    learners: tuple[Learner, ...]
+    smc: Floats
+    mad: Floats

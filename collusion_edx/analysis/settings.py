@@ -1,0 +1,47 @@
+"""The choices that change a scan's result."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from collusion_edx.errors import InputError
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """Learners are given by key or by username; exams by key or by title."""
+
+    false_alarm_rate: float = 0.01
+
+    exams: tuple[str, ...] = ()  # Empty means all.
+    since: float | None = None  # Seconds since 1970.
+    until: float | None = None
+    excluded: tuple[str, ...] = ()
+    teams: tuple[tuple[str, ...], ...] = ()  # Each may work together.
+
+    max_distance: float = 0.1
+    max_minutes: float = 5.0
+    min_shared: int = 10
+
+    neighbours: int = 3
+    clusters: int | None = None  # None scales with the class.
+    gbt_alpha: float = 0.05
+    gbt_on_options: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        rules = {
+            "The false-alarm rate must be above 0 and at most 0.5.": 0 < self.false_alarm_rate <= 0.5,
+            "The answer distance must be above 0 and at most 1.": 0 < self.max_distance <= 1,
+            "The minutes apart must be above 0.": 0 < self.max_minutes < float("inf"),
+            "The minimum of shared questions must be 1 or more.": self.min_shared >= 1,
+            "The number of neighbours must be 1 or more.": self.neighbours >= 1,
+            "The number of clusters must be 1 or more.": self.clusters is None or self.clusters >= 1,
+            "The GBT level must be between 0 and 1.": 0 < self.gbt_alpha < 1,
+            "The seed must be 0 or more.": self.seed >= 0,
+            "The window must start before it ends.": self.since is None
+            or self.until is None
+            or self.since < self.until,
+        }
+        for message, holds in rules.items():
+            if not holds:
+                raise InputError(message)

@@ -1,0 +1,1 @@
+"""Events, logs and tables to submissions and activity. No Django."""
