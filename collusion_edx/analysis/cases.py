@@ -11,6 +11,9 @@ from msgspec import Struct
 
 from .inputs import Exam, Learner
 
+# No model of a class deserves belief further out than this.
+MOST_ONCE_IN = 1e6
+
 
 class Strength(StrEnum):
     CHANCE = "within chance"  # Only in a comparison on request.
@@ -89,6 +92,7 @@ class Case(Struct, frozen=True):
     members: tuple[Learner, ...]
     strength: Strength
     once_in: float
+    weight: float  # Keeps growing with the evidence where `once_in` has reached its cap.
     member_once_in: tuple[float, ...]  # The same for each member's own evidence.
     links: tuple[Link, ...]  # Strongest first; in a large group, each member's strongest few.
     exams: tuple[ExamEvidence, ...]

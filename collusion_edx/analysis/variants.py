@@ -1,0 +1,42 @@
+"""Gives each variant of a randomised problem its own item, where the variants ask different questions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from .arrays import Ints
+from .inputs import BLANK, NO_VARIANT, Attempts, Item
+
+# The platform's per-learner randomisation has this many. With more, two learners hardly ever share one.
+MOST_VARIANTS = 20
+
+
+def split_variants(attempts: Attempts) -> Attempts:
+    """Answers to variants beyond the commonest MOST_VARIANTS become blanks."""
+    seeded = np.flatnonzero(attempts.variant != NO_VARIANT)
+    if not len(seeded):
+        return attempts
+    rows = np.flatnonzero(np.isin(attempts.item, attempts.item[seeded]))
+    rows = rows[np.argsort(attempts.item[rows], kind="stable")]
+    items, item, answer = list(attempts.items), attempts.item.astype(np.int32), attempts.answer.copy()
+    for own in np.split(rows, np.flatnonzero(np.diff(attempts.item[rows])) + 1):
+        seeds, seed_of, counts = np.unique(attempts.variant[own], return_inverse=True, return_counts=True)
+        if len(seeds) == 1 or _one_question(attempts.answer[own], attempts.correct[own]):
+            continue
+        original = items[item[own[0]]]
+        kept = np.argsort(-counts, kind="stable")[:MOST_VARIANTS]
+        answer[own[~np.isin(seed_of, kept)]] = BLANK
+        for position in kept:
+            item[own[seed_of == position]] = len(items)
+            seed = seeds[position]
+            items.append(Item(f"{original.key}#{seed}", f"{original.title} #{seed}", original.exam))
+    # The new keys have no labels, rightly: an option's text may differ between variants.
+    return replace(attempts, items=tuple(items), item=item, answer=answer)
+
+
+def _one_question(answer: Ints, correct: Ints) -> bool:
+    """A seed that only shuffles leaves one answer right, for everyone who gave it."""
+    keys = np.unique(answer[correct == 1])
+    return len(keys) == 1 and not (correct[answer == keys[0]] == 0).any()
