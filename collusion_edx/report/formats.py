@@ -1,0 +1,62 @@
+"""Numbers and times as the reader's language writes them. A missing value is a dash."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from django.utils import dateformat, formats
+from django.utils.translation import gettext as _
+
+MISSING = "\N{EN DASH}"
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+def number(value: float | None, digits: int = 0) -> str:
+    if value is None:
+        return MISSING
+    # Adding zero turns the -0.0 that rounding can leave into 0.0.
+    return formats.number_format(f"{round(value, digits) + 0:.{digits}f}", force_grouping=True)
+
+
+def percent(share: float | None) -> str:
+    """Whole percents, with a decimal where rounding would wrongly claim none or all."""
+    if share is None:
+        return MISSING
+    if 0 < share < 0.001:
+        return f"<{number(0.1, 1)}%"
+    if 0.995 <= share < 1:
+        return f"{number(min(share * 100, 99.9), 1)}%"
+    return f"{number(share * 100, 1 if 0 < share < 0.01 else 0)}%"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return MISSING
+    for unit, below, text in (
+        (1, MINUTE, _("%(count)s s")),
+        (MINUTE, HOUR, _("%(count)s min")),
+        (HOUR, 2 * DAY, _("%(count)s h")),
+    ):
+        if round(seconds / unit) * unit < below:
+            return text % {"count": number(seconds / unit)}
+    return _("%(count)s days") % {"count": number(seconds / DAY)}
+
+
+def day(time: float | datetime | None) -> str:
+    return _written(time, "j M Y")
+
+
+def moment(time: float | datetime | None) -> str:
+    """In UTC, so that a case file reads the same wherever it is opened."""
+    return _written(time, r"j M Y, H:i \U\T\C")
+
+
+def instant(time: float | datetime | None) -> str:
+    return _written(time, r"j M Y, H:i:s \U\T\C")
+
+
+def _written(time: float | datetime | None, pattern: str) -> str:
+    if time is None:
+        return MISSING
+    utc = time.astimezone(UTC) if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC)
+    return dateformat.format(utc, pattern)

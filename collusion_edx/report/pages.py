@@ -1,0 +1,40 @@
+"""The template engine behind the tab, the demo and the offline files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from django.template import Context, Engine, Library
+from django.utils.safestring import SafeString
+
+from . import formats, wording
+
+PACKAGE = Path(__file__).parent.parent
+
+register = Library()
+for function in (
+    formats.number,
+    formats.percent,
+    formats.duration,
+    formats.day,
+    formats.moment,
+    formats.instant,
+    wording.strength,
+    wording.chance,
+    wording.once_in,
+    wording.doubt,
+):
+    register.filter(function)
+
+
+@cache
+def _engine() -> Engine:
+    # Our own, so that rendering needs no site, and no site's context processors or escaping options apply.
+    return Engine(dirs=[str(PACKAGE / "templates")], builtins=["django.templatetags.i18n", __name__])
+
+
+def render(template: str, context: Mapping[str, object]) -> SafeString:
+    # Unlocalised, since numbers also go into attributes; the filters localise those meant for readers.
+    return _engine().get_template(template).render(Context(dict(context), use_l10n=False))

@@ -1,0 +1,215 @@
+"""The analysis's codes and numbers as sentences, for pages, the terminal and JSON alike. They never conclude guilt."""
+
+from __future__ import annotations
+
+import math
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
+from collusion_edx.analysis.cases import Doubt, DoubtKind, Reach, Remedy, Strength, Unjudged, Verdict
+from collusion_edx.analysis.results import CourseResult, MethodResult, RuleCounts
+from collusion_edx.analysis.settings import Settings
+
+from .formats import duration, number, percent
+
+# No model of real learners is right in its furthest tail, so nothing rarer than this is claimed.
+RAREST = 10**9
+
+CAUTION = gettext_lazy(
+    "A case shows that answers match more than chance explains. It does not show why, or who took from whom. "
+    "Talk to the learners before you decide."
+)
+
+
+def headline(verdict: Verdict, cases: int | None = None) -> str:
+    """`cases` replaces the verdict's count where staff have already decided some."""
+    count = len(verdict.cases) if cases is None else cases
+    if count:
+        return ngettext("%(count)s group to review.", "%(count)s groups to review.", count) % {"count": number(count)}
+    if verdict.cases:
+        return _("Every group has been reviewed.")
+    return _("Nothing unusual.") if verdict.reach.can_tell else _("Cannot tell yet.")
+
+
+def strength(value: Strength) -> str:
+    return {
+        Strength.CHANCE: _("Within chance"),
+        Strength.STRONG: _("Strong"),
+        Strength.VERY_STRONG: _("Very strong"),
+        Strength.OVERWHELMING: _("Overwhelming"),
+    }[value]
+
+
+def _rounded_down(rarity: float) -> str:
+    """One significant digit, rounded down so that "less than once in" stays true."""
+    capped = max(1, int(min(rarity, RAREST)))
+    step = 10 ** int(math.log10(capped))
+    return number(capped // step * step)
+
+
+def chance(rarity: float) -> str:
+    if rarity < 2:
+        return _("A match like this is to be expected in an honest course.")
+    return _("An honest course like this one shows so strong a match less than once in %(count)s.") % {
+        "count": _rounded_down(rarity)
+    }
+
+
+def once_in(rarity: float) -> str:
+    if rarity < 2:
+        return _("to be expected")
+    return _("less than 1 in %(count)s") % {"count": _rounded_down(rarity)}
+
+
+def _in_ten(share: float) -> str:
+    tenths = round(share * 10)
+    if tenths == 0:
+        return _("almost none")
+    return _("nearly all") if tenths == 10 else _("about %(count)s in 10") % {"count": tenths}
+
+
+def reach(value: Reach) -> str:
+    return _(
+        "Of pairs who share every answer, this course would reveal %(all)s; "
+        "of pairs who share over half of their answers, %(most)s."
+    ) % {"all": _in_ten(value.sharing_all), "most": _in_ten(value.sharing_most)}
+
+
+def remedies(value: Reach) -> list[str]:
+    texts = {
+        Remedy.MORE_LEARNERS: _("More learners would help: they show which answers are common."),
+        Remedy.MORE_QUESTIONS: _("More graded questions would help: the evidence adds up with each exam."),
+        Remedy.HARDER_QUESTIONS: _("Harder questions would help: shared right answers say little."),
+        Remedy.MORE_OVERLAP: _(
+            "More questions in common would help: learners are compared only on what both answered."
+        ),
+    }
+    return [texts[remedy] for remedy in value.remedies]
+
+
+def unjudged(verdict: Verdict) -> list[str]:
+    reasons = {
+        Unjudged.CLASS_TOO_SMALL: _("the class is too small"),
+        Unjudged.TOO_FEW_ANSWERS: _("too few answers"),
+        Unjudged.TOO_FEW_ERRORS: _("so few errors that even identical answers could be chance"),
+    }
+    return [
+        ngettext(
+            "%(count)s learner could not be judged: %(reason)s.",
+            "%(count)s learners could not be judged: %(reason)s.",
+            count,
+        )
+        % {"count": number(count), "reason": reasons[reason]}
+        for reason, count in verdict.unjudged.items()
+        if count
+    ]
+
+
+def doubt(value: Doubt) -> str:
+    if value.kind is DoubtKind.FEW_ERRORS and not value.count:
+        return _("They share no wrong answer, and able learners agree on right ones.")
+    return {
+        DoubtKind.DIFFERENT_ANSWERS: _("They differ on %(count)s of the %(total)s questions that they share."),
+        DoubtKind.EXAMS_WITHOUT: _("There is no sign of it in %(count)s of the %(total)s exams that they share."),
+        DoubtKind.COMMON_ERRORS: _(
+            "In %(count)s of their %(total)s shared errors, they gave the class's most common wrong answer."
+        ),
+        DoubtKind.FEW_ERRORS: _("They share an error on only %(count)s of %(total)s questions."),
+        DoubtKind.APART_IN_TIME: _(
+            "In %(count)s of %(total)s exams, they submitted no closer together than classmates do."
+        ),
+        DoubtKind.NO_TIMES: _("No submission times are known, so nothing shows that they worked at the same time."),
+        DoubtKind.SET_ASIDE: _(
+            "An innocent pattern, such as repeating one option, fits %(count)s of their %(total)s matching answers. "
+            "Those did not count."
+        ),
+        DoubtKind.SMALL_CLASS: _("With only %(count)s learners, it is hard to know how rare an answer is."),
+        DoubtKind.LARGE_GROUP: _("In a group of %(count)s, a shared tutor or study guide could also explain it."),
+    }[value.kind] % {"count": number(value.count), "total": number(value.total)}
+
+
+def rule(counts: RuleCounts, settings: Settings) -> str:
+    """What only the paper's fixed rule matches, and why that names nobody."""
+    terms = {
+        "similarity": percent(1 - settings.max_distance),
+        "time": duration(settings.max_minutes * 60),
+        "count": number(counts.outside_cases),
+    }
+    if not counts.outside_cases:
+        return (
+            _("The fixed rule (over %(similarity)s of answers alike, under %(time)s apart) matches nobody else.")
+            if counts.in_groups
+            else _("The fixed rule (over %(similarity)s of answers alike, under %(time)s apart) matches nobody.")
+        ) % terms
+    return (
+        ngettext(
+            "The fixed rule (over %(similarity)s of answers alike, under %(time)s apart) matches %(count)s learner "
+            "who is in no case. Chance can explain that: right answers are alike, and many submit near a deadline.",
+            "The fixed rule (over %(similarity)s of answers alike, under %(time)s apart) matches %(count)s learners "
+            "who are in no case. Chance can explain that: right answers are alike, and many submit near a deadline.",
+            counts.outside_cases,
+        )
+        % terms
+    )
+
+
+def guessed_exams(result: CourseResult) -> str:
+    count = sum(summary.exam.guessed for summary in result.exams)
+    if not count:
+        return ""
+    return ngettext(
+        "The data does not say which exam some questions belong to, so %(count)s exam was inferred.",
+        "The data does not say which exam some questions belong to, so %(count)s exams were inferred.",
+        count,
+    ) % {"count": number(count)}
+
+
+def method_title(name: str) -> str:
+    return {
+        "calibrated": _("Calibrated verdict"),
+        "intersection": _("Fixed rule"),
+        "spectral": _("Spectral clustering"),
+        "gbt": _("GBT clustering"),
+        "ddclone": "ddClone",
+    }.get(name, name)
+
+
+def method_trust(name: str) -> str:
+    """How often a method names honest learners. It goes above that method's names, wherever they appear."""
+    return {
+        "calibrated": _(
+            "Names anyone in an honest course no more often than the false-alarm rate. Only it opens cases."
+        ),
+        "intersection": _(
+            "Names honest learners in nearly every course with easy exams or second attempts, often by the dozen."
+        ),
+        "spectral": _(
+            "Names honest learners in every course: it returns clusters whether or not anyone worked together."
+        ),
+        "gbt": _("Seldom names honest learners in an ordinary course, but does name strangers who guess alike."),
+        "ddclone": _(
+            "Has no limit on false alarms: expect it to name honest learners whose answers happen to be alike."
+        ),
+    }.get(name, _("How often it names honest learners is unknown."))
+
+
+def method_facts(result: MethodResult) -> list[str]:
+    """The method's own figures that a reader needs in order to weigh its groups."""
+    facts = result.facts
+    sentences = []
+    if "r_hat" in facts:
+        sentences.append(
+            (
+                _("The chains converged (R-hat %(value)s, limit 1.1).")
+                if facts["converged"]
+                else _("The chains did not converge (R-hat %(value)s, limit 1.1). Do not rely on these groups.")
+            )
+            % {"value": number(facts["r_hat"], 2)}
+        )
+    if "in_both_sets" in facts:
+        sentences.append(
+            _("Learners close to another by answers: %(by_answers)s; by time: %(by_time)s; both: %(in_both_sets)s.")
+            % {name: number(facts[name]) for name in ("by_answers", "by_time", "in_both_sets")}
+        )
+    return sentences
