@@ -1,0 +1,211 @@
+"""Counts each learner's actions and compares the cohorts."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.special import stdtr
+
+from ..arrays import Bools, Floats, Ints
+from ..inputs import Action, Activity, Attempts, Grade
+from .results import (
+    MIN_COHORT,
+    Cohort,
+    CohortFigures,
+    Daily,
+    Difference,
+    Engagement,
+    ExamDays,
+    Grades,
+    Measure,
+    Spread,
+)
+
+DEFAULT_PASS_MARK = 0.5  # That of a new Open edX course.
+_DAY = 86_400
+_SUBMIT = 0  # Beside the values of `Action`.
+_MARGIN_DAYS = 90
+_MAX_DAYS = 1_096
+_BUSY_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class _Actions:
+    """A row for each thing that a learner did. `learner` indexes the attempts' learners."""
+
+    learner: Ints
+    kind: Ints
+    target: Ints
+    day: Floats  # Whole days since 1970, or NaN.
+
+
+def measure_engagement(
+    attempts: Attempts,
+    activity: Activity | None,
+    grades: Mapping[str, Grade],
+    in_cases: Collection[str],
+    *,
+    excluded: Collection[str] = (),
+    pass_mark: float = DEFAULT_PASS_MARK,
+) -> Engagement:
+    """Describes the learners who submitted anything.
+
+    `in_cases` holds the keys of the members of cases that were neither dismissed nor allowed. `grades` and `excluded`
+    go by key or by username. `pass_mark` decides only for grades that do not say whether they pass.
+    """
+    people, left_out, members = attempts.learners, set(excluded), set(in_cases)
+    counted = np.array([left_out.isdisjoint((one.key, one.username)) for one in people], bool)
+    counted &= np.bincount(attempts.learner, minlength=len(people)) > 0
+    inside = counted & np.array([one.key in members for one in people], bool)
+    others = counted & ~inside
+
+    known = [grades.get(one.key) or grades.get(one.username) for one in people]
+    percent = np.array([grade.percent if grade else np.nan for grade in known])
+    passed = np.array([_has_passed(grade, pass_mark) for grade in known], bool)
+    if np.isfinite(percent[counted]).any():
+        cohorts = {Cohort.IN_CASES: inside, Cohort.PASSED: others & passed, Cohort.NOT_PASSED: others & ~passed}
+    else:
+        cohorts = {Cohort.IN_CASES: inside, Cohort.OTHERS: others}
+
+    actions = _actions(attempts, activity, counted)
+    counts = {measure: values for measure, values in _counts(actions, len(people)).items() if values.any()}
+    term = _term(actions)
+    shown = {cohort: rows for cohort, rows in cohorts.items() if rows.sum() >= MIN_COHORT}
+    return Engagement(
+        cohorts=tuple(
+            CohortFigures(
+                cohort,
+                int(rows.sum()),
+                {measure: _spread(values[rows]) for measure, values in counts.items()},
+                _grades(percent[rows], passed[rows]),
+                _daily(actions, rows, term),
+            )
+            if cohort in shown
+            else CohortFigures(cohort, int(rows.sum()))
+            for cohort, rows in cohorts.items()
+        ),
+        measures=tuple(counts),
+        differences=_differences(counts, shown),
+        first_day=float(term.start * _DAY) if term else None,
+        exams=_exam_days(attempts, counted, term),
+        assumed_pass_mark=pass_mark if any(grade and grade.passed is None for grade in known) else None,
+    )
+
+
+def _has_passed(grade: Grade | None, pass_mark: float) -> bool:
+    if grade is None:
+        return False
+    return grade.percent >= pass_mark if grade.passed is None else grade.passed
+
+
+def _actions(attempts: Attempts, activity: Activity | None, counted: Bools) -> _Actions:
+    # One press of Submit sends all of a problem's inputs with one time. An unknown time equals no other.
+    order = np.lexsort((attempts.time, attempts.learner))
+    learner, time = attempts.learner[order], attempts.time[order]
+    presses = np.ones(len(order), bool)
+    presses[1:] = (learner[1:] != learner[:-1]) | (time[1:] != time[:-1])
+    learner, time = learner[presses], time[presses]
+    kind, target = np.full(len(time), _SUBMIT, np.int8), np.zeros(len(time), np.int32)
+    if activity is not None:
+        rows = {one.key: row for row, one in enumerate(attempts.learners)}
+        theirs = np.array([rows.get(key, -1) for key in activity.learners], np.int32)[activity.learner]
+        learner, time = np.r_[learner, theirs], np.r_[time, activity.time]
+        kind, target = np.r_[kind, activity.action], np.r_[target, activity.target]
+    keep = np.append(counted, False)[learner]  # -1, someone who never submitted, picks the last.
+    return _Actions(learner[keep], kind[keep], target[keep], np.floor(time[keep] / _DAY))
+
+
+def _counts(actions: _Actions, learners: int) -> dict[Measure, Ints]:
+    def total(*kinds: int) -> Ints:
+        return np.bincount(actions.learner[np.isin(actions.kind, kinds)], minlength=learners)
+
+    def distinct(values: Ints | Floats, where: Bools) -> Ints:
+        pairs = np.unique(values[where].astype(np.int64) * learners + actions.learner[where])
+        return np.bincount(pairs % max(learners, 1), minlength=learners)
+
+    return {
+        Measure.CONTENT: total(Action.PAGE, Action.VIDEO),
+        Measure.VIDEOS: distinct(actions.target, actions.kind == Action.VIDEO),
+        Measure.PROBLEMS: total(_SUBMIT),
+        Measure.FORUM: total(Action.FORUM),
+        Measure.ACTIVE_DAYS: distinct(actions.day, np.isfinite(actions.day)),
+    }
+
+
+def _term(actions: _Actions) -> range:
+    """The days from the first action to the last. A visit long before or after all submissions does not stretch it."""
+    submitted = actions.day[(actions.kind == _SUBMIT) & np.isfinite(actions.day)]
+    if not len(submitted):
+        return range(0)
+    days = actions.day[
+        (actions.day >= submitted.min() - _MARGIN_DAYS) & (actions.day <= submitted.max() + _MARGIN_DAYS)
+    ]
+    days = days[days > days.max() - _MAX_DAYS]
+    return range(int(days.min()), int(days.max()) + 1)
+
+
+def _per_day(days: Floats, term: range) -> Ints:
+    within = days[(days >= term.start) & (days < term.stop)]
+    return np.bincount(within.astype(np.int64) - term.start, minlength=len(term))
+
+
+def _daily(actions: _Actions, rows: Bools, term: range) -> Daily | None:
+    if len(term) < 2:
+        return None
+    means = _per_day(actions.day[rows[actions.learner]], term) / rows.sum()
+    return Daily(tuple(means.tolist()), float(means.mean()), float(means.var(ddof=1)))
+
+
+def _exam_days(attempts: Attempts, counted: Bools, term: range) -> tuple[ExamDays, ...]:
+    """Logs hold no due dates, so an exam's dates are the days that saw a tenth or more of its answers."""
+    theirs = counted[attempts.learner]
+    exam = np.array([item.exam for item in attempts.items], np.int32)[attempts.item[theirs]]
+    day = np.floor(attempts.time[theirs] / _DAY)
+    marked = []
+    for number, paper in enumerate(attempts.exams):
+        answers = _per_day(day[exam == number], term)
+        if answers.any() and len(busy := np.flatnonzero(answers >= _BUSY_SHARE * answers.sum())):
+            marked.append(ExamDays(paper.title, tuple(busy.tolist())))
+    return tuple(sorted(marked, key=lambda marks: marks.days))
+
+
+def _spread(values: Ints | Floats) -> Spread:
+    box = np.percentile(values, [10, 25, 50, 75, 90]).tolist()
+    return Spread(float(values.mean()), float(values.std(ddof=1)), *box)
+
+
+def _grades(percent: Floats, passed: Bools) -> Grades | None:
+    graded = np.isfinite(percent)
+    if graded.sum() < MIN_COHORT:
+        return None
+    return Grades(int(graded.sum()), _spread(percent[graded]), float(passed[graded].mean()))
+
+
+def _differences(counts: dict[Measure, Ints], cohorts: dict[Cohort, Bools]) -> tuple[Difference, ...]:
+    """Every pair of cohorts on every measure that varies within either."""
+    tests = [
+        _welch(measure, first, second, values[cohorts[first]], values[cohorts[second]])
+        for first, second in combinations(cohorts, 2)
+        for measure, values in counts.items()
+        if np.ptp(values[cohorts[first]]) or np.ptp(values[cohorts[second]])
+    ]
+    adjusted = 0.0
+    for rank, index in enumerate(np.argsort([test.p for test in tests])):
+        adjusted = min(1.0, max(adjusted, (len(tests) - rank) * tests[index].p))
+        tests[index] = replace(tests[index], adjusted_p=adjusted)
+    return tuple(tests)
+
+
+def _welch(measure: Measure, first: Cohort, second: Cohort, a: Ints, b: Ints) -> Difference:
+    # Written out because importing scipy.stats takes longer than a small course's whole scan.
+    sizes, variances = np.array([len(a), len(b)]), np.array([a.var(ddof=1), b.var(ddof=1)])
+    gap, errors, pooled_freedom = a.mean() - b.mean(), variances / sizes, sizes.sum() - 2
+    t = gap / np.sqrt(errors.sum())
+    freedom = errors.sum() ** 2 / (errors**2 / (sizes - 1)).sum()
+    p = float(2 * stdtr(freedom, -abs(t)))
+    effect = gap / np.sqrt((sizes - 1) @ variances / pooled_freedom) * (1 - 3 / (4 * pooled_freedom - 1))
+    return Difference(measure, first, second, float(t), float(freedom), p, p, float(effect))
