@@ -1,0 +1,74 @@
+"""Course and block keys as logs spell them: percent-encoded, with URL tails, branches and stray white space."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+from opaque_keys import InvalidKeyError
+from opaque_keys.edx.keys import CourseKey, UsageKey
+
+from .limits import MAX_ID
+
+_COURSE = re.compile(r"[\w-]+:[^/?#\s]+|[^/?#\s]+/[^/?#\s]+/[^/?#\s]+")
+_LONGEST = 3 * MAX_ID  # Percent-encoding triples a character.
+
+
+def course_id(text: str | None) -> str | None:
+    return _course_id(text[:_LONGEST]) if text else None
+
+
+@lru_cache(maxsize=4096)
+def _course_id(text: str) -> str | None:
+    found = _COURSE.match(unquote(text).strip().replace(" ", "+"))  # Form decoding turns a plus into a space.
+    if not found or len(found[0]) > MAX_ID:
+        return None
+    try:
+        return str(CourseKey.from_string(found[0]).for_branch(None).version_agnostic())  # type: ignore[attr-defined]
+    except (InvalidKeyError, ValueError):
+        return None
+
+
+def block(text: str) -> UsageKey | None:
+    """The key without branch and version. Old URLs spell a slash as ";_"."""
+    return _block(text) if len(text) <= _LONGEST else None
+
+
+@lru_cache(maxsize=16384)
+def _block(text: str) -> UsageKey | None:
+    try:
+        key = UsageKey.from_string(unquote(text).strip().replace(";_", "/"))
+        key = key.map_into_course(key.course_key.for_branch(None).version_agnostic())  # type: ignore[attr-defined]
+    except (InvalidKeyError, ValueError, NotImplementedError, AttributeError):
+        return None
+    return key if len(str(key)) <= MAX_ID else None
+
+
+@lru_cache(maxsize=16384)
+def block_id(text: str) -> str:
+    """One spelling for a block's key. Text that is no key is kept, since the LMS accepted it."""
+    return str(block(text) or text.strip())
+
+
+@lru_cache(maxsize=16384)
+def course_of(block_text: str) -> str | None:
+    """The course that a block's key names. Old keys do not: they lack the run."""
+    key = block(block_text)
+    return course_id(str(key.course_key)) if key and getattr(key.course_key, "run", None) else None
+
+
+def course_without_run(block_text: str) -> str | None:
+    """As much of the course as an old key names: "Org/Num"."""
+    found = re.match(r"i4x://([^/]+/[^/]+)/", block_text)
+    return found[1] if found else None
+
+
+def short_name(key: str) -> str:
+    return re.split("[@/]", key)[-1]
+
+
+def natural(text: str) -> tuple[list[tuple[int, str]], str]:
+    """A sort key that puts "q2" before "q10"."""
+    parts = re.split("([0-9]+)", text)
+    return [(len(part.lstrip("0")), part.lstrip("0")) if odd % 2 else (0, part) for odd, part in enumerate(parts)], text
