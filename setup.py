@@ -1,32 +1,69 @@
 """Package metadata. Lower bounds sit below the LMS's pins, so that installing moves none of them."""
 
+import runpy
 from pathlib import Path
 
-from setuptools import find_packages, setup
+from setuptools import find_namespace_packages, setup
 
 setup(
     name="collusion-edx",
+    version=runpy.run_path("collusion_edx/__init__.py")["__version__"],
     description="Shows Open edX course staff which learners answered exams together",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="AGPL-3.0-only",
+    classifiers=[
+        "Framework :: Django :: 4.2",
+        "Framework :: Django :: 5.2",
+        "Programming Language :: Python :: 3.11",
+        "Programming Language :: Python :: 3.12",
+        "Topic :: Education :: Testing",
+    ],
     python_requires=">=3.11",
-    packages=find_packages(include=["collusion_edx*"]),
-    include_package_data=True,
+    packages=find_namespace_packages(include=["collusion_edx", "collusion_edx.*"], exclude=["*.__pycache__"]),
+    package_data={"": ["py.typed", "*.css", "*.html", "*.js", "*.mo", "*.po", "*.svg", "*.yml"]},
     install_requires=[
         "celery>=5.3",
+        "charset-normalizer>=2",
         "Django>=4.2",
         "edx-opaque-keys>=2.11",
         "msgspec>=0.19",
         "numpy>=1.26",
         "openpyxl>=3.1",
         "pandas>=2.2",
+        "Pillow>=10",
         "rich>=13",
         "scikit-learn>=1.5",
         "scipy>=1.13",
         "threadpoolctl>=3.1",
+        "web-fragments>=2",
         "XBlock>=5",
         "xopen>=2.1",
     ],
-    entry_points={"console_scripts": ["collusion-edx = collusion_edx.cli:main"]},
+    extras_require={
+        "test": [
+            "axe-playwright-python",
+            "beautifulsoup4",
+            "edx-django-utils",
+            "event-tracking",
+            "hypothesis",
+            "Mako",
+            "openedx-filters>=3.4",
+            "playwright",
+            "pytest",
+            "pytest-django",
+            "setuptools<81",  # xblocks-contrib needs fs, which imports pkg_resources.
+            "tutor>=20",
+            "xblocks-contrib>=0.13",
+        ],
+        "mysql": ["mysqlclient", "redis"],
+        "lint": ["celery-types", "django-stubs", "import-linter", "mypy", "pandas-stubs", "ruff", "types-openpyxl"],
+    },
+    entry_points={
+        "console_scripts": ["collusion-edx = collusion_edx.cli:main"],
+        "lms.djangoapp": ["collusion_edx = collusion_edx.apps:CollusionConfig"],
+        "openedx.course_tab": ["exam_integrity = collusion_edx.edxapp.tab:IntegrityTab"],
+        "xblock.v1": ["exam_integrity = collusion_edx.xblock:IntegrityBlock"],
+        "tutor.plugin.v1": ["collusion = collusion_edx.tutor.plugin"],
+    },
 )

@@ -1,0 +1,37 @@
+"""The plugin's declaration. The LMS imports this while its settings load, so it touches no setting and no model."""
+
+from importlib import import_module
+
+from django.apps import AppConfig
+
+LMS = "lms.djangoapp"
+
+
+class CollusionConfig(AppConfig):
+    name = "collusion_edx"
+    verbose_name = "Exam integrity"
+    default_auto_field = "django.db.models.BigAutoField"
+
+    plugin_app = {
+        "url_config": {LMS: {"namespace": name, "regex": r"^", "relative_path": "urls"}},
+        "settings_config": {
+            LMS: {
+                "common": {"relative_path": "settings.common"},
+                "production": {"relative_path": "settings.production"},
+            }
+        },
+        "signals_config": {
+            LMS: {
+                "relative_path": "signals",
+                "receivers": [
+                    {
+                        "receiver_func_name": "retire_user",
+                        "signal_path": "openedx.core.djangoapps.user_api.accounts.signals.USER_RETIRE_LMS_MISC",
+                    }
+                ],
+            }
+        },
+    }
+
+    def ready(self) -> None:
+        import_module("collusion_edx.checks")

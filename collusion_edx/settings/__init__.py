@@ -1,0 +1,1 @@
+"""The hooks through which the LMS lets a plugin add to its settings. They add, and never replace."""

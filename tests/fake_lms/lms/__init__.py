@@ -1,0 +1,1 @@
+from .celery import APP  # noqa: F401

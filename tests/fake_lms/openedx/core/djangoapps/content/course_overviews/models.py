@@ -1,0 +1,15 @@
+from django.db import models
+from opaque_keys.edx.django.models import CourseKeyField
+
+
+class CourseOverview(models.Model):
+    id = CourseKeyField(primary_key=True, max_length=255)
+    display_name = models.TextField(null=True)
+
+
+class StoredCourse(models.Model):
+    """Stands in for MongoDB, so that workers see the same courses as the tests."""
+
+    id = CourseKeyField(primary_key=True, max_length=255)
+    title = models.TextField()
+    chapters = models.JSONField(null=True)

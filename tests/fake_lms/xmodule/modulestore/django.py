@@ -1,0 +1,37 @@
+from contextlib import nullcontext
+
+from openedx.core.djangoapps.content.course_overviews.models import StoredCourse
+
+
+class Block:
+    def __init__(self, course_key, kind, name, title="", children=(), graded=False, rerandomize="never"):
+        self.id = course_key
+        self.location = course_key.make_usage_key(kind, name)
+        self.display_name_with_default = title
+        self.graded = graded
+        self.rerandomize = rerandomize
+        self.children = children
+
+    def get_children(self):
+        return [Block(self.id, **{"graded": self.graded, **child}) for child in self.children]
+
+
+class Store:
+    def bulk_operations(self, course_key):
+        return nullcontext()
+
+    def has_course(self, course_key):
+        return StoredCourse.objects.filter(id=course_key).exists()
+
+    def get_course(self, course_key, depth=0):
+        """A course stored without chapters has no outline, for tests that bring their own exams."""
+        course = self.has_course(course_key) and self.get_course_alone(course_key)
+        return course if course and course.children is not None else None
+
+    def get_course_alone(self, course_key):
+        stored = StoredCourse.objects.get(id=course_key)
+        return Block(course_key, "course", "course", stored.title, stored.chapters)
+
+
+def modulestore():
+    return Store()

@@ -1,0 +1,108 @@
+"""Fills the fake LMS with courses and people."""
+
+import json
+from dataclasses import dataclass
+
+from common.djangoapps.student.models import CourseAccessRole
+from django.conf import settings
+from django.contrib.auth.models import User
+from lms.djangoapps.courseware.models import StudentModule, StudentModuleHistory
+from lms.djangoapps.grades.models import PersistentCourseGrade
+from lms.djangoapps.teams.models import CourseTeam, CourseTeamMembership
+from opaque_keys.edx.keys import CourseKey, UsageKey
+from openedx.core.djangoapps.content.course_overviews.models import CourseOverview, StoredCourse
+from openedx.core.djangoapps.user_api.accounts.signals import USER_RETIRE_LMS_MISC
+from openedx.core.djangoapps.user_api.models import UserRetirementStatus
+
+COURSE = "course-v1:Fernhill+SCI101+2026"
+OTHER_COURSE = "course-v1:Oakdale+ART200+2026"
+
+
+@dataclass
+class Subsection:
+    key: str
+    title: str
+    problems: dict[str, str]  # Usage key to title.
+    graded: bool = True
+    randomised: bool = False
+
+
+def usage_key(kind, name, course_id=COURSE):
+    return str(CourseKey.from_string(course_id).make_usage_key(kind, name))
+
+
+def _block(key, title, **fields):
+    key = UsageKey.from_string(key)
+    return {"kind": key.block_type, "name": key.block_id, "title": title, **fields}
+
+
+def _sequential(exam):
+    rerandomize = "per_student" if exam.randomised else "never"
+    problems = [_block(key, title, rerandomize=rerandomize) for key, title in exam.problems.items()]
+    unit = {"kind": "vertical", "name": "unit", "children": problems}
+    return _block(exam.key, exam.title, graded=exam.graded, children=[unit])
+
+
+def add_course(course_id=COURSE, title="Everyday Science", exams=None):
+    """Publishes the course, or publishes it again. Without `exams` it has no outline."""
+    key = CourseKey.from_string(course_id)
+    chapters = None if exams is None else [{"kind": "chapter", "name": "week", "children": [*map(_sequential, exams)]}]
+    CourseOverview.objects.update_or_create(id=key, defaults={"display_name": title})
+    StoredCourse.objects.update_or_create(id=key, defaults={"title": title, "chapters": chapters})
+    return course_id
+
+
+def add_course_of(attempts):
+    exams = [Subsection(exam.key, exam.title, {}) for exam in attempts.exams]
+    for item in attempts.items:
+        exams[item.exam].problems[item.key.partition("#")[0]] = item.title
+    return add_course(attempts.course_id, exams=exams)
+
+
+def delete_course(course_id):
+    for model in (CourseOverview, StoredCourse):
+        model.objects.filter(id=CourseKey.from_string(course_id)).delete()
+
+
+def add_user(username, **fields):
+    return User.objects.create(username=username, **fields)
+
+
+def add_users(learners):
+    return User.objects.bulk_create(User(id=int(learner.key), username=learner.username) for learner in learners)
+
+
+def add_role(user, course_id, role="staff", *, whole_org=False):
+    org = CourseKey.from_string(course_id).org
+    CourseAccessRole.objects.create(user=user, org=org, course_id="" if whole_org else course_id, role=role)
+    return user
+
+
+def add_team(course_id, users):
+    team = CourseTeam.objects.create(course_id=CourseKey.from_string(course_id))
+    CourseTeamMembership.objects.bulk_create(CourseTeamMembership(team=team, user=user) for user in users)
+
+
+def set_grade(user, course_id, percent, passed):
+    PersistentCourseGrade.objects.update_or_create(
+        user_id=user.id,
+        course_id=CourseKey.from_string(course_id),
+        defaults={"percent_grade": percent, "letter_grade": "Pass" if passed else ""},
+    )
+
+
+def retire(user):
+    UserRetirementStatus.objects.create(user=user, original_username=user.username)
+    USER_RETIRE_LMS_MISC.send(sender=None, user=user)
+    User.objects.filter(id=user.id).update(username=f"{settings.RETIRED_USERNAME_PREFIX}{user.id}", is_active=False)
+
+
+def save_state(user, course_id, problem, state, at):
+    """What the LMS does after each request that changes a problem's state."""
+    module, _ = StudentModule.objects.update_or_create(
+        student=user,
+        course_id=CourseKey.from_string(course_id),
+        module_state_key=UsageKey.from_string(problem),
+        defaults={"module_type": "problem", "state": json.dumps(state), "modified": at},
+    )
+    StudentModuleHistory.objects.create(student_module=module, state=module.state, created=at)
