@@ -23,9 +23,8 @@ class Irt:
 
     def logits(self) -> Floats:
         """Each learner's log odds of being right on each question."""
-        return np.outer(self.ability.astype(np.float32), self.slope.astype(np.float32)) + self.intercept.astype(
-            np.float32
-        )
+        ability, slope, intercept = (v.astype(np.float32) for v in (self.ability, self.slope, self.intercept))
+        return np.outer(ability, slope) + intercept
 
 
 def logistic(logits: Floats) -> Floats:

@@ -26,6 +26,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     clusters: int | None = None  # None scales with the class.
     gbt_alpha: float = 0.05
     gbt_on_options: bool = False
+    ddclone_decay: float = 1.0
+    ddclone_cutoff: float = 0.9
+    ddclone_alpha: float = 1.0
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -37,6 +40,9 @@ class Settings(Struct, frozen=True, kw_only=True):
             "The number of neighbours must be 1 or more.": self.neighbours >= 1,
             "The number of clusters must be 1 or more.": self.clusters is None or self.clusters >= 1,
             "The GBT level must be between 0 and 1.": 0 < self.gbt_alpha < 1,
+            "The ddClone decay must be above 0.": 0 < self.ddclone_decay < float("inf"),
+            "The ddClone cut-off must be between 0 and 1.": 0 < self.ddclone_cutoff < 1,
+            "The ddClone concentration must be above 0.": 0 < self.ddclone_alpha < float("inf"),
             "The seed must be 0 or more.": self.seed >= 0,
             "The window must start before it ends.": self.since is None
             or self.until is None

@@ -34,7 +34,8 @@ class Sheet:
     exams: tuple[Exam, ...]
     questions: tuple[Item, ...]
     options: tuple[tuple[str, ...], ...]  # For each question, the text to show for each answer code.
-    spelling: tuple[Ints, ...]  # For each question and code, a number that equal answers share across questions.
+    spelling: tuple[Ints, ...]  # For each question and code, the answer's position in `answers`.
+    answers: tuple[str, ...]  # Every distinct answer, as it was submitted.
 
     first: Ints  # (learners, questions): the code of the first attempt, or GAP.
     final: Ints  # The same for the last attempt that staff did not delete.
@@ -87,6 +88,7 @@ def build_sheet(attempts: Attempts, settings: Settings) -> Sheet:
             for q, answers in zip(questions, spelling, strict=True)
         ),
         spelling=spelling,
+        answers=attempts.answers,
         first=np.ascontiguousarray(first.T, dtype=np.int32),
         final=np.ascontiguousarray(final.T, dtype=np.int32),
         right=right.T[rows],

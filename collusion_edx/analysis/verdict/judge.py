@@ -1,0 +1,68 @@
+"""Runs the verdict's steps in order."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from collusion_edx.errors import InputError
+
+from ..blocks import Found, Share
+from ..cases import Case, Reach, Remedy, Unjudged, Verdict
+from ..settings import Settings
+from ..sheet import GAP, Sheet
+from .groups import GroupTest
+from .honest import Honest
+from .pairs import PairTest
+from .reasons import Reasons
+from .teams import Teams
+
+LEAST_ANSWERS = 5
+LEAST_LEARNERS = 8
+
+
+class Judge:
+    """Fits the course's honest model on creation. `sweep` may then be shared between processes."""
+
+    def __init__(self, sheet: Sheet, settings: Settings) -> None:
+        self._sheet = sheet
+        self._judged = np.flatnonzero((sheet.first != GAP).sum(1) >= LEAST_ANSWERS)
+        self._too_small = len(self._judged) < LEAST_LEARNERS
+        if not self._too_small:
+            self._honest, self._teams = Honest(sheet), Teams(sheet.learners, settings.teams)
+            self._pairs = PairTest(sheet, settings, self._honest.model, self._judged, self._teams)
+
+    def sweep(self, share: Share) -> Found:
+        return {} if self._too_small else self._pairs.sweep(share)
+
+    def verdict(self, found: Found) -> Verdict:
+        """`found` joins the sweeps of all shares."""
+        unjudged = {Unjudged.TOO_FEW_ANSWERS: len(self._sheet.learners) - len(self._judged)}
+        cases: list[Case] = []
+        if self._too_small:
+            unjudged[Unjudged.CLASS_TOO_SMALL] = len(self._judged)
+            few_questions = len(self._sheet.learners) >= LEAST_LEARNERS
+            reach = Reach(0.0, 0.0, False, (Remedy.MORE_QUESTIONS if few_questions else Remedy.MORE_LEARNERS,))
+        else:
+            order = np.lexsort((found["pair_b"], found["pair_a"]))
+            leads = {name: found[name][order] for name in found if name.startswith("pair_")}
+            grouping = GroupTest(self._sheet, self._honest, self._pairs, self._judged, self._teams).run(leads)
+            if grouping.groups:
+                reasons = Reasons(self._sheet, grouping.model, self._pairs, len(self._judged))
+                cases = [reasons.case(members, grouping.score[members]) for members in grouping.groups]
+            unnamed = self._judged[np.isinf(grouping.score[self._judged])]
+            unjudged[Unjudged.TOO_FEW_ERRORS] = int(self._pairs.out_of_reach(unnamed).sum())
+            reach = self._pairs.reach
+        return Verdict(
+            cases=tuple(sorted(cases, key=lambda case: -case.weight)),
+            reach=reach,
+            judged=len(self._sheet.learners) - sum(unjudged.values()),
+            unjudged={reason: count for reason, count in unjudged.items() if count},
+        )
+
+    def compare(self, found: Found, a: int, b: int) -> Case:
+        """Two rows, held to the same bar as any pair, since staff may have picked the closest of all."""
+        if self._too_small:
+            raise InputError(f"A comparison needs {LEAST_LEARNERS} learners with {LEAST_ANSWERS} answers or more.")
+        pair = np.array(sorted((a, b)))
+        score = self._pairs.final_score(*pair) if np.isin(pair, self._judged).all() else -np.inf
+        return Reasons(self._sheet, self._honest.model, self._pairs, len(self._judged)).case(pair, np.full(2, score))

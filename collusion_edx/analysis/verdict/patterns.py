@@ -1,0 +1,116 @@
+"""Innocent ways to give the same answers, which must not count as evidence."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import betainc
+
+from ..arrays import Bools, Floats, Ints
+from ..sheet import GAP, Sheet
+from .model import Model
+from .responses import NO_TRAIT, RIGHT
+
+# A run starts at one question in a hundred, and then lasts ten on average.
+RUN_STARTS, RUN_GOES_ON = 0.01, 0.9
+SURPRISING = 0.001
+STRONG_CORRELATION = 0.5
+SECTION = 5  # This many learners with the same few errors may simply have had the same teacher.
+CLASSMATES = 1000
+
+
+def runs(sheet: Sheet, model: Model) -> Bools:
+    """Answers that more likely than not belong to a run of one repeated option, by a two-state Markov chain."""
+    answered = sheet.first != GAP
+    spelling = np.column_stack([codes[column] for codes, column in zip(sheet.spelling, sheet.first.T, strict=True)])
+    # In the order in which each learner answered, with gaps last.
+    order = np.argsort(np.where(answered, np.nan_to_num(sheet.answered_at), np.inf), axis=1, kind="stable")
+    spelling, chance, answered = (np.take_along_axis(a, order, 1).T.copy() for a in (spelling, model.chance, answered))
+    ratio = np.zeros(chance.shape, np.float32)
+    ratio[1:] = ((spelling[1:] == spelling[:-1]) & answered[1:]) / chance[1:]
+
+    ahead, filtered = np.zeros(chance.shape, np.float32), np.zeros(chance.shape, np.float32)
+    for step in range(1, len(ratio)):
+        ahead[step] = RUN_STARTS + (RUN_GOES_ON - RUN_STARTS) * filtered[step - 1]
+        filtered[step] = ahead[step] * ratio[step] / (ahead[step] * ratio[step] + 1 - ahead[step])
+    for step in range(len(ratio) - 2, -1, -1):
+        stays = RUN_GOES_ON * filtered[step + 1] / ahead[step + 1]
+        leaves = (1 - RUN_GOES_ON) * (1 - filtered[step + 1]) / (1 - ahead[step + 1])
+        filtered[step] *= np.where(answered[step + 1], stays + leaves, 1)
+
+    repeats = filtered > 0.5
+    repeats[:-1] |= repeats[1:].copy()  # The answer that a run repeats belongs to it too.
+    found = np.empty(order.shape, bool)
+    np.put_along_axis(found, order, repeats.T, 1)
+    return found
+
+
+def habits(model: Model, trait: Ints) -> Bools:
+    """Wrong answers with a trait, such as the text "idk" or a single tick, that the learner repeats unusually often."""
+    found = np.zeros(model.answer.shape, bool)
+    trait = trait.copy()
+    trait[model.starts[:-1]] = NO_TRAIT
+    if (trait == NO_TRAIT).all():
+        return found
+    learner, question = np.nonzero(model.answer > RIGHT)
+    shown = trait[model.starts[question] + model.answer[learner, question]]
+    order = np.argsort(shown, kind="stable")
+    question_of = np.repeat(np.arange(found.shape[1]), np.diff(model.starts))
+    values, slots = np.unique(trait[trait != NO_TRAIT], return_counts=True)
+    values = values[slots > 1]
+    for value, start, end in zip(values, *np.searchsorted(shown[order], [values, values + 1]), strict=True):
+        uses = order[start:end]
+        who, count = np.unique(learner[uses], return_counts=True)
+        who, count = who[count > 1], count[count > 1]
+        if len(who):
+            popularity = np.bincount(question_of, model.popularity * (trait == value)).astype(np.float32)
+            answered = model.answer[who] != GAP
+            expected, occasions = (model.wrong[who] * answered) @ popularity, (answered & (popularity > 0)).sum(1)
+            uses = uses[np.isin(learner[uses], who[_repeats_surprise(count, expected, occasions)])]
+            found[learner[uses], question[uses]] = True
+    return found
+
+
+def _repeats_surprise(count: Ints, expected: Floats, occasions: Ints) -> Bools:
+    # A stock answer shows by its second use, long before a test on counts would see it.
+    return (count - 1 > 4 * expected) | (_upper_tail(count, occasions, expected) < SURPRISING)
+
+
+def _upper_tail(count: Ints | Floats, occasions: Ints | Floats, expected: Floats) -> Floats:
+    """The binomial chance of `count` or more."""
+    return np.asarray(betainc(count, occasions - count + 1, (expected / occasions).clip(0, 1)))
+
+
+def carried_errors(model: Model, exam_of: Ints) -> Bools:
+    """Errors that follow from the previous question's, as when one slip runs through the parts of a calculation."""
+    answered, erred = model.answer != GAP, model.answer > RIGHT
+    residual = (erred - model.wrong) * answered
+    before, after = residual[:, :-1] * answered[:, 1:], residual[:, 1:] * answered[:, :-1]
+    together, *alone = (np.einsum("ij,ij->j", a, b) for a, b in ((before, after), (before, before), (after, after)))
+    chained = (together > STRONG_CORRELATION * np.sqrt(alone[0] * alone[1])) & (exam_of[1:] == exam_of[:-1])
+    carried = np.zeros(erred.shape, bool)
+    carried[:, 1:] = chained & erred[:, 1:] & erred[:, :-1]
+    return carried
+
+
+def section_errors(model: Model, answers: Ints, suspects: Ints) -> Bools:
+    """Which of these wrong answers, one for each question, also go together among the other learners."""
+    found = np.zeros(len(answers), bool)
+    questions = np.flatnonzero(answers > RIGHT)
+    others = np.setdiff1d(evenly(len(model.answer), CLASSMATES), suspects, assume_unique=True)
+    cells = np.ix_(others, questions)
+    theirs = model.answer[cells]
+    gave, answered = (theirs == answers[questions]).astype(np.float32), (theirs != GAP).astype(np.float32)
+    popularity = model.popularity[model.starts[questions] + answers[questions]].astype(np.float32)
+    both, occasions, expected = (
+        gave.T @ other for other in (gave, answered, model.wrong[cells] * answered * popularity)
+    )
+    np.fill_diagonal(both, 0)
+    linked = (both >= SECTION) & (both > 2 * expected)
+    linked[linked] = _upper_tail(both[linked], occasions[linked], expected[linked]) < SURPRISING
+    found[questions] = linked.any(0) | linked.any(1)
+    return found
+
+
+def evenly(learners: int, most: int) -> Ints:
+    """All rows, or a sample that spans the range of scores, as rows are sorted by score."""
+    return np.linspace(0, learners - 1, min(learners, most)).round().astype(np.intp)
