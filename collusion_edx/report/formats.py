@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from datetime import UTC, datetime
 
 from django.utils import dateformat, formats
@@ -27,6 +28,19 @@ def percent(share: float | None) -> str:
     if 0.995 <= share < 1:
         return f"{number(min(share * 100, 99.9), 1)}%"
     return f"{number(share * 100, 1 if 0 < share < 0.01 else 0)}%"
+
+
+def rate(share: float) -> str:
+    """A setting, to every digit that it was given with."""
+    return f"{formats.number_format(f'{share * 100:g}')}%"
+
+
+def points(weight: float) -> str:
+    """A weight of evidence in powers of ten, which are easier to explain than nats."""
+    if math.isnan(weight):
+        return MISSING
+    value = round(weight / math.log(10), 1)
+    return ("+" if value > 0 else "\N{MINUS SIGN}" if value < 0 else "") + number(abs(value), 1)
 
 
 def duration(seconds: float | None) -> str:

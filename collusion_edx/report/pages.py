@@ -17,6 +17,9 @@ register = Library()
 for function in (
     formats.number,
     formats.percent,
+    formats.rate,
+    formats.points,
+    wording.status,
     formats.duration,
     formats.day,
     formats.moment,

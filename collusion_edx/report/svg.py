@@ -41,6 +41,18 @@ def tag(name: str, /, *children: str, **attributes: str | float) -> SafeString:
     return SafeString(f"<{name}{written}>{''.join(map(conditional_escape, children))}</{name}>")
 
 
+def badge(x: float, y: float, text: str, radius: float) -> SafeString:
+    """A case's number or a member's letter, in a disc."""
+    size = radius * min(1.2, 2.6 / len(text))
+    label = tag("text", text, x=x, y=y + size * 0.36, font_size=size)
+    return tag("g", tag("circle", cx=x, cy=y, r=radius), label, class_="cx-badge")
+
+
+def shortened(text: str, length: int) -> str:
+    """SVG does not wrap text. The figure's table has it in full."""
+    return text if len(text) <= length else text[: length - 1] + "\N{HORIZONTAL ELLIPSIS}"
+
+
 @dataclass(frozen=True)
 class Scale:
     """Maps `low`..`high` onto the pixels `start`..`end`. Values outside land on the edge."""
@@ -69,6 +81,11 @@ def ticks(low: float, high: float, count: int = 5) -> list[float]:
     return [round(i * step, 12) for i in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
 
 
+def time_ticks(low: float, high: float) -> list[float]:
+    """Familiar durations, in seconds, that are far enough apart on a logarithmic axis."""
+    return [value for value in (1, 10, 60, 600, 3600, 86400, 864000) if low <= value <= high]
+
+
 @dataclass(frozen=True)
 class Plot:
     """A drawing area with margins for its axes."""
@@ -85,6 +102,10 @@ class Plot:
 
     def y_scale(self, low: float, high: float, *, log: bool = False) -> Scale:
         return Scale(low, high, self.height - self.bottom, self.top, log)
+
+    def rows(self, count: int) -> Scale:
+        """Rows from the top down."""
+        return Scale(0, count, self.top, self.height - self.bottom)
 
     def x_axis(self, scale: Scale, marks: Ticks, title: str = "") -> SafeString:
         y = self.height - self.bottom

@@ -5,16 +5,14 @@ from __future__ import annotations
 import math
 
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import gettext_lazy, ngettext, pgettext
 
 from collusion_edx.analysis.cases import Doubt, DoubtKind, Reach, Remedy, Strength, Unjudged, Verdict
+from collusion_edx.analysis.methods import METHODS
 from collusion_edx.analysis.results import CourseResult, MethodResult, RuleCounts
 from collusion_edx.analysis.settings import Settings
 
 from .formats import duration, number, percent
-
-# No model of real learners is right in its furthest tail, so nothing rarer than this is claimed.
-RAREST = 10**9
 
 CAUTION = gettext_lazy(
     "A case shows that answers match more than chance explains. It does not show why, or who took from whom. "
@@ -41,11 +39,19 @@ def strength(value: Strength) -> str:
     }[value]
 
 
+def status(value: str) -> str:
+    return {
+        "open": pgettext("case status", "Open"),
+        "dismissed": _("Dismissed"),
+        "allowed": _("Allowed teamwork"),
+        "referred": _("Referred"),
+    }[value]
+
+
 def _rounded_down(rarity: float) -> str:
     """One significant digit, rounded down so that "less than once in" stays true."""
-    capped = max(1, int(min(rarity, RAREST)))
-    step = 10 ** int(math.log10(capped))
-    return number(capped // step * step)
+    step = 10 ** int(math.log10(rarity))
+    return number(rarity // step * step)
 
 
 def chance(rarity: float) -> str:
@@ -177,21 +183,19 @@ def method_title(name: str) -> str:
 
 def method_trust(name: str) -> str:
     """How often a method names honest learners. It goes above that method's names, wherever they appear."""
-    return {
-        "calibrated": _(
-            "Names anyone in an honest course no more often than the false-alarm rate. Only it opens cases."
-        ),
-        "intersection": _(
-            "Names honest learners in nearly every course with easy exams or second attempts, often by the dozen."
-        ),
-        "spectral": _(
-            "Names honest learners in every course: it returns clusters whether or not anyone worked together."
-        ),
-        "gbt": _("Seldom names honest learners in an ordinary course, but does name strangers who guess alike."),
-        "ddclone": _(
-            "Has no limit on false alarms: expect it to name honest learners whose answers happen to be alike."
-        ),
-    }.get(name, _("How often it names honest learners is unknown."))
+    trust = METHODS[name]
+    measured = _(
+        "In trial courses where nobody worked together, it named someone in %(wronged)s of %(courses)s "
+        "(honest learners named per course: %(named)s)."
+    ) % {"wronged": number(trust.wronged), "courses": number(trust.courses), "named": number(trust.named, 1)}
+    nature = {
+        "calibrated": _("It is held to the false-alarm rate, and only it opens cases."),
+        "intersection": _("It takes no account of easy exams, second attempts or deadlines."),
+        "spectral": _("It returns clusters whether or not anyone worked together."),
+        "gbt": _("It mistakes strangers who guess alike for a group."),
+        "ddclone": _("It has no limit on false alarms."),
+    }
+    return f"{nature.get(name, '')} {measured}".strip()
 
 
 def method_facts(result: MethodResult) -> list[str]:

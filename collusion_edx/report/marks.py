@@ -1,0 +1,72 @@
+"""Labels beside the rows of a heatmap or the leaves of a dendrogram. Whoever has no mark stays unlabelled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from django.utils.safestring import SafeString
+
+from collusion_edx.analysis.inputs import Learner
+
+from .people import some_names
+from .svg import Scale, badge, shortened, tag
+
+LABEL_WIDTH = 165
+LINE = 20
+
+
+@dataclass(frozen=True, order=True)
+class Mark:
+    """A case or group. Lower ranks are labelled first where room runs out."""
+
+    rank: int
+    number: int
+    names: str
+
+
+Marks = Mapping[str, Mark]  # By learner key.
+
+
+def mark_groups(groups: Iterable[tuple[int, Sequence[Learner]]], *, hide_names: bool) -> Marks:
+    """`groups` gives each one's number and members, strongest first."""
+    marks: dict[str, Mark] = {}
+    for rank, (number, learners) in enumerate(groups):
+        mark = Mark(rank, number, some_names(learners, hide_names))
+        marks.update(dict.fromkeys((learner.key for learner in learners), mark))
+    return marks
+
+
+def row_marks(labels: Sequence[Learner | None], marks: Marks) -> list[Mark | None]:
+    return [marks.get(learner.key) if learner else None for learner in labels]
+
+
+def runs(rows: Sequence[Mark | None]) -> list[tuple[Mark, int, int]]:
+    """Each stretch of neighbouring rows with one mark: its first row, and the row after its last."""
+    found = []
+    start = 0
+    for mark, run in groupby(rows):
+        end = start + len(list(run))
+        if mark:
+            found.append((mark, start, end))
+        start = end
+    return found
+
+
+def side_labels(rows: Sequence[Mark | None], x: float, y: Scale) -> list[SafeString]:
+    """Labels to the right of `x`, moved apart so that none overlap, each tied to its rows by a line."""
+    room = int((y.end - y.start) // LINE)
+    kept = sorted(sorted(runs(rows))[:room], key=lambda run: run[1])
+    parts = []
+    taken = y.start - LINE / 2
+    for index, (mark, start, end) in enumerate(kept):
+        middle = y((start + end) / 2)
+        taken = min(max(middle, taken + LINE), y.end - LINE * (len(kept) - index - 0.5))
+        tie = f"M{x + 2:.1f} {y(start):.1f}V{y(end):.1f}M{x + 2:.1f} {middle:.1f}L{x + 18:.1f} {taken:.1f}"
+        parts += [
+            tag("path", d=tie, class_="cx-line cx-thin cx-series-1"),
+            badge(x + 27, taken, str(mark.number), 9),
+            tag("text", tag("title", shortened(mark.names, 200)), shortened(mark.names, 19), x=x + 41, y=taken + 4),
+        ]
+    return parts

@@ -1,0 +1,81 @@
+"""Any method's result, and how it agrees with the cases."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.methods import DEFAULT
+from collusion_edx.analysis.results import MethodResult
+
+from . import wording
+from .formats import MISSING, number
+from .heatmap import heatmap_figure
+from .marks import Marks, mark_groups
+from .people import members
+from .svg import Table
+
+
+def method_summary(name: str, result: MethodResult | None) -> dict[str, object]:
+    """What can be said of a method without naming anyone."""
+    return {
+        "name": name,
+        "title": wording.method_title(name),
+        "trust": wording.method_trust(name),
+        "facts": wording.method_facts(result) if result else [],
+        "opens_cases": name == DEFAULT,
+    }
+
+
+def method_context(
+    result: MethodResult, shown: Iterable[int] | None = None, *, hide_names: bool = False
+) -> dict[str, object]:
+    """For `_method.html`, which names the method's groups. `shown` indexes those to list; by default all."""
+    groups = result.groups
+    marks = mark_groups(enumerate((group.members for group in groups), start=1), hide_names=hide_names)
+    return method_summary(result.method, result) | {
+        "count": len(groups),
+        "groups": [
+            (
+                at + 1,
+                groups[at],
+                ", ".join(member.name for member in members(groups[at].members, hide_names=hide_names)),
+            )
+            for at in (range(len(groups)) if shown is None else shown)
+        ],
+        "heatmap": result.heatmap and heatmap_figure(result.heatmap, marks, _("Heatmap of answers")),
+    }
+
+
+def _finding(learners: Sequence[Learner], result: MethodResult, group_of: Mapping[str, int]) -> str:
+    counts = Counter(group_of[learner.key] for learner in learners if learner.key in group_of)
+    group, together = (counts.most_common(1) or [(0, 0)])[0]
+    if together < 2:
+        return _("Not grouped")
+    if together < len(learners):
+        return _("%(count)s of %(total)s together") % {"count": together, "total": len(learners)}
+    if others := len(result.groups[group].members) - together:
+        return ngettext("Together, with %(count)s other", "Together, with %(count)s others", others) % {
+            "count": number(others)
+        }
+    return _("The same group")
+
+
+def agreement(
+    cases: Sequence[tuple[int, Sequence[Learner]]], marks: Marks, results: Mapping[str, MethodResult | None]
+) -> Table:
+    """A row for each of `cases`, and a column for each other method. `marks` covers the members of all cases."""
+    others = {name: result for name, result in results.items() if name != DEFAULT}
+    columns = [[*(_("Case %(number)s") % {"number": case} for case, _members in cases), _("Others whom it names")]]
+    for result in others.values():
+        if result is None:
+            columns.append([MISSING] * (len(cases) + 1))
+            continue
+        group_of = {learner.key: at for at, group in enumerate(result.groups) for learner in group.members}
+        findings = [_finding(learners, result, group_of) for _case, learners in cases]
+        columns.append([*findings, number(len(group_of.keys() - marks.keys()))])
+    return Table((_("Case"), *map(wording.method_title, others)), list(zip(*columns, strict=True)))

@@ -1,0 +1,121 @@
+"""All pairs of learners: how alike their answers are against how far apart they submitted."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+
+from collusion_edx.analysis.results import Group, PairPlot
+from collusion_edx.analysis.settings import Settings
+
+from .formats import duration, number, percent
+from .svg import Figure, Plot, Scale, Table, badge, tag, ticks, time_ticks
+
+NUMBERED = 12  # Further cases are plain dots.
+MOST_DOTS = 300
+TABLE_COLUMNS = 5
+PLOT = Plot(width=640, height=380, left=60, right=16, top=14)
+
+Numbered = Sequence[tuple[int, Group]]
+
+
+def _cases(places: Sequence[tuple[int, float, float]]) -> list[SafeString]:
+    """A dot for each case; the strongest get their number, on a leader where the spot is taken."""
+    dots = [tag("circle", cx=x, cy=y, r=4, class_="cx-dot") for _number, x, y in places[:MOST_DOTS]]
+    badges: list[SafeString] = []
+    taken: list[tuple[float, float]] = []
+    for case, x, y in places[:NUMBERED]:
+        spot = y
+        while any(math.dist((x, spot), other) < 21 for other in taken):
+            spot += 7
+        taken.append((x, spot))
+        dots.append(tag("line", x1=x, x2=x, y1=y, y2=spot, class_="cx-line cx-thin cx-series-1"))
+        badges.append(badge(x, spot, str(case), 10))
+    return dots + badges
+
+
+def _against_time(pairs: PairPlot, cases: Numbered, settings: Settings, y: Scale) -> list[SafeString]:
+    edges = pairs.seconds_edges
+    # The first edge is 0, which a logarithmic axis cannot show.
+    x = PLOT.x_scale(edges[1] / 2, edges[-1], log=True)
+    fullest = max(map(max, pairs.counts))
+    shade = Scale(1, max(fullest, 2), 0.16, 0.95, log=True)
+    cells = [
+        tag("rect", x=x(left), y=y(top), width=x(right) - x(left), height=y(low) - y(top), opacity=shade(count))
+        for (low, top), row in zip(pairwise(pairs.similarity_edges), pairs.counts, strict=True)
+        for (left, right), count in zip(pairwise(edges), row, strict=True)
+        if count
+    ]
+    limit_x, limit_y = x(settings.max_minutes * 60), y(1 - settings.max_distance)
+    return [
+        PLOT.x_axis(
+            x, [(value, duration(value)) for value in time_ticks(x.low, x.high)], _("Time between submissions")
+        ),
+        tag("g", *cells, class_="cx-fill cx-series-2 cx-cells"),
+        tag("path", d=f"M{x.start} {limit_y:.1f}H{limit_x:.1f}V{y.end}", class_="cx-rule"),
+        *_cases(
+            [
+                (case, x(group.seconds_apart), y(group.similarity))
+                for case, group in cases
+                if group.similarity is not None and group.seconds_apart is not None
+            ]
+        ),
+    ]
+
+
+def _without_time(pairs: PairPlot, cases: Numbered, settings: Settings, y: Scale) -> list[SafeString]:
+    counts = [row[0] for row in pairs.counts]
+    x = PLOT.x_scale(0.5, max(*counts, 10), log=True)
+    bars = [
+        tag("rect", x=x.start, y=y(top), width=x(count) - x.start, height=max(y(low) - y(top) - 1, 1))
+        for (low, top), count in zip(pairwise(pairs.similarity_edges), counts, strict=True)
+        if count
+    ]
+    powers = [10**power for power in range(0, int(math.log10(x.high)) + 1, 1 if x.high < 1e6 else 2)]
+    return [
+        PLOT.x_axis(x, [(value, number(value)) for value in powers], _("Pairs")),
+        tag("g", *bars, class_="cx-fill cx-series-2"),
+        tag("path", d=f"M{x.start} {y(1 - settings.max_distance):.1f}H{x.end}", class_="cx-rule"),
+        *_cases([(case, x(1), y(group.similarity)) for case, group in cases if group.similarity is not None]),
+    ]
+
+
+def _table(pairs: PairPlot) -> Table:
+    edges = pairs.seconds_edges
+    columns = len(pairs.counts[0])
+    spans = list(pairwise([*range(0, columns, math.ceil(columns / TABLE_COLUMNS)), columns]))
+    head = [f"{duration(edges[start])} \N{EN DASH} {duration(edges[end])}" for start, end in spans if edges]
+    rows = [
+        (f"{percent(low)} \N{EN DASH} {percent(top)}", *(number(sum(row[start:end])) for start, end in spans))
+        for (low, top), row in zip(pairwise(pairs.similarity_edges), pairs.counts, strict=True)
+        if any(row)
+    ]
+    return Table((_("Equal answers"), *(head or [_("Pairs")])), rows[::-1])
+
+
+def pair_figure(pairs: PairPlot, cases: Numbered, settings: Settings) -> Figure | None:
+    """`cases` gives each case's number and place, strongest first."""
+    filled = [low for low, row in zip(pairs.similarity_edges, pairs.counts, strict=False) if any(row)]
+    if not filled:
+        return None
+    lowest = min(filled[0], 1 - settings.max_distance, *(group.similarity or 1 for _case, group in cases))
+    y = PLOT.y_scale(min(math.floor(lowest * 10) / 10, 0.5), 1)
+    if pairs.seconds_edges:
+        title = _("Every pair of learners, by answers and time")
+        caption = _("Most pairs lie in the blue cloud. Pairs who work together sit above it, often to the left.")
+        parts = _against_time(pairs, cases, settings, y)
+    else:
+        title = _("Every pair of learners, by answers")
+        caption = _("No submission times are known. Pairs who work together sit above the bulk.")
+        parts = _without_time(pairs, cases, settings, y)
+    if pairs.sampled:
+        caption += " " + _("The counts come from a sample of the class.")
+    axis = PLOT.y_axis(y, [(value, percent(value)) for value in ticks(y.low, 1)], _("Equal answers"))
+    legend = [("cx-series-2", _("Pairs of learners")), ("cx-rule", _("Limits of the fixed rule"))]
+    if cases:
+        legend.insert(0, ("cx-series-1 cx-round", _("Cases")))
+    return Figure(title, caption, PLOT.svg(title, axis, *parts), _table(pairs), legend)

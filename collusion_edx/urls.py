@@ -1,0 +1,28 @@
+"""The tab's URLs. Old course ids hold slashes, so only the overview's path ends in one."""
+
+from django.urls import path
+
+from .views import case_file, cases, compare, downloads, engagement, jobs, methods, overview, settings
+
+app_name = "collusion_edx"
+
+COURSE = "exam-integrity/<path:course_id>/"
+
+urlpatterns = [
+    path(COURSE, overview.overview, name="overview"),
+    path(COURSE + "search", overview.search, name="search"),
+    path(COURSE + "names", settings.names, name="names"),
+    path(COURSE + "jobs/scan", jobs.scan, name="scan"),
+    path(COURSE + "jobs/backfill", jobs.backfill, name="backfill"),
+    path(COURSE + "cases/<int:number>", cases.case, name="case"),
+    path(COURSE + "cases/<int:number>/file", case_file.case_file, name="case_file"),
+    path(COURSE + "cases/<int:number>/file/<slug:token>", case_file.case_file, name="case_copy"),
+    path(COURSE + "compare", compare.compare, name="compare"),
+    path(COURSE + "jobs/comparison", compare.progress, name="comparison_progress"),
+    path(COURSE + "methods", methods.methods, name="methods"),
+    path(COURSE + "methods/<slug:name>", methods.method, name="method"),
+    path(COURSE + "jobs/method/<slug:name>", methods.progress, name="method_progress"),
+    path(COURSE + "engagement", engagement.engagement, name="engagement"),
+    path(COURSE + "settings", settings.settings, name="settings"),
+    path(COURSE + "downloads/<slug:name>.<slug:extension>", downloads.download, name="download"),
+]

@@ -1,0 +1,1 @@
+"""The staff pages. They read stored results and queue jobs; they never analyse."""

@@ -1,0 +1,154 @@
+"""What every view shares: the access check, the page around it, and paging."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from urllib.parse import urlencode
+
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect, QueryDict
+from django.middleware.csrf import get_token
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils.text import slugify
+from django.utils.translation import gettext_lazy
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_protect
+from django.views.decorators.http import require_http_methods
+
+from collusion_edx import api, edxapp
+from collusion_edx.conf import conf
+from collusion_edx.report.pages import render
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+HIDE_NAMES = "collusion_edx_hide_names"
+PAGE_SIZE = 25
+ANSWERS_BUDGET = 500_000  # Bytes of a page that the tables of answers may take.
+SECTIONS = {
+    "overview": gettext_lazy("Overview"),
+    "compare": gettext_lazy("Compare"),
+    "methods": gettext_lazy("Methods"),
+    "engagement": gettext_lazy("Engagement"),
+    "settings": gettext_lazy("Settings"),
+}
+
+
+class Host(Protocol):
+    """The site around the tab: `edxapp`, or the demo, which attaches itself to the requests that it serves."""
+
+    def available(self) -> bool: ...
+    def is_staff(self, user: Any, course_id: str, /) -> bool: ...
+    def course_title(self, course_id: str, /) -> str | None: ...
+    def frame(self, request: HttpRequest, course_id: str, html: str, css: str, js: str, /) -> HttpResponse: ...
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A request by a member of the course's staff."""
+
+    request: HttpRequest
+    host: Host
+    course_id: str
+    course_title: str
+
+    @property
+    def actor(self) -> api.Actor:
+        return api.Actor(str(self.request.user.pk), self.request.user.get_username())
+
+    @property
+    def posted(self) -> QueryDict | None:
+        return self.request.POST if self.request.method == "POST" else None
+
+    @property
+    def hide_names(self) -> bool:
+        return bool(self.request.COOKIES.get(HIDE_NAMES))
+
+    def url(self, name: str, *arguments: str | int) -> str:
+        return reverse(f"collusion_edx:{name}", args=[self.course_id, *arguments])
+
+    def file_name(self, name: str) -> str:
+        return f"{slugify(self.course_id.replace(':', '-').replace('+', '-').replace('/', '-'))}-{name}"
+
+    def redirect_with(self, url: str, name: str, values: Mapping[str, str]) -> HttpResponse:
+        """Carry usernames to the next page in a cookie: the LMS's frame reports its URL to analytics services."""
+        response = HttpResponseRedirect(url)
+        response.set_cookie(
+            f"collusion_edx_{name}",
+            urlencode(values),
+            path=self.url("overview"),
+            secure=self.request.is_secure(),
+            httponly=True,
+            samesite="Lax",
+        )
+        return response
+
+    def carried(self, name: str) -> QueryDict:
+        return QueryDict(self.request.COOKIES.get(f"collusion_edx_{name}", ""))
+
+    def paged(self, items: Sequence[T], anchor: str = "") -> tuple[Sequence[T], dict[str, object]]:
+        """The items of the page asked for, and the context of `_pager.html`."""
+        page = Paginator(items, PAGE_SIZE).get_page(self.request.GET.get("page"))
+
+        def link(number: int) -> str:
+            return f"?{urlencode({**self.request.GET.dict(), 'page': number})}{anchor}"
+
+        return page, {
+            "number": page.number,
+            "pages": page.paginator.num_pages,
+            "previous": page.has_previous() and link(page.number - 1),
+            "next": page.has_next() and link(page.number + 1),
+        }
+
+    def page(self, name: str, context: Mapping[str, object], *, within: str | None = None) -> HttpResponse:
+        """Render the template `name`. `within` is the section of a page that is not one itself."""
+        html = render(
+            f"collusion_edx/{name}.html",
+            {
+                "course_id": self.course_id,
+                "course_title": self.course_title,
+                "csrf_token": get_token(self.request),
+                "here": self.request.get_full_path(),
+                "hide_names": self.hide_names,
+                "in_lms": self.host.available(),
+                "sections": [(section, label, self.url(section)) for section, label in SECTIONS.items()],
+                "section": within or name,
+                "inner": bool(within),
+                **context,
+            },
+        )
+        css, js = static("collusion_edx/dashboard.css"), static("collusion_edx/dashboard.js")
+        return self.host.frame(self.request, self.course_id, html, css, js)
+
+
+def staff_view(
+    *methods: str,
+) -> Callable[[Callable[Concatenate[Visit, P], HttpResponseBase]], Callable[..., HttpResponseBase]]:
+    """Let only the course's staff in. Anyone else who is signed in learns nothing, not even that the page exists."""
+
+    def decorate(view: Callable[Concatenate[Visit, P], HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+        @never_cache
+        @login_required
+        @csrf_protect
+        @require_http_methods(methods)
+        @wraps(view)
+        def checked(request: HttpRequest, course_id: str, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
+            host: Host = getattr(request, "collusion_edx_host", edxapp)
+            if not (conf.allows(course_id) and host.is_staff(request.user, course_id)):
+                raise Http404
+            title = host.course_title(course_id)
+            if title is None:
+                raise Http404
+            try:
+                return view(Visit(request, host, course_id, title), *args, **kwargs)
+            except api.NotFound as error:
+                raise Http404 from error
+
+        return checked
+
+    return decorate

@@ -1,0 +1,69 @@
+"""Starting a scan or an import, and what staff see of any job."""
+
+from __future__ import annotations
+
+from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.utils.translation import gettext as _
+
+from collusion_edx import api
+from collusion_edx.analysis.inputs import Stage
+from collusion_edx.report.formats import moment
+
+from .base import Visit, staff_view
+
+
+def _doing(job: api.JobView) -> str:
+    if job.state is api.JobState.QUEUED:
+        return _("Waiting for a worker, since %(date)s…") % {"date": moment(job.queued_at)}
+    if job.kind is api.JobKind.BACKFILL:
+        return _("Reading the course's history…")
+    stages: dict[str, str] = {
+        Stage.FITTING: _("Learning how the class answers…"),
+        Stage.COMPARING: _("Comparing every pair…"),
+        Stage.GROUPING: _("Forming groups…"),
+    }
+    return stages.get(job.stage, _("Reading the answers…"))
+
+
+def _failure(job: api.JobView) -> str:
+    if job.failure is None:
+        return ""
+    what = {
+        api.JobKind.SCAN: _("The last scan failed, so newer answers may be missing here."),
+        api.JobKind.BACKFILL: _("The import from the course's history failed."),
+        api.JobKind.METHOD: _("This method could not run."),
+        api.JobKind.COMPARISON: _("They could not be compared."),
+    }[job.kind]
+    why = {
+        api.Failure.REFUSED: job.message,
+        api.Failure.INTERRUPTED: _("Its worker stopped or ran out of time. Try again."),
+        api.Failure.ERROR: _(
+            "Try again. If it fails again, your site's operator can find the cause in the worker's log."
+        ),
+    }[job.failure]
+    return f"{what} {why}"
+
+
+def job_context(job: api.JobView | None, url: str = "") -> dict[str, object]:
+    """For `_job.html`, and as JSON for the script that polls `url`."""
+    if job is None:
+        return {"active": False}
+    return {"active": job.active, "text": _doing(job), "progress": job.progress, "failure": _failure(job), "url": url}
+
+
+@staff_view("GET", "POST")
+def scan(visit: Visit) -> HttpResponse:
+    if visit.posted is None:
+        return JsonResponse(job_context(api.get_job(visit.course_id, api.JobKind.SCAN)))
+    api.request_scan(visit.course_id)
+    return HttpResponseRedirect(visit.url("overview"))
+
+
+@staff_view("GET", "POST")
+def backfill(visit: Visit) -> HttpResponse:
+    if not visit.host.available():
+        raise Http404
+    if visit.posted is None:
+        return JsonResponse(job_context(api.get_job(visit.course_id, api.JobKind.BACKFILL)))
+    api.request_backfill(visit.course_id)
+    return HttpResponseRedirect(visit.url("overview"))

@@ -1,0 +1,75 @@
+"""Second opinions. A method's groups are named only on its own page, under its warning."""
+
+from __future__ import annotations
+
+from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.utils.translation import ngettext
+
+from collusion_edx import api
+from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.results import MethodResult
+from collusion_edx.report.formats import number
+from collusion_edx.report.heatmap import heatmap_figure
+from collusion_edx.report.marks import Marks, mark_groups
+from collusion_edx.report.methods import agreement, method_context, method_summary
+
+from .base import Visit, staff_view
+from .jobs import job_context
+
+
+def _card(visit: Visit, name: str, outcome: api.Outcome[MethodResult], marks: Marks) -> dict[str, object]:
+    result = outcome.value
+    card = method_summary(name, result) | {
+        "result": result,
+        "stale": outcome.stale,
+        "job": job_context(outcome.job, visit.url("method_progress", name)),
+    }
+    if result and result.heatmap:
+        count = len(result.groups)
+        title = ngettext("%(count)s group", "%(count)s groups", count) % {"count": number(count)}
+        card["heatmap"] = heatmap_figure(result.heatmap, marks, title)
+    return card
+
+
+@staff_view("GET")
+def methods(visit: Visit) -> HttpResponse:
+    course = api.get_course(visit.course_id)
+    if course.result is None or not course.result.learners:
+        return visit.page("methods", {})
+    stored = api.get_methods(visit.course_id)
+    outcomes = {name: stored.get(name, api.Outcome(None, None)) for name in METHODS}
+    cases = [(view.number, view.evidence.members) for view in course.cases if view.evidence]
+    marks = mark_groups(cases, hide_names=visit.hide_names)
+    shown, pager = visit.paged(cases)
+    return visit.page(
+        "methods",
+        {
+            "agreement": agreement(shown, marks, {name: outcome.value for name, outcome in outcomes.items()}),
+            "pager": pager,
+            "methods": [_card(visit, name, outcome, marks) for name, outcome in outcomes.items()],
+        },
+    )
+
+
+def _outcome(visit: Visit, name: str) -> api.Outcome[MethodResult]:
+    if name not in METHODS:
+        raise Http404
+    return api.get_method(visit.course_id, name)
+
+
+@staff_view("GET", "POST")
+def method(visit: Visit, name: str) -> HttpResponse:
+    outcome = _outcome(visit, name)
+    if visit.posted is not None:
+        api.request_method(visit.course_id, name)
+    if visit.posted is not None or outcome.value is None:
+        return HttpResponseRedirect(f"{visit.url('methods')}#{name}")
+    api.log_access(visit.course_id, api.AccessKind.METHOD, by=visit.actor, detail=name)
+    shown, pager = visit.paged(range(len(outcome.value.groups)))
+    context = method_context(outcome.value, shown, hide_names=visit.hide_names)
+    return visit.page("method", {"method": context, "pager": pager, "stale": outcome.stale}, within="methods")
+
+
+@staff_view("GET")
+def progress(visit: Visit, name: str) -> HttpResponse:
+    return JsonResponse(job_context(_outcome(visit, name).job))
