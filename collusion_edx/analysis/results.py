@@ -28,6 +28,7 @@ class Heatmap(Struct, frozen=True):
     far: float  # What 0 stands for: a similarity, or seconds apart.
     close: float
     logarithmic: bool = False
+    groups: tuple[int, ...] = ()  # The sizes of the cases or clusters that come first along the diagonal.
 
 
 class MethodResult(Struct, frozen=True):

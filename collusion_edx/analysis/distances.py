@@ -1,0 +1,129 @@
+"""The two distances of Jaramillo-Morillo et al., each over what both learners did.
+
+`block` takes two selections of learners and gives their matrix; `pairs` takes two lists of equal length.
+A pair that shares too little has the distance NaN, which passes no threshold.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .blocks import BLOCK
+from .sheet import GAP
+
+Rows = slice | Ints
+
+MEAN_OVER = 200  # A larger group's mean comes from this many of its members.
+GATHERED = 1 << 21  # Answers copied at a time, for a list of pairs.
+
+
+class Answers:
+    """The simple matching (SMC) distance: the share of the questions both answered on which they differ."""
+
+    def __init__(self, codes: Ints, min_shared: int) -> None:
+        self.codes: Ints = codes.astype(np.min_scalar_type(-int(codes.max(initial=0)) - 2))
+        self.min_shared = min_shared
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def counts(self, rows: Rows, columns: Rows) -> tuple[Ints, Ints]:
+        """The numbers of equal answers and of questions shared."""
+        left, right = self.codes[rows].T.copy(), self.codes[columns].T.copy()
+        in_left, in_right = left != GAP, right != GAP
+        shared = (in_left.T.astype(np.float32) @ in_right.astype(np.float32)).astype(np.int32)
+        right[~in_right] = GAP - 1  # Two gaps never match.
+
+        # Comparing bytes is as fast as a one-hot product with four options, and costs no more with thousands.
+        same = np.zeros_like(shared)
+        questions = np.flatnonzero(in_left.any(1) & in_right.any(1))
+        for start in range(0, len(questions), 255):
+            tally = np.zeros(shared.shape, np.uint8)
+            for question in questions[start : start + 255]:
+                tally += (left[question, :, None] == right[question]).view(np.uint8)
+            same += tally
+        return same, shared
+
+    def block(self, rows: Rows, columns: Rows) -> Floats:
+        return self._distance(*self.counts(rows, columns))
+
+    def pairs(self, a: Ints, b: Ints) -> Floats:
+        distances = np.empty(len(a))
+        step = GATHERED // (self.codes.shape[1] + 1) + 1
+        for start in range(0, len(a), step):
+            part = slice(start, start + step)
+            left, right = self.codes[a[part]], self.codes[b[part]]
+            both = (left != GAP) & (right != GAP)
+            distances[part] = self._distance((both & (left == right)).sum(1, np.int32), both.sum(1, np.int32))
+        return distances
+
+    def nearest(self, rows: Ints, count: int) -> tuple[Ints, Floats]:
+        """Each row's nearest others, nearest first, and their distances. An infinite distance stands for nobody."""
+        others, distances = [], []
+        each = np.arange(len(rows))
+        for start in range(0, len(self), 2 * BLOCK):
+            block = np.fmin(self.block(rows, slice(start, start + 2 * BLOCK)), np.inf)
+            own = (start <= rows) & (rows < start + block.shape[1])
+            block[each[own], rows[own] - start] = np.inf
+            for _ in range(min(count, block.shape[1])):
+                best = block.argmin(1)
+                others.append(best + start)
+                distances.append(block[each, best])
+                block[each, best] = np.inf
+        order = np.argsort(distances, axis=0, kind="stable")[:count]
+        return np.array(others)[order, each].T, np.array(distances)[order, each].T
+
+    def _distance(self, same: Ints, shared: Ints) -> Floats:
+        # Not 1 - same / shared, whose rounding would put 3 differences in 30 below 0.1.
+        enough = shared >= self.min_shared
+        distance: Floats = np.divide(shared - same, shared, out=np.full(shared.shape, np.nan), where=enough)
+        return distance
+
+
+class Times:
+    """The mean absolute difference (MAD), in seconds, of submission times over the exams both submitted."""
+
+    def __init__(self, submitted_at: Floats) -> None:
+        self.by_exam: Floats = np.ascontiguousarray(submitted_at.T, np.float64)
+        self.known = bool(np.isfinite(submitted_at).any())
+
+    def __len__(self) -> int:
+        return int(self.by_exam.shape[1])
+
+    def block(self, rows: Rows, columns: Rows) -> Floats:
+        everyone = np.arange(len(self))
+        return self.pairs(everyone[rows, None], everyone[columns])
+
+    def pairs(self, a: Ints, b: Ints) -> Floats:
+        shape = np.broadcast_shapes(a.shape, b.shape)
+        total, shared = np.zeros(shape), np.zeros(shape, np.int32)
+        for times in self.by_exam:
+            apart = times[a] - times[b]
+            shared += ~np.isnan(apart)
+            total += np.fmax(np.abs(apart, out=apart), 0, out=apart)
+        distance: Floats = np.divide(total, shared, out=np.full(shape, np.nan), where=shared > 0)
+        return distance
+
+
+def spread(count: int, most: int) -> Ints:
+    """Up to `most` evenly spaced positions out of `count`: a sample that needs no seed."""
+    taken = min(count, most)
+    return np.arange(taken) * count // max(taken, 1)
+
+
+def mean_distance(measure: Answers | Times, members: Ints) -> float | None:
+    """The mean over the pairs of a group that can be compared."""
+    members = np.sort(members)[spread(len(members), MEAN_OVER)]
+    a, b = np.nonzero(members[:, None] < members)
+    distances = measure.pairs(members[a], members[b])
+    known = distances[~np.isnan(distances)]
+    return float(known.mean()) if len(known) else None
+
+
+def closest(pairs: Ints, distances: Floats, count: int) -> tuple[Ints, Floats]:
+    """The closest of some pairs, shaped (pairs, 2), in an order that does not depend on the order given."""
+    limit = np.partition(distances, count)[count] if len(distances) > count else np.inf
+    near = np.flatnonzero(distances <= np.fmin(limit, np.inf))
+    near = near[np.lexsort((pairs[near, 1], pairs[near, 0], distances[near]))[:count]]
+    return pairs[near], distances[near]

@@ -1,0 +1,35 @@
+"""The ways of grouping learners. Importing this costs neither scipy nor scikit-learn.
+
+A method is a module of this package with `run(scan: Scan) -> Clustering`, and a line in METHODS under its name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from collusion_edx.analysis.arrays import Ints
+
+
+class Clustering(NamedTuple):
+    groups: list[Ints]  # Rows of the sheet, strongest group first.
+    facts: Mapping[str, float | int | bool]
+
+
+class Trust(NamedTuple):
+    """How a method did on trial courses in which nobody colluded, as `benchmarks/comparison.py` measures it."""
+
+    courses: int
+    wronged: int  # Courses in which it named anyone.
+    named: float  # Learners named per course.
+
+
+DEFAULT = "calibrated"
+
+METHODS = {
+    "calibrated": Trust(courses=0, wronged=0, named=0),
+    "intersection": Trust(courses=0, wronged=0, named=0),
+    "spectral": Trust(courses=0, wronged=0, named=0),
+    "gbt": Trust(courses=0, wronged=0, named=0),
+    "ddclone": Trust(courses=0, wronged=0, named=0),
+}

@@ -1,0 +1,61 @@
+"""Peng (2024): ddClone, a Bayesian clustering in which only learners with close right/wrong patterns can be linked."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from collusion_edx.analysis.components import Components, groups_of
+from collusion_edx.analysis.distances import Answers
+from collusion_edx.analysis.inputs import NO_VERDICT, Stage
+from collusion_edx.analysis.scan import Scan
+from collusion_edx.analysis.sheet import GAP
+from collusion_edx.analysis.survey import WHOLE_CLASS
+from collusion_edx.errors import InputError
+
+from . import Clustering
+from .ddcrp import CONVERGED, Links, sample
+from .pear import maximise_pear
+
+LARGEST_PART = 300
+
+
+def run(scan: Scan) -> Clustering:
+    settings, learners, course_id = scan.settings, len(scan.learners), scan.sheet.course_id
+    if learners > WHOLE_CLASS:
+        raise InputError(f"ddclone takes at most {WHOLE_CLASS:,} learners, and {course_id} has {learners:,}.")
+    answers = Answers(np.where(scan.sheet.right == NO_VERDICT, GAP, scan.sheet.right), settings.min_shared)
+    matches, shared = answers.counts(slice(None), slice(None))
+    misses = shared - matches
+    log_prior = -misses / shared.clip(1) / settings.ddclone_decay
+    log_prior[(log_prior < np.log(settings.ddclone_cutoff)) | (shared < settings.min_shared)] = -np.inf
+    np.fill_diagonal(log_prior, np.log(settings.ddclone_alpha))
+
+    # No link crosses between connected parts, so the posterior is a product over them.
+    components = Components(learners)
+    components.link(*np.nonzero(np.isfinite(log_prior)))
+    parts = sorted(groups_of(components.root), key=len)
+    largest = max(map(len, parts), default=0)
+    if largest > LARGEST_PART:
+        raise InputError(
+            f"ddclone takes at most {LARGEST_PART:,} learners who are connected by close answers, "
+            f"and {course_id} has {largest:,}."
+        )
+
+    rng = np.random.default_rng(settings.seed)
+    sizes = sorted({len(part) for part in parts})
+    r_hat, sweeps, similarities = 1.0, 0, []
+    for done, size in enumerate(sizes):
+        scan.progress(Stage.GROUPING, sum(sizes[:done]) / sum(sizes))
+        rows = np.array([part for part in parts if len(part) == size])
+        cells = rows[:, :, None], rows[:, None, :]
+        posterior = sample(Links(log_prior[cells], matches[cells], misses[cells]), rng)
+        r_hat, sweeps = max(r_hat, posterior.r_hat), max(sweeps, posterior.sweeps)
+        similarities += list(posterior.similarity())
+
+    facts = {"r_hat": r_hat, "converged": r_hat < CONVERGED, "sweeps": sweeps, "largest_part": largest}
+    if not parts:
+        return Clustering([], facts)
+    labels = maximise_pear(block_diag(*similarities), learners * (learners - 1) // 2)
+    linked = np.concatenate(parts)
+    return Clustering(scan.survey.tightest_first([linked[members] for members in groups_of(labels)]), facts)

@@ -1,0 +1,118 @@
+"""Gibbs sampling of a distance-dependent Chinese restaurant process with a beta-binomial likelihood.
+
+Every learner links to one source, perhaps themselves, and linked learners form a cluster. A link's matches are
+binomial, with one chance per cluster under a uniform prior, which is integrated out.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaln
+
+from collusion_edx.analysis.arrays import Floats, Ints
+
+CHAINS = 4
+FIRST_SWEEPS = 400
+MOST_SWEEPS = 1_600
+CONVERGED = 1.1
+MOST_R_HAT = 100.0  # Stands in for infinity, which JSON lacks.
+
+
+class Links(NamedTuple):
+    """Independent problems of one size. Each array is (problems, learners, sources)."""
+
+    log_prior: Floats  # Minus infinity where the cut-off forbids the link.
+    matches: Ints
+    misses: Ints
+
+
+class Posterior(NamedTuple):
+    labels: Ints  # (draws, problems, chains, learners): equal within a cluster.
+    r_hat: float
+    sweeps: int
+
+    def similarity(self) -> Floats:
+        """For each problem, the share of draws in which two learners are in one cluster."""
+        together = sum((draw[..., None] == draw[..., None, :]).mean(1) for draw in self.labels)
+        return np.asarray(together / len(self.labels))
+
+
+def sample(links: Links, rng: np.random.Generator) -> Posterior:
+    """Doubles the run until the chains agree, or MOST_SWEEPS is reached. The first half is burn-in."""
+    chains = Chains(links, rng)
+    sweeps = FIRST_SWEEPS // 2
+    for _ in range(sweeps):
+        chains.sweep()
+    while True:
+        labels, monitored = map(np.array, zip(*(chains.sweep() for _ in range(sweeps)), strict=True))
+        sweeps *= 2
+        worst = float(r_hat(monitored).max())
+        if worst < CONVERGED or sweeps >= MOST_SWEEPS:
+            return Posterior(labels, worst, sweeps)
+
+
+def r_hat(draws: Floats) -> Floats:
+    """Gelman and Rubin's ratio over the halves of chains. Draws run along the first axis, chains along the last."""
+    halves = np.concatenate(np.split(draws, 2), axis=-1)
+    within = halves.var(0, ddof=1).mean(-1)
+    pooled = within * (1 - 1 / len(halves)) + halves.mean(0).var(-1, ddof=1)
+    # The small term makes chains that all stay in one and the same state agree.
+    return np.asarray(np.sqrt((pooled + 1e-9) / (within + 1e-9)).clip(max=MOST_R_HAT))
+
+
+class Chains:
+    """All chains of all problems, stepping together from singletons. The state has one entry per chain and learner."""
+
+    def __init__(self, links: Links, rng: np.random.Generator) -> None:
+        problems, self.size, _ = links.matches.shape
+        self.shape = problems, CHAINS, self.size
+        self.rng = rng
+        self.nodes = np.arange(problems * CHAINS * self.size).reshape(-1, self.size)
+
+        log_ways = -betaln(links.matches + 1, links.misses + 1) - np.log(links.matches + links.misses + 1)
+        terms = np.array([links.log_prior + log_ways, links.matches, links.misses]).repeat(CHAINS, axis=1)
+        allowed = [np.flatnonzero(row) for row in np.isfinite(links.log_prior).any(0)]
+        self.choices = [(self.nodes[:, sources], terms[:, :, i, sources]) for i, sources in enumerate(allowed)]
+
+        self.source = self.nodes.flatten()
+        self.label = self.nodes.flatten()  # Always a learner on the cluster's one cycle of links.
+        self.terms = np.diagonal(terms, axis1=2, axis2=3).reshape(3, -1).copy()  # Those of the current links.
+
+    def sweep(self) -> tuple[Ints, Floats]:
+        """Redraws every link. Returns the labels, and each chain's log posterior and number of clusters."""
+        for learner in range(self.size):
+            self._redraw(learner)
+        matches, misses = self._cluster_totals()
+        log_posterior = self.terms[0] + betaln(matches + 1, misses + 1)
+        monitored = np.array([log_posterior, self.label == self.nodes.ravel()])
+        return self.label.reshape(self.shape).copy(), monitored.reshape(2, *self.shape).sum(-1)
+
+    def _redraw(self, learner: int) -> None:
+        own = self.nodes[:, learner]
+        sources, terms = self.choices[learner]
+
+        # Without its link, the learner heads a cluster of those whose links lead to it.
+        self.source[own] = own
+        self.terms[:, own] = 0
+        end = self.source
+        for _ in range((self.size - 1).bit_length()):
+            end = end[end]
+        follows = end.reshape(self.nodes.shape) == own[:, None]
+        label = self.label.reshape(self.nodes.shape)
+        np.copyto(label, own[:, None], where=follows)
+
+        totals = self._cluster_totals()
+        brought = totals[:, own, None]
+        totals[:, own] = 0
+        joined = totals[:, self.label[sources]] + 1
+        log_odds = terms[0] + betaln(*(joined + brought + terms[1:])) - betaln(*joined)
+        each, drawn = np.arange(len(own)), (log_odds + self.rng.gumbel(size=log_odds.shape)).argmax(1)
+
+        self.source[own] = sources[each, drawn]
+        self.terms[:, own] = terms[:, each, drawn]
+        np.copyto(label, self.label[self.source[own], None], where=follows)
+
+    def _cluster_totals(self) -> Floats:
+        return np.array([np.bincount(self.label, counts, len(self.label)) for counts in self.terms[1:]], float)

@@ -1,0 +1,63 @@
+"""Peng (2024): spectral clustering of the graph of nearest neighbours by matching answers."""
+
+from __future__ import annotations
+
+import numpy as np
+from sklearn.cluster import spectral_clustering
+
+from collusion_edx.analysis.arrays import Floats, Ints
+from collusion_edx.analysis.components import groups_of
+from collusion_edx.analysis.distances import Answers
+from collusion_edx.analysis.scan import Scan
+from collusion_edx.analysis.survey import WHOLE_CLASS
+
+from . import Clustering
+
+LEARNERS_PER_CLUSTER = 4
+FAINT = 1e-9
+
+
+def run(scan: Scan) -> Clustering:
+    settings, survey = scan.settings, scan.survey
+    rows = np.arange(len(scan.learners))
+    if len(rows) > WHOLE_CLASS:
+        rows = np.sort(survey.around(survey.closest_learners(scan.matched), settings.neighbours, WHOLE_CLASS))
+
+    graph = neighbour_graph(Answers(scan.sheet.first[rows], settings.min_shared), settings.neighbours)
+    linked = graph.any(1)
+    rows, graph = rows[linked], graph[np.ix_(linked, linked)]
+    clusters = min(settings.clusters or max(len(rows) // LEARNERS_PER_CLUSTER, 1), len(rows))
+    groups = [rows[members] for members in groups_of(cluster(graph, clusters, settings.seed))]
+    facts = {"clusters": clusters, "neighbours": settings.neighbours, "clustered": len(rows)}
+    return Clustering(survey.tightest_first(groups), facts)
+
+
+def neighbour_graph(answers: Answers, neighbours: int) -> Floats:
+    """A link weighs the pair's odds of matching, or half of that where only one is among the other's nearest.
+
+    Plain similarities differ so little that a close pair would be lost among those who have it as a neighbour.
+    """
+    rows = np.arange(len(answers))
+    graph = np.zeros((len(rows), len(rows)))
+    if len(rows):
+        others, distances = answers.nearest(rows, neighbours)
+        own, rank = np.nonzero(distances < 1)
+        distance = distances[own, rank]
+        graph[own, others[own, rank]] = (1 - distance) / (distance + 1 / answers.codes.shape[1])
+    return (graph + graph.T) / 2
+
+
+def cluster(graph: Floats, clusters: int, seed: int) -> Ints:
+    learners = len(graph)
+    if clusters <= 1:
+        return np.zeros(learners, np.intp)
+    if clusters == learners:
+        return np.arange(learners)
+    # A faint path connects the graph, which scikit-learn expects. It cuts there first.
+    graph = graph + FAINT * (np.eye(learners, k=1) + np.eye(learners, k=-1))
+    # With this many clusters "lobpcg" means a dense decomposition, which is exact and several times faster.
+    solver = "lobpcg" if learners <= 5 * clusters else "arpack"
+    labels: Ints = spectral_clustering(
+        graph, n_clusters=clusters, eigen_solver=solver, assign_labels="cluster_qr", random_state=seed % 2**32
+    )
+    return labels

@@ -1,0 +1,143 @@
+"""One course's analysis, as every door runs it. Each piece is computed when first needed, and once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from importlib import import_module
+
+import numpy as np
+
+from collusion_edx.errors import InputError
+
+from .arrays import Ints
+from .blocks import Found, Share, joined
+from .cases import Case, Verdict
+from .inputs import Attempts, Learner, Stage
+from .methods import METHODS, Clustering
+from .overview import exam_summaries, method_result, overview
+from .results import CourseResult, Matrices, MethodResult
+from .rule import Matched, Rule
+from .settings import Settings
+from .sheet import build_sheet
+from .survey import WHOLE_CLASS, Survey
+from .verdict import Judge
+
+Progress = Callable[[Stage, float], None]  # A stage, and the share of it that is done.
+
+
+class Scan:
+    """Raises InputError for a course past the limits.
+
+    To share a large course, each worker makes its own Scan of the same attempts and returns `sweep(share)`;
+    any Scan of them then gives `result(parts)`.
+    """
+
+    def __init__(self, attempts: Attempts, settings: Settings, progress: Progress | None = None) -> None:
+        self.settings = settings
+        self.progress: Progress = progress or (lambda stage, done: None)
+        self.progress(Stage.FITTING, 0)
+        self.sheet = build_sheet(attempts, settings)
+        self.survey = Survey(self.sheet, settings)
+        self._clusterings: dict[str, Clustering] = {}
+
+    @property
+    def learners(self) -> tuple[Learner, ...]:
+        return self.sheet.learners
+
+    def sweep(self, share: Share) -> Found:
+        """This share of the passes over all pairs."""
+        return self._sweep_judge(share) | self._sweep_rule(share)
+
+    def result(self, parts: Sequence[Found] | None = None) -> CourseResult:
+        if parts is not None:
+            found = joined(parts)
+            self.matched = self._rule.matched(found)
+            self._evidence = found
+        # Both passes over all pairs come first, so that progress never moves back.
+        _, matched = self._evidence, self.matched
+        self.progress(Stage.GROUPING, 0)
+        cases = [self.rows(case.members) for case in self.verdict.cases]
+        self.progress(Stage.GROUPING, 0.5)
+        figures = overview(self.survey, cases, matched, self._clustering("spectral").groups)
+        self.progress(Stage.GROUPING, 1)
+        return CourseResult(
+            course_id=self.sheet.course_id,
+            settings=self.settings,
+            learners=len(self.learners),
+            questions=len(self.sheet.questions),
+            attempts=self.sheet.attempts,
+            exams=exam_summaries(self.sheet),
+            verdict=self.verdict,
+            overview=figures,
+        )
+
+    def matrices(self) -> Matrices | None:
+        if len(self.learners) > WHOLE_CLASS:
+            return None
+        everyone = slice(None)
+        smc, mad = (measure.block(everyone, everyone) for measure in (self.survey.answers, self.survey.times))
+        return Matrices(self.learners, smc, mad)
+
+    def method(self, name: str) -> MethodResult:
+        groups, facts = self._clustering(name)
+        teams = [set(team) for team in self.settings.teams]
+
+        def allowed(group: Ints) -> bool:
+            members = [self.learners[row] for row in group.tolist()]
+            return any(all(m.key in team or m.username in team for m in members) for team in teams)
+
+        return method_result(self.survey, name, [group for group in groups if not allowed(group)], dict(facts))
+
+    def compare(self, a: str, b: str) -> Case:
+        """Two learners, each given by key or by username."""
+        rows = {learner.username: row for row, learner in enumerate(self.learners)} | self._row_of_key
+        for name in (a, b):
+            if name not in rows:
+                raise InputError(f"{name} has no answers in the exams that this scan covers.")
+        if rows[a] == rows[b]:
+            raise InputError("A comparison needs two different learners.")
+        return self._judge.compare(self._evidence, rows[a], rows[b])
+
+    def rows(self, learners: Iterable[Learner]) -> Ints:
+        return np.array(sorted(self._row_of_key[learner.key] for learner in learners), np.intp)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self._judge.verdict(self._evidence)
+
+    @cached_property
+    def matched(self) -> Matched:
+        """What the paper's fixed rule matches."""
+        return self._rule.matched(self._sweep_rule(Share()))
+
+    @cached_property
+    def _evidence(self) -> Found:
+        return self._sweep_judge(Share())
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.sheet, self.settings)
+
+    @cached_property
+    def _rule(self) -> Rule:
+        return Rule(self.sheet, self.settings)
+
+    @cached_property
+    def _row_of_key(self) -> dict[str, int]:
+        return {learner.key: row for row, learner in enumerate(self.learners)}
+
+    def _sweep_judge(self, share: Share) -> Found:
+        judge = self._judge
+        self.progress(Stage.COMPARING, 0)
+        return judge.sweep(share)
+
+    def _sweep_rule(self, share: Share) -> Found:
+        return self._rule.sweep(share, lambda done: self.progress(Stage.COMPARING, 0.8 + 0.2 * done))
+
+    def _clustering(self, name: str) -> Clustering:
+        if name not in METHODS:
+            raise InputError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
+        if name not in self._clusterings:
+            self._clusterings[name] = import_module(f".methods.{name}", __package__).run(self)
+        return self._clusterings[name]

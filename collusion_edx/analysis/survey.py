@@ -1,0 +1,70 @@
+"""A class seen through the SMC and MAD distances: who is close to whom, and how tight a group is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .distances import Answers, Times, closest, mean_distance, spread
+from .results import Group
+from .rule import CLOSEST_PAIRS, Matched
+from .settings import Settings
+from .sheet import Sheet
+
+WHOLE_CLASS = 2_000  # Up to this many learners, an N-by-N array may be held.
+SAMPLED_LEARNERS = 1_000
+
+
+class Pairs(NamedTuple):
+    rows: Ints  # (pairs, 2)
+    distances: Floats
+    seconds: Floats
+
+
+class Survey:
+    def __init__(self, sheet: Sheet, settings: Settings) -> None:
+        self.sheet = sheet
+        self.answers = Answers(sheet.final, settings.min_shared)
+        self.times = Times(sheet.submitted_at)
+        self.sampled = len(sheet.learners) > WHOLE_CLASS
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        """All pairs of the class or, in a large one, of a sample."""
+        rows = spread(len(self.answers), SAMPLED_LEARNERS if self.sampled else WHOLE_CLASS)
+        upper = rows[:, None] < rows
+        distances, seconds = (measure.block(rows, rows)[upper] for measure in (self.answers, self.times))
+        return Pairs(rows[np.argwhere(upper)], distances, seconds)
+
+    def closest_learners(self, matched: Matched) -> Ints:
+        """The members of the closest pairs by answers. Where few match the rule, `pairs` supplies the rest."""
+        others, _ = closest(self.pairs.rows, self.pairs.distances, CLOSEST_PAIRS)
+        return distinct(np.concatenate([matched.closest, others])[:CLOSEST_PAIRS].ravel())
+
+    def around(self, seeds: Ints, neighbours: int, most: int) -> Ints:
+        """The seeds, then everyone's nearest neighbour, then the second nearest, and so on, up to `most` learners."""
+        seeds = distinct(seeds)[:most]
+        others, distances = self.answers.nearest(seeds, neighbours)
+        return distinct(np.concatenate([seeds, others.T[np.isfinite(distances.T)]]))[:most]
+
+    def describe(self, members: Ints) -> Group:
+        learners = [self.sheet.learners[row] for row in members.tolist()]
+        distance = mean_distance(self.answers, members)
+        return Group(
+            members=tuple(sorted(learners, key=lambda learner: learner.username)),
+            similarity=None if distance is None else 1 - distance,
+            seconds_apart=mean_distance(self.times, members),
+        )
+
+    def tightest_first(self, groups: Sequence[Ints]) -> list[Ints]:
+        distances = [mean_distance(self.answers, members) for members in groups]
+        return [groups[position] for position in np.argsort(np.array(distances, float), kind="stable")]
+
+
+def distinct(rows: Ints) -> Ints:
+    """Without repeats, in the order given."""
+    return rows[np.sort(np.unique(rows, return_index=True)[1])]

@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.sparse.csgraph import connected_components
+
+from collusion_edx.analysis.blocks import Share, joined
+from collusion_edx.analysis.distances import Answers, Times
+from collusion_edx.analysis.rule import CLOSEST_PAIRS, Rule
+from collusion_edx.analysis.screens import answers_screen, times_screen
+from collusion_edx.analysis.settings import Settings
+from collusion_edx.analysis.sheet import GAP, build_sheet
+from collusion_edx.demo.simulator import simulate
+
+from .courses import attempts_of, named, plain_mad, plain_smc, random_course, scan_of, usernames
+
+COURSES = {
+    "ordinary": {},
+    "easy": {"right": 0.95},
+    "deadline rush": {"right": 0.93, "seconds": 400},
+    "self-paced": {"seconds": 10**7},
+    "a few gaps": {"gaps": 0.03, "right": 0.85},
+    "item banks": {"gaps": 0.4, "right": 0.85},
+    "typed answers": {"options": 3000, "right": 0.3},
+    "thirty exams": {"exams": 30, "questions": 90, "gaps": 0.2, "seconds": 1300},
+    "one exam": {"exams": 1, "seconds": 10**5},
+}
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("shape", COURSES.values(), ids=COURSES)
+@pytest.mark.parametrize(("workers", "max_distance", "max_minutes"), [(1, 0.1, 5), (3, 0.1, 5), (7, 0.6, 1)])
+def test_the_pass_in_blocks_equals_the_plain_rule(shape, workers, max_distance, max_minutes, monkeypatch):
+    monkeypatch.setattr("collusion_edx.analysis.rule.SORTED_NEIGHBOURS", 1)
+    settings = Settings(max_distance=max_distance, max_minutes=max_minutes)
+    sheet = build_sheet(attempts_of(*random_course(workers, learners=150, **shape)), settings)
+    parts = [Rule(sheet, settings).sweep(Share(number, workers)) for number in range(workers)]
+    matched = Rule(sheet, settings).matched(joined(parts[::-1]))
+
+    eligible = (~np.isnan(sheet.submitted_at)).sum(1) > len(sheet.exams) / 2
+    compared = np.outer(eligible, eligible) & ~np.eye(len(eligible), dtype=bool)
+    smc = plain_smc(sheet.final, settings.min_shared)
+    by_answers = compared & (smc < max_distance)
+    by_time = compared & (plain_mad(sheet.submitted_at) < 60 * max_minutes)
+    _, part = connected_components(by_answers & by_time)
+    groups = [np.flatnonzero(part == label).tolist() for label in np.flatnonzero(np.bincount(part) > 1)]
+    pairs = sorted(np.argwhere(np.triu(by_answers)).tolist(), key=lambda pair: smc[*pair])
+
+    assert pairs
+    assert_array_equal(matched.eligible, np.flatnonzero(eligible))
+    assert_array_equal(matched.by_answers, np.flatnonzero(by_answers.any(1)))
+    assert_array_equal(matched.by_time, np.flatnonzero(by_time.any(1)))
+    assert [group.tolist() for group in matched.groups] == sorted(groups)
+    assert matched.closest.tolist() == pairs[:CLOSEST_PAIRS]
+
+
+@pytest.mark.parametrize("shape", COURSES.values(), ids=COURSES)
+def test_screens_pass_a_pair_whose_distance_is_barely_below_the_limit(shape):
+    answers, times = random_course(0, **shape)
+    everyone = slice(None)
+    for measure, screen in ((Answers(answers, 1), answers_screen), (Times(times), times_screen)):
+        distances = measure.block(everyone, everyone)
+        for limit in np.nanquantile(distances[distances > 0], [0, 0.001, 0.01, 0.5, 1], method="lower"):
+            assert screen(measure, np.nextafter(limit, np.inf)).passing(everyone, everyone)[distances <= limit].all()
+
+
+def test_the_screen_rules_out_nearly_all_pairs_with_a_fraction_of_the_columns():
+    answers = Answers(simulate(learners=600, questions=30).choices, 10)
+    screen = answers_screen(answers, 0.1)
+    assert np.triu(screen.passing(slice(None), slice(None)), 1).mean() < 0.005
+    assert len(screen.weights) < 150
+
+
+def test_what_a_sweep_returns_does_not_grow_with_the_number_of_matching_pairs():
+    sheet = build_sheet(attempts_of(np.zeros((1500, 12), int), np.zeros((1500, 1))), Settings())
+    found = Rule(sheet, Settings()).sweep(Share())
+    assert sum(array.size for array in found.values()) < 5 * 1500
+    assert [len(group) for group in Rule(sheet, Settings()).matched(found).groups] == [1500]
+
+
+def strangers(learners, exams=1):
+    """Thirty questions on which nobody agrees, and submissions an hour apart."""
+    rows = np.arange(learners)[:, None]
+    return np.tile(rows, 30), np.tile(3600.0 * rows, exams)
+
+
+def test_a_group_needs_both_conditions_in_the_same_pair():
+    answers, times = strangers(6)
+    answers[[1, 3, 5]] = answers[[0, 2, 4]]
+    times[[2, 3, 5]] = times[[0, 1, 4]] + 30
+    result = scan_of(answers, times).method("intersection")
+    assert result.facts == {"eligible": 6, "by_answers": 6, "by_time": 6, "in_both_sets": 6, "timed": True}
+    assert usernames(result.groups) == named([4, 5])
+
+
+@pytest.mark.parametrize(
+    ("different", "seconds", "settings", "groups"),
+    [
+        (2, 299, {}, 1),
+        (3, 299, {}, 0),
+        (2, 300, {}, 0),
+        (3, 300, {"max_distance": 0.11, "max_minutes": 5.1}, 1),
+        (0, 0, {"min_shared": 31}, 0),
+    ],
+)
+def test_thresholds_are_strict_and_adjustable(different, seconds, settings, groups):
+    answers, times = strangers(3)
+    answers[1, different:], times[1] = answers[0, different:], seconds
+    assert len(scan_of(answers, times, **settings).method("intersection").groups) == groups
+
+
+def test_only_learners_who_sat_more_than_half_of_the_exams_held_count():
+    answers, times = strangers(5, exams=6)
+    answers[:], times[:] = 1, 0
+    answers[:, 20:] = GAP  # Four exams have been held.
+    answers[2, :5] = answers[3:, :10] = GAP
+    result = scan_of(answers, times).method("intersection")
+    assert result.facts["eligible"] == 3
+    assert usernames(result.groups) == named([0, 1, 2])
+
+
+def test_without_times_the_rule_counts_answers_and_finds_no_group():
+    answers, _ = strangers(3)
+    answers[1] = answers[0]
+    result = scan_of(answers).method("intersection")
+    assert result.facts == {"eligible": 3, "by_answers": 2, "by_time": 0, "in_both_sets": 0, "timed": False}
+    assert result.groups == ()
