@@ -31,7 +31,7 @@ class Deletion(NamedTuple):
 
 @dataclass(frozen=True)
 class History:
-    """The fields mean what they do in `Attempts`, but an item's exam may be NO_EXAM."""
+    """The fields mean what they do in `Attempts`, but an item's exam may be NO_EXAM and a username empty."""
 
     course_id: str
     learners: tuple[Learner, ...]
@@ -49,7 +49,7 @@ class History:
         exams, items = self._placed()
         return Attempts(
             course_id=self.course_id,
-            learners=self.learners,
+            learners=tuple(one if one.username else Learner(one.key, one.key) for one in self.learners),
             exams=exams,
             items=items,
             answers=self.answers,

@@ -22,8 +22,10 @@ class Skip(StrEnum):
     OVERSIZED = f"an answer over {MAX_ANSWER:,} characters or an id over {MAX_ID}"
     NO_LEARNER = "no learner"
     NO_ITEM = "no item"
+    NO_VERDICT = "neither right nor wrong in the column correct"
     NO_TIME = "no valid time"
     NO_COURSE = "no course"
+    DRAFT = "a saved draft has replaced the submitted answers"
     MASQUERADE = "staff viewing as a learner"
 
 

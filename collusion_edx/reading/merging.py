@@ -29,7 +29,7 @@ def merged(histories: Sequence[History], known: Iterable[Learner] = ()) -> Histo
     histories = sorted(histories, key=lambda history: np.nanmax(history.submitted.time, initial=0))
     named = [*known, *(learner for history in histories for learner in history.learners)]
     aliases = ids_by_name(named)
-    usernames = {learner.key: learner.username for learner in named if learner.username not in ("", learner.key)}
+    usernames = {learner.key: learner.username for learner in named if learner.username}
     titles = {item.key: item.title for history in histories for item in history.items if item.title}
     exams = _exams(histories)
 
@@ -50,7 +50,7 @@ def merged(histories: Sequence[History], known: Iterable[Learner] = ()) -> Histo
     numbers = {exam: n for n, exam in enumerate(sorted(set(exams.values()), key=lambda exam: natural(exam.key)))}
     return History(
         course_id=histories[0].course_id,
-        learners=tuple(Learner(key, usernames.get(key, key)) for key in learners),
+        learners=tuple(Learner(key, usernames.get(key, "")) for key in learners),
         exams=tuple(numbers),
         items=tuple(Item(key, titles.get(key, key), numbers[exams[key]] if key in exams else NO_EXAM) for key in items),
         answers=tuple(answers),

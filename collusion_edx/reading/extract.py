@@ -1,0 +1,155 @@
+"""Writes out the submissions that were read."""
+
+from __future__ import annotations
+
+import csv
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, TextIO
+
+import numpy as np
+
+from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, NO_VERDICT, Attempts
+
+from .cells import guarded
+from .course import UNNAMED, Course
+from .files import Reading
+from .keys import course_without_run, natural
+from .records import name_in, split_item_key, user_id
+from .rescoring import rescored_verdicts
+from .rows import groups
+from .tables import COLUMNS, EXTRA_COLUMNS, table_item
+
+_CHUNK = 50_000
+
+
+def write_json(reading: Reading, out: TextIO) -> None:
+    """One object, with a row for each input of each submission, by course and time."""
+    out.write('{"submissions": [')
+    separator = "\n"
+    for course in reading.courses:
+        for row in _json_rows(course):
+            out.write(separator + json.dumps(row))
+            separator = ",\n"
+    skipped = {reason.name.lower(): count for reason, count in reading.skipped.items()}
+    out.write(f'\n], "skipped_unreadable": {reading.unreadable}, "skipped": {json.dumps(skipped)}}}\n')
+
+
+def write_table(reading: Reading, out: TextIO) -> None:
+    """An answer table that scans to the same result. Of the extra columns it has those that say something."""
+    used = {name for course in reading.courses for name in _extras(course.attempts)}
+    names = [*COLUMNS, *(name for name in EXTRA_COLUMNS if name in used)]
+    # The csv module quotes a carriage return only if the line ending has one.
+    writer = csv.writer(out, lineterminator="\r\n")
+    writer.writerow(names)
+    for course in reading.courses:
+        for columns in _table_columns(course.attempts):
+            writer.writerows(zip(*(columns[name] for name in names), strict=True))
+
+
+def _extras(attempts: Attempts) -> list[str]:
+    says = {
+        "lms_user_id": any(user_id(learner.key) is not None for learner in attempts.learners),
+        "variant": (attempts.variant != NO_VARIANT).any(),
+        "deleted": attempts.deleted.any(),
+        "exam_title": any(exam.title != exam.key for exam in attempts.exams),
+        "exam_guessed": any(exam.guessed for exam in attempts.exams),
+        "item_title": any(item.title != table_item(item.key, attempts.exams[item.exam]) for item in attempts.items),
+        "answer_text": attempts.labels,
+    }
+    return [name for name, something in says.items() if something]
+
+
+def _table_columns(attempts: Attempts) -> Iterator[dict[str, Sequence[object]]]:
+    def cells(values: list[str]) -> Any:
+        return np.array([guarded(value) for value in values], object)
+
+    exams = [attempts.exams[item.exam] for item in attempts.items]
+    by_learner = {
+        "course_id": cells([attempts.course_id]).repeat(len(attempts.learners)),
+        "username": cells([learner.username for learner in attempts.learners]),
+        "lms_user_id": cells([one.key if user_id(one.key) is not None else "" for one in attempts.learners]),
+    }
+    by_item = {
+        "item": cells([table_item(item.key, exam) for item, exam in zip(attempts.items, exams, strict=True)]),
+        "item_title": cells([item.title for item in attempts.items]),
+        "exam": cells([exam.key for exam in exams]),
+        "exam_title": cells([exam.title for exam in exams]),
+        "exam_guessed": cells([str(int(exam.guessed)) for exam in exams]),
+    }
+    answers = [*attempts.answers, ""]  # BLANK indexes the last.
+    answer_cells = cells(answers)
+    labels = {key: guarded(label) for key, label in attempts.labels.items()}
+    for rows in _chunks(attempts):
+        item, answer = attempts.item[rows], attempts.answer[rows]
+        yield {
+            **{name: values[attempts.learner[rows]] for name, values in by_learner.items()},
+            **{name: values[item] for name, values in by_item.items()},
+            "answer": answer_cells[answer],
+            "correct": _optional(attempts.correct[rows], NO_VERDICT),
+            "time": _times(attempts.time[rows]),
+            "variant": _optional(attempts.variant[rows], NO_VARIANT),
+            "deleted": attempts.deleted[rows].astype(int).tolist(),
+            "answer_text": [
+                labels.get((attempts.items[one].key, answers[given]))
+                for one, given in zip(item.tolist(), answer.tolist(), strict=True)
+            ],
+        }
+
+
+def _json_rows(course: Course) -> Iterator[dict[str, object]]:
+    attempts, history = course.attempts, course.history
+    # `correct` is what the LMS holds for this learner; a classmate's rescore does not change that.
+    correct = rescored_verdicts(history.submitted, history.rescored, for_classmates=False)
+    final = _final(course)
+    for rows in _chunks(attempts):
+        for row, time in zip(rows.tolist(), _times(attempts.time[rows]), strict=True):
+            learner, item = attempts.learners[attempts.learner[row]], attempts.items[attempts.item[row]]
+            exam = attempts.exams[item.exam]
+            problem, input_id = split_item_key(item.key)
+            answer = None if attempts.answer[row] == BLANK else attempts.answers[attempts.answer[row]]
+            yield {
+                "course": None if course.course_id in (UNNAMED, course_without_run(problem)) else course.course_id,
+                "learner": name_in(learner.key),
+                "username": learner.username,
+                "exam": exam.key,
+                "exam_guessed": exam.guessed,
+                "problem": problem if input_id else table_item(item.key, exam),
+                "input_id": input_id or table_item(item.key, exam),
+                "answer": answer and course.ticks.get((item.key, answer), answer),
+                "correct": None if correct[row] == NO_VERDICT else bool(correct[row]),
+                "time": time,
+                "final": bool(final[row]),
+                "variant": None if attempts.variant[row] == NO_VARIANT else int(attempts.variant[row]),
+            }
+
+
+def _final(course: Course) -> Bools:
+    """The rows of each learner's last submission of each problem, unless staff deleted it."""
+    attempts = course.attempts
+    problem = groups(attempts.learner, course.history.problems()[1][attempts.item])
+    latest = np.full(len(problem), np.nan)
+    np.fmax.at(latest, problem, attempts.time)
+    order = np.argsort(attempts.time, kind="stable")[::-1]
+    last = np.zeros(len(problem), bool)
+    last[order[np.unique(groups(attempts.learner, attempts.item)[order], return_index=True)[1]]] = True
+    final: Bools = last & ~(attempts.time < latest[problem]) & ~attempts.deleted
+    return final
+
+
+def _chunks(attempts: Attempts) -> list[Ints]:
+    """Row numbers by time, and then by the numbers in the item's key."""
+    by_key = sorted(range(len(attempts.items)), key=lambda item: natural(attempts.items[item].key))
+    order = np.lexsort((np.argsort(by_key)[attempts.item], attempts.learner, attempts.time))
+    return [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
+
+
+def _optional(values: Ints, missing: int) -> list[int | None]:
+    return [None if value == missing else value for value in values.tolist()]
+
+
+def _times(seconds: Floats) -> list[str | None]:
+    micros = np.rint(np.nan_to_num(seconds) * 1e6).astype(np.int64).view("datetime64[us]")
+    texts = np.datetime_as_string(micros, timezone="UTC").tolist()
+    return [None if unknown else text for text, unknown in zip(texts, np.isnan(seconds).tolist(), strict=True)]

@@ -1,0 +1,116 @@
+"""The reports that course staff download from the LMS: Problem Responses and the grade report."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.json import Decoder
+
+from collusion_edx.analysis.inputs import Grade, Learner
+
+from . import keys
+from .events import parse_time, payload
+from .headers import Header
+from .limits import Skip, SkipError
+from .problems import State, inputs_of_state
+from .records import item_key, item_title, joined, name_key, user_id
+from .rows import Codes
+from .sheets import Column, Table, read_table
+from .sources import Text
+from .streams import Remarks
+
+REPORT_ROWS = 5000  # Where the LMS stops by default. It finishes the problem's rows for that learner, so a few follow.
+
+_STATE = Decoder(State)
+_TABLE = (
+    "course_id",
+    "username",
+    "exam",
+    "exam_title",
+    "item",
+    "item_title",
+    "answer",
+    "answer_text",
+    "correct",
+    "variant",
+)
+_UNGRADED_TRACKS = ("audit", "honor", "")
+
+
+def responses_table(text: Text, header: Header, remarks: Remarks) -> Table:
+    """The answer table for a Problem Responses report, from its `state` column, which no language changes."""
+    names = ("username", "block_key", "state", "location", "title", "answer_id", "question", "answer")
+    report = read_table(text, header, header.positions(*names), remarks)
+    remarks.notes.append(
+        f"{text.name} holds each learner's last attempt only. Retries hide shared errors, which tracking logs keep."
+    )
+    if REPORT_ROWS <= len(report) < REPORT_ROWS + 100:
+        remarks.notes.append(
+            f"{text.name} looks cut at the LMS's limit of {REPORT_ROWS:,} rows. "
+            "Download a report for each subsection or problem, and give them all."
+        )
+    rows = list(zip(*(report[name].cells() for name in names), strict=True))
+    shown = {(row[0], row[1], row[5]): row[6:] for row in rows}
+    attempts = []
+    for username, block, state, location, title in dict.fromkeys(row[:5] for row in rows):
+        key = keys.block(block)
+        if not key or key.block_type != "problem":
+            continue
+        try:
+            held = payload(state.encode(), _STATE)
+            inputs = inputs_of_state(held)
+            time = parse_time(str(held.last_submission_time)).timestamp() if held.last_submission_time else np.nan
+        except SkipError as error:
+            remarks.skipped[error.reason] += 1
+            continue
+        if held.has_saved_answers and held.correct_map:
+            remarks.skipped[Skip.DRAFT] += 1
+        path = _subsection(location)
+        for one in inputs:
+            question, label = shown.get((username, block, one.id), ("", ""))
+            cells = (keys.course_of(block), username, " > ".join(path), path[-1] if path else "")
+            cells += (item_key(keys.block_id(block), one.id), question or item_title(title, one, len(inputs)))
+            cells += (joined(one.answer), label if label != "Answer Text Missing" else "", one.correct, one.variant)
+            attempts.append((time, ["" if cell is None else str(cell) for cell in cells]))
+    columns = {name: _column(cells[number] for _, cells in attempts) for number, name in enumerate(_TABLE)}
+    return Table(text.name, columns, np.array([time for time, _ in attempts], float))
+
+
+def _column(cells: Iterator[str]) -> Column:
+    values = Codes({"": 0})
+    return Column(values.of(cells), list(values))
+
+
+def _subsection(location: str) -> list[str]:
+    """The path is course, section, subsection, unit and on; older releases begin it at the block that was chosen."""
+    path = location.split(" > ")
+    return path[1:3] if len(path) >= 5 else path[:-2]
+
+
+def grade_report(text: Text, header: Header, remarks: Remarks) -> dict[Learner, Grade]:
+    names = ("student_id", "username", "grade", "certificate_eligible", "enrollment_track")
+    table = read_table(text, header, header.positions(*names), remarks)
+    grades = {}
+    for key, username, grade, eligible, track in zip(*(table[name].cells() for name in names), strict=True):
+        found = re.fullmatch(r"(\d*[.,]?\d+) ?(%?)", grade)
+        percent = float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else np.nan
+        if not percent <= 2:  # Extra credit can pass 1, but points out of 100 are no share.
+            remarks.skipped[Skip.MALFORMED] += 1
+        elif user_id(key[:18]) is None and not username:
+            remarks.skipped[Skip.NO_LEARNER] += 1
+        else:
+            # In a track without certificates, "not eligible" need not mean "did not pass".
+            says = eligible.upper() == "Y" or (eligible.upper() == "N" and track.lower() not in _UNGRADED_TRACKS)
+            learner = Learner(key if len(key) < 19 and user_id(key) is not None else name_key(username), username)
+            grades[learner] = Grade(min(percent, 1.0), eligible.upper() == "Y" if says else None)
+    return grades
+
+
+def names_course(file_name: str, course_id: str) -> bool:
+    """The LMS begins a report's name with the course's organisation, number and run."""
+    parts = re.findall(r"[^\W_]+", course_id.rpartition(":")[2])
+    return bool(
+        re.search(r"(?<![^\W_])" + r"[\W_]".join(map(re.escape, parts)) + "_(?:problem_)?grade_report", file_name)
+    )

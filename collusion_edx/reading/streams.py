@@ -1,0 +1,123 @@
+"""Files to blocks of whole lines in UTF-8, whatever their compression, with little more than one line in memory."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
+from xopen import xopen
+
+from .limits import MAX_LINE, Skip
+
+_BLOCK = 1 << 18
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_WHOLE_CHARACTERS = re.compile(rb"(?:..)*.[\x00-\x7f]", re.DOTALL)  # In each of those encodings.
+
+
+@dataclass
+class Remarks:
+    """What the user should know about a reading."""
+
+    skipped: Counter[Skip] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+
+class Metered(io.RawIOBase):
+    """Reads at most `size` bytes of a file and reports them. Having no name, it is judged by its content."""
+
+    def __init__(self, file: IO[bytes], report: Callable[[int], None], size: int | None = None) -> None:
+        self._file, self._report, self._left = file, report, size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._file.readinto(memoryview(buffer)[: self._left])  # type: ignore[attr-defined]
+        if self._left is not None:
+            self._left -= count
+        self._report(count)
+        return count
+
+
+class BlockReader(io.RawIOBase):
+    """Blocks as a file again, for pandas."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._block = blocks, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (count := self._block.readinto(buffer)) and (block := next(self._blocks, b"")):
+            self._block = io.BytesIO(block)
+        return count
+
+
+class _DamagedError(Exception):
+    pass
+
+
+def line_blocks(file: Metered, name: str, remarks: Remarks) -> Iterator[bytes]:
+    """Blocks that end at the end of a line. Lines past the limit are left out and counted."""
+    start, overlong = b"", False  # The line that the last block ended in.
+    try:
+        for block in _as_utf8(_decompressed(file)):
+            if b"\n" not in block:
+                block = block.replace(b"\r", b"\n")
+            first, last = block.find(b"\n"), block.rfind(b"\n") + 1
+            overlong = overlong or len(start) + (first if last else len(block)) > MAX_LINE
+            if not last:
+                start = b"" if overlong else start + block
+                continue
+            if overlong:
+                remarks.skipped[Skip.TOO_LONG] += 1
+            if lines := block[first + 1 : last] if overlong else b"".join((start, memoryview(block)[:last])):
+                yield lines
+            start, overlong = block[last:], False
+    except _DamagedError:
+        remarks.notes.append(f"{name} is cut off or damaged. What comes before the damage was read.")
+        if start.strip():
+            remarks.skipped[Skip.BROKEN] += 1
+    else:
+        if start:
+            yield start + b"\n"
+    if overlong:
+        remarks.skipped[Skip.TOO_LONG] += 1
+
+
+def _decompressed(file: Metered) -> Iterator[bytes]:
+    block = b""
+    with closing(xopen(io.BufferedReader(file), "rb", threads=0)) as stream:
+        try:
+            # Unlike `read`, `read1` hands over what it has before it meets the damage.
+            while part := stream.read1(_BLOCK - len(block)):  # type: ignore[attr-defined]
+                block += part
+                if len(block) == _BLOCK:
+                    yield block
+                    block = b""
+        except MemoryError:
+            raise
+        except Exception as error:  # Each decompressor has exceptions of its own.
+            yield block
+            raise _DamagedError from error
+    yield block
+
+
+def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    for block in blocks:
+        if block.isascii():
+            yield block
+            continue
+        whole = _WHOLE_CHARACTERS.match(block) if len(block) == _BLOCK else None
+        found = from_bytes(whole[0] if whole else block, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        decode = codecs.getincrementaldecoder(found.encoding if found else "utf_8")("replace").decode
+        yield decode(block).removeprefix("\ufeff").encode()
+        yield from (decode(rest).encode() for rest in blocks)
