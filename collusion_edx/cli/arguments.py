@@ -1,0 +1,180 @@
+"""The command line's grammar and help."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from collusion_edx import __version__
+from collusion_edx.analysis.methods import DEFAULT, METHODS
+from collusion_edx.analysis.settings import Settings
+
+_FILES = """\
+A FILE is a tracking log (plain or compressed), a folder of them, a report from
+the LMS (Problem Responses, or grades), or an answer table (.csv or .xlsx) with
+a row for each attempt:
+  course_id, username, exam, item, answer, correct, time
+where course_id, exam and time may be absent."""
+
+_EXAMPLES = """\
+examples:
+  collusion-edx demo
+  collusion-edx scan tracking.log tracking.log-*.gz
+  collusion-edx scan logs/ grade_report.csv --report course.html
+  collusion-edx compare answers.csv --truth known.csv"""
+
+# Each is a field of Settings, which gives its default: the placeholder, the type and the help.
+_METHOD_OPTIONS = {
+    "max_distance": ("SHARE", float, "intersection: a pair differs on under this share of answers"),
+    "max_minutes": ("MINUTES", float, "intersection: a pair submits under this far apart, on average"),
+    "min_shared": ("N", int, "compare two learners' similarity only on this many shared questions or more"),
+    "neighbours": ("N", int, "spectral: each learner's neighbours in the graph"),
+    "clusters": ("N", int, "spectral: the number of clusters (default: scales with the class)"),
+    "gbt_alpha": ("LEVEL", float, "gbt: the level, before Bonferroni's correction"),
+    "ddclone_decay": ("RATE", float, "ddclone: how the prior decays with distance"),
+    "ddclone_cutoff": ("SHARE", float, "ddclone: the cut-off beyond which learners are never linked"),
+    "ddclone_alpha": ("WEIGHT", float, "ddclone: the prior weight of staying alone"),
+    "seed": ("N", int, "the seed of every random draw"),
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        from collusion_edx.report.terminal import printable
+
+        self.exit(2, f"{self.prog}: {printable(message)} (see '{self.prog} --help')\n")
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    parser = _Parser(
+        prog="collusion-edx",
+        description="Find learners who answered exams together, from Open edX tracking logs or\nanswer tables.",
+        epilog=f"{_FILES}\n\n{_EXAMPLES}",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+
+    def command(name: str, summary: str, files: str = "+", usage: str = "FILE...") -> ArgumentParser:
+        added = commands.add_parser(
+            name,
+            prog=f"{parser.prog} {name}",
+            help=summary,
+            usage=f"%(prog)s {usage} [options]",
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=_FILES,
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        added.add_argument("files", nargs=files, type=Path, metavar="FILE", help="what to read; see below")
+        added.add_argument("--course", metavar="ID", help="read only this course, or name a table that names none")
+        return added
+
+    scan = command("scan", "list the groups whose answers match more than chance explains")
+    scan.add_argument(
+        "--method",
+        choices=METHODS,
+        default=DEFAULT,
+        metavar="NAME",
+        help=f"{', '.join(METHODS)} (default: {DEFAULT}; the others may name honest learners)",
+    )
+    scan.add_argument("--json", action="store_true", help="print one JSON object, with each case's reasons")
+    scan.add_argument("--report", type=Path, metavar="OUT.html", help="also write figures and cases to one file")
+    scan.add_argument(
+        "--pass-mark",
+        type=_share,
+        metavar="SHARE",
+        help="for the report: the lowest passing grade, where the grades do not say who passed (default: 0.5)",
+    )
+    _add_settings(scan)
+
+    extract = command("extract", "print the submissions that were read, as an answer table")
+    extract.add_argument("--json", action="store_true", help="print JSON instead")
+
+    compare = command("compare", "score every method against a known truth", usage="FILE... --truth FILE")
+    compare.add_argument(
+        "--truth", type=Path, required=True, metavar="FILE", help="a table with username and, optionally, group"
+    )
+    compare.add_argument("--json", action="store_true", help="print one JSON object")
+    compare.add_argument("--report", type=Path, metavar="OUT.html", help="also write scores and heatmaps to one file")
+    _add_settings(compare)
+
+    demo = command("demo", "serve the dashboard on this computer, with a sample course or your files", "*", "[FILE...]")
+    demo.add_argument("--port", type=_port, help="the port on 127.0.0.1 (default: 8000, or a free one if it is taken)")
+
+    args, left_over = parser.parse_known_args(argv)
+    if args.command is None:
+        parser.print_help()
+        parser.exit(2)
+    # argparse takes only one run of positional arguments, so files that follow an option are left over.
+    if unknown := [word for word in left_over if word.startswith("-")]:
+        commands.choices[args.command].error(f"no such option: {unknown[0]}")
+    args.files += map(Path, left_over)
+    return args
+
+
+def settings_of(args: Namespace) -> Settings:
+    given = {name: value for name in Settings.__struct_fields__ if (value := getattr(args, name)) is not None}
+    return Settings(**given | {name: tuple(value) for name, value in given.items() if isinstance(value, list)})
+
+
+def _add_settings(parser: ArgumentParser) -> None:
+    defaults = Settings()
+    add = parser.add_argument_group("what counts").add_argument
+    add(
+        "--false-alarm-rate",
+        type=_share,
+        metavar="SHARE",
+        help=f"the share of honest courses that may show a case (default: {defaults.false_alarm_rate})",
+    )
+    add("--exam", dest="exams", action="append", metavar="EXAM", help="only this exam, by title or key; repeatable")
+    add("--since", type=partial(_moment, time.min), metavar="DATE", help="from this date or time, such as 2026-03-02")
+    add("--until", type=partial(_moment, time.max), metavar="DATE", help="up to and including it; UTC unless it says")
+    add("--exclude", dest="excluded", action="extend", type=_names, metavar="A,B", help="leave out these accounts")
+    add("--team", dest="teams", action="append", type=_team, metavar="A,B", help="these may work together; repeatable")
+
+    add = parser.add_argument_group("the other methods").add_argument
+    for name, (placeholder, kind, text) in _METHOD_OPTIONS.items():
+        default = getattr(defaults, name)
+        suffix = "" if default is None else f" (default: {default:g})"
+        add(f"--{name.replace('_', '-')}", type=kind, metavar=placeholder, help=text + suffix)
+    add("--gbt-on-options", action="store_true", help="gbt: match the options chosen, not just right and wrong")
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if 0 <= share <= 1:
+            return share
+    raise ArgumentTypeError(f"{text!r} is not a share from 0 to 1, such as 0.05 or 5%")
+
+
+def _moment(time_of_day: time, text: str) -> float:
+    try:
+        moment = datetime.combine(date.fromisoformat(text), time_of_day)
+    except ValueError:
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            raise ArgumentTypeError(f"{text!r} is not a date like 2026-03-02 or 2026-03-02T14:00+01:00") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def _team(text: str) -> tuple[str, ...]:
+    if len(names := _names(text)) < 2:
+        raise ArgumentTypeError("give two or more usernames, joined by commas")
+    return names
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**16):
+        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)

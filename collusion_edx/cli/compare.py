@@ -1,0 +1,116 @@
+"""`collusion-edx compare`."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from msgspec import to_builtins
+
+from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.results import MethodResult
+from collusion_edx.analysis.scan import Scan
+from collusion_edx.analysis.scoring import Score, score
+from collusion_edx.errors import InputError
+from collusion_edx.reading.files import Course, Reading
+from collusion_edx.reading.sheets import read_columns
+from collusion_edx.report import wording
+from collusion_edx.report.formats import number
+from collusion_edx.report.standalone import configure_django
+from collusion_edx.report.summary import write_json
+from collusion_edx.report.svg import Table
+from collusion_edx.report.terminal import Terminal, note, progress_bar
+
+from .arguments import settings_of
+from .files import check_names, read, report_file
+
+_LEGEND = (
+    "Power and type I error count the largest group alone, as in Peng (2024). "
+    "Precision, recall and F1 count everyone whom a method names."
+)
+_PAIR_LEGEND = "Pair F1 counts the pairs that it puts into one group."
+
+
+def run(args: Namespace) -> int:
+    configure_django()
+    settings, truth = settings_of(args), _read_truth(args.truth)
+    with report_file(args.report) as save_report:
+        reading = read(args)
+        check_names(settings, reading)
+        course = _only_course(reading)
+        with progress_bar(sys.stderr) as bar:
+            scan = Scan(course.attempts, settings, bar.stage)
+            if truth and not any(learner.username in truth or learner.key in truth for learner in scan.learners):
+                raise InputError(f"Nobody in {args.truth} has a submission in {course.course_id}.")
+            results, refused = _run_methods(scan)
+        scores = [score(result, scan.learners, truth) for result in results]
+        table = _table(scores, pairs=any(truth.values()))
+        save_report(lambda: _report(course.course_id, results, table))
+
+    if absent := scores[0].absent:
+        note(f"Of the {len(truth):,} learners in {args.truth}, {absent:,} have no submission here.", sys.stderr)
+    if args.json:
+        methods = [to_builtins(one) | {"facts": result.facts} for one, result in zip(scores, results, strict=True)]
+        document = {"course_id": course.course_id, "learners": len(scan.learners), "methods": methods}
+        write_json(document | {"refused": refused, "notes": reading.notes}, sys.stdout)
+        return 0
+    out = Terminal(sys.stdout)
+    out.heading(course.course_id, learner=len(scan.learners), **{"flagged learner": scores[0].flagged})
+    out.table(table.head[:1], table.head[1:], [[[cell] for cell in row] for row in table.rows])
+    out.say(
+        _LEGEND,
+        _PAIR_LEGEND if any(truth.values()) else "",
+        *(f"{result.method}: {fact}" for result in results for fact in wording.method_facts(result)),
+        *(f"{name} did not run: {reason}" for name, reason in refused.items()),
+    )
+    return 0
+
+
+def _read_truth(path: Path) -> dict[str, str]:
+    """Username to group, which is empty where the file gives none."""
+    columns = read_columns(path, ["username"], ["group"])
+    names = columns["username"]
+    truth: dict[str, str] = {}
+    for name, group in zip(names, columns.get("group", [""] * len(names)), strict=True):
+        if name and truth.setdefault(name, group) != group:
+            raise InputError(f"{path} puts {name} into two groups.")
+    return truth
+
+
+def _only_course(reading: Reading) -> Course:
+    courses = [course for course in reading.courses if len(course.history.submitted)]
+    if not courses:
+        raise InputError("The files hold no submissions.")
+    if len(courses) > 1:
+        some = ", ".join(course.course_id for course in courses[:10])
+        raise InputError(f"The files hold {len(courses)} courses. Choose one with --course, such as: {some}.")
+    return courses[0]
+
+
+def _run_methods(scan: Scan) -> tuple[list[MethodResult], dict[str, str]]:
+    results, refused = [], {}
+    for name in METHODS:
+        try:
+            results.append(scan.method(name))
+        except InputError as error:
+            refused[name] = str(error)
+    if not results:
+        raise InputError(next(iter(refused.values())))
+    return results, refused
+
+
+def _table(scores: list[Score], *, pairs: bool) -> Table:
+    head = ["Method", "Named", "Largest", "Power", "Type I", "Precision", "Recall", "F1", "Pair F1"]
+    rows = []
+    for one in scores:
+        ratios = (one.power, one.type_one_error, one.precision, one.recall, one.f1, one.pair_f1)
+        rows.append([one.method, number(one.named), number(one.largest), *(number(ratio, 3) for ratio in ratios)])
+    columns = slice(None if pairs else -1)
+    return Table(head[columns], [row[columns] for row in rows])
+
+
+def _report(course_id: str, results: list[MethodResult], table: Table) -> str:
+    from collusion_edx.report.offline import comparison_report
+
+    return comparison_report(course_id, results, table)

@@ -1,0 +1,169 @@
+"""Results, notes and progress as text for a terminal.
+
+Names and titles come from users, so all text passes through `printable` and reaches rich as `Text`, never as markup.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from statistics import fmean
+from typing import TYPE_CHECKING, TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from collusion_edx.analysis.cases import Case
+from collusion_edx.analysis.inputs import Learner, Stage
+from collusion_edx.analysis.results import CourseResult, MethodResult
+
+from . import wording
+from .formats import duration, number, percent
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+# Control characters, line separators, marks that reorder text, and bytes of file names that are not UTF-8.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PROSE_WIDTH = 100
+_UNWRAPPED = 10_000
+_STAGES = {
+    Stage.READING: "Reading",
+    Stage.FITTING: "Modelling the class",
+    Stage.COMPARING: "Comparing pairs",
+    Stage.GROUPING: "Forming groups",
+}
+
+
+def printable(text: str) -> str:
+    """Spells out each character that a terminal would act on, so that different names stay different."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def note(text: str, file: TextIO) -> None:
+    file.write(printable(text) + "\n")
+
+
+def print_course(result: CourseResult, file: TextIO) -> None:
+    """The calibrated verdict. Only members of cases are named."""
+    verdict, out = result.verdict, Terminal(file)
+    out.heading(result.course_id, learner=result.learners, exam=len(result.exams), question=result.questions)
+    out.say(wording.headline(verdict), style="bold yellow" if verdict.cases else "bold")
+    if verdict.cases:
+        out.table(
+            ["#", "Learners", "Strength and\nchance if honest"],
+            ["Same\nanswers", "Shared\nerrors", "Time\napart", "Exams"],
+            [_case_row(rank, case) for rank, case in enumerate(verdict.cases, 1)],
+        )
+        out.say(str(wording.CAUTION))
+    out.say(
+        wording.reach(verdict.reach),
+        *wording.remedies(verdict.reach),
+        *wording.unjudged(verdict),
+        wording.rule(result.overview.rule, result.settings),
+        wording.guessed_exams(result),
+    )
+
+
+def print_method(course_id: str, learners: int, method: MethodResult, file: TextIO) -> None:
+    """Another method's groups, under the line that says how often it names honest learners."""
+    out = Terminal(file)
+    out.heading(course_id, learner=learners)
+    out.say(f"{wording.method_title(method.method)}: {_counted(len(method.groups), 'group')}.", style="bold")
+    out.say(wording.method_trust(method.method), *wording.method_facts(method), style="yellow")
+    if method.groups:
+        rows = [
+            [[str(rank)], _names(group.members), [percent(group.similarity)], [duration(group.seconds_apart)]]
+            for rank, group in enumerate(method.groups, 1)
+        ]
+        out.table(["#", "Learners"], ["Same answers", "Time apart"], rows)
+
+
+def _case_row(rank: int, case: Case) -> list[list[str]]:
+    apart = [link.seconds_apart for link in case.links if link.seconds_apart is not None]
+    return [
+        [str(rank)],
+        _names(case.members),
+        [wording.strength(case.strength), wording.once_in(case.once_in)],
+        [percent(sum(link.same for link in case.links) / sum(link.shared for link in case.links))],
+        [number(fmean(link.same_wrong for link in case.links))],
+        [duration(fmean(apart) if apart else None)],
+        [f"{sum(exam.holds for exam in case.exams)} of {len(case.exams)}"],
+    ]
+
+
+def _names(members: Iterable[Learner]) -> list[str]:
+    return [member.username or member.key for member in members]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+
+
+class Terminal:
+    """Prints blocks, each followed by a blank line. In a file or pipe nothing wraps, so that names can be searched."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._console = Console(file=file, width=None if file.isatty() else _UNWRAPPED)
+
+    def heading(self, course_id: str, **counts: int) -> None:
+        sizes = ", ".join(_counted(count, noun) for noun, count in counts.items())
+        self._print(Text.assemble((printable(course_id), "bold cyan"), f"\n{sizes}"))
+
+    def say(self, *sentences: str, style: str = "") -> None:
+        text = Text("\n".join(printable(sentence) for sentence in sentences if sentence), style)
+        self._print(text, _PROSE_WIDTH if self._file.isatty() else None)
+
+    def table(self, words: Sequence[str], figures: Sequence[str], rows: Sequence[Sequence[Sequence[str]]]) -> None:
+        """The columns of `words` come first, then those of `figures`. A cell is a list of lines."""
+        tall = any(len(cell) > 1 for row in rows for cell in row)
+        table = Table(box=box.HORIZONTALS, show_edge=False, show_lines=tall, pad_edge=False, collapse_padding=True)
+        for title in words:
+            table.add_column(Text(title), overflow="fold")
+        for title in figures:
+            table.add_column(Text(title), overflow="fold", justify="right")
+        for row in rows:
+            table.add_row(*(Text("\n".join(map(printable, cell))) for cell in row))
+        self._print(table)
+
+    def _print(self, block: Text | Table, width: int | None = None) -> None:
+        with self._console.capture() as captured:
+            self._console.print(block, width=width)
+        self._file.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()) + "\n")
+
+
+class Bar:
+    """The callbacks that the reader and the scan take."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        self._progress = progress
+        self._stage: Stage | None = None
+
+    def bytes_read(self, done: int, total: int) -> None:
+        self.stage(Stage.READING, done / max(total, 1))
+
+    def stage(self, stage: Stage, share: float) -> None:
+        if self._progress is None:
+            return
+        if stage is not self._stage:
+            for task in self._progress.task_ids:
+                self._progress.remove_task(task)
+            self._progress.add_task(_STAGES[stage], total=1)
+            self._stage = stage
+        self._progress.update(self._progress.task_ids[0], completed=share)
+
+
+@contextmanager
+def progress_bar(file: TextIO) -> Iterator[Bar]:
+    """Draws only on a terminal, and leaves nothing behind."""
+    if not file.isatty():
+        yield Bar(None)
+        return
+    from rich.progress import Progress
+
+    with Progress(console=Console(file=file), transient=True, redirect_stdout=False, redirect_stderr=False) as progress:
+        yield Bar(progress)
