@@ -65,38 +65,31 @@ _LONGEST_NAME = 8 * MAX_ID
 def read_log(blocks: Iterable[bytes], ledger: Ledger, skipped: Counter[Skip]) -> None:
     lines = LogLines(skipped)
     for block in blocks:
-        _enter(lines.events(block), ledger, skipped)
+        _enter(list(lines.events(block)), ledger, skipped)
         ledger.tidy()
-    _enter(lines.finish(), ledger, skipped)
+    _enter(list(lines.finish()), ledger, skipped)
 
 
-def _enter(events: Iterable[Event], ledger: Ledger, skipped: Counter[Skip]) -> None:
-    addresses = set()  # Of the new interface's pages.
-    count = 0
+def _enter(events: list[Event], ledger: Ledger, skipped: Counter[Skip]) -> None:
+    ledger.events += len(events)
     for event in events:
-        count += 1
         name = event.event_type
         parse, find_clue, is_request = _route(name) if len(name) < _LONGEST_NAME else (None, None, False)
         if is_request or event.event_source == "browser":
             ledger.logins.add((event.context.user_id, event.username[: MAX_ID + 1]))
-        if (url := event.referer) and "/course/" in url:
-            addresses.add(url)
-        if (url := event.page) and "/course/" in url:
-            addresses.add(url)
-        if parse:
-            try:
-                if record := parse(event):
-                    ledger.note(record.learner, record.username, _fact(record, event), record.time.timestamp())
-            except SkipError as error:
-                skipped[error.reason] += 1
-        if find_clue:
-            try:  # noqa: SIM105 - `suppress` would cost more than the work.
+        try:
+            if parse and (record := parse(event)):
+                ledger.note(record.learner, record.username, _fact(record, event), record.time.timestamp())
+        except SkipError as error:
+            skipped[error.reason] += 1
+        try:
+            if find_clue:
                 find_clue(ledger, event)
-            except SkipError:
-                pass  # Nothing of a learner's is lost with a clue.
-    ledger.events += count
-    for unit, subsection in filter(None, map(unit_in_subsection, addresses)):
-        ledger.clues[keys.course_of(unit) or "", Clue.UNIT_URL, unit, subsection] = 1
+        except SkipError:
+            pass  # Nothing of a learner's is lost with a clue.
+    for url in {event.referer for event in events} | {event.page for event in events}:
+        if url and (found := unit_in_subsection(url)):
+            ledger.clues[keys.course_of(found[0]) or "", Clue.UNIT_URL, *found] = 1
 
 
 @lru_cache(maxsize=16384)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -19,7 +20,8 @@ from .keys import natural
 from .ledger import Ledger
 from .limits import UNREADABLE, Skip
 from .log_courses import logged_courses
-from .logs import holds_event
+from .logs import LogLines
+from .pieces import PIECE, Piece, pieces_of, read_pieces
 from .reports import grade_report, names_course, responses_table
 from .sheets import Table
 from .sources import Text, listed, texts
@@ -28,6 +30,8 @@ from .tables import answer_table, histories
 from .wide import has_key_row, lengthened, read_key, wide_table
 
 __all__ = ["Course", "Reading", "read_files"]
+
+_MOST_WORKERS = 8  # Past this, joining their parts takes longer than reading.
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,23 @@ def read_files(
     *,
     course: str | None = None,
     progress: Callable[[int, int], None] | None = None,
+    workers: int = 1,
 ) -> Reading:
     """Reads files and folders. Raises InputError.
 
     `course` keeps only that course, and is the course of any file that names none. `progress` is given the bytes
-    read so far and their total.
+    read so far and their total. With several `workers`, large logs are shared among new processes, which import the
+    program's main module.
     """
     files = listed(paths)
-    reader = _Reader(course, sum(path.stat().st_size for path in files), progress)
+    total = sum(path.stat().st_size for path in files)
+    reader = _Reader(course, total, progress)
+    shared = {path: _log_pieces(path) for path in files if workers > 1 and total > 4 * PIECE}
     for path, named in files.items():
-        reader.read(path, named)
+        if not shared.get(path):
+            reader.read(path, named)
+    if pieces := [piece for found in shared.values() for piece in found]:
+        reader.read_shared(pieces, min(workers, len(pieces) + 1, _MOST_WORKERS))
     courses = reader.courses()
     skipped = {reason: count for reason in Skip if (count := int(reader.remarks.skipped[reason]))}
     notes = [*reader.remarks.notes, *_skipped_notes(skipped), *filter(None, map(_fallback_note, courses))]
@@ -92,6 +103,10 @@ class _Reader:
         if path.stat().st_size:
             self.remarks.notes.append(f"{path} was left out: it {_NOTHING}.")
 
+    def read_shared(self, pieces: list[Piece], workers: int) -> None:
+        self._useful = True
+        read_pieces(pieces, workers, self._ledger, self.remarks, self._advance)
+
     def courses(self) -> list[Course]:
         if not self._useful:
             raise InputError("None of the files holds a tracking event or a table.")
@@ -118,8 +133,7 @@ class _Reader:
             self._progress(self._done, max(self._done, self._total))
 
     def _read_text(self, text: Text) -> bool:
-        is_log = any(map(holds_event, text.head.split(b"\n", 5)[:5]))
-        if not is_log and (header := find_header(text.head)):
+        if not _is_log(text) and (header := find_header(text.head)):
             self._read_table(text, header)
             return True
         before = self._ledger.events
@@ -173,6 +187,19 @@ _NO_KEY = (
     "has neither the columns item and answer nor a key. With a column for each item, "
     'add a row whose username is "key", or give a second table with the columns item and key.'
 )
+
+
+def _is_log(text: Text) -> bool:
+    return any(LogLines(Counter()).events(text.head))
+
+
+def _log_pieces(path: Path) -> list[Piece]:
+    """Nothing for a pipe, which can be read only once, or for anything but a single log."""
+    if not path.is_file():
+        return []
+    with closing(texts(path, Remarks())) as found:
+        text = next(found, None)
+        return pieces_of(path, text.head) if text and text.name == str(path) and _is_log(text) else []
 
 
 def _skipped_notes(skipped: Mapping[Skip, int]) -> list[str]:

@@ -16,7 +16,7 @@ from .placement import Clue
 from .records import Input
 from .rows import Codes, same_as_previous
 
-_SLACK = 1 << 20  # Rows that may pile up before repeats are dropped.
+_SLACK = 1 << 19  # Rows that may pile up before repeats are dropped.
 
 
 class Fact(Struct, frozen=True, gc=False):
@@ -84,7 +84,7 @@ class Ledger:
         # The halves of grading transactions that wait for their partner: course and block, by transaction.
         self.halves: dict[Clue, dict[str, tuple[str, str]]] = {Clue.SUBMITTED_IN: {}, Clue.CALCULATED_IN: {}}
         self._account, self._fact, self._time = array("i"), array("i"), array("d")
-        self._distinct = 0
+        self._compacted = 0
 
     def note(self, learner: str, username: str, fact: Fact, time: float) -> None:
         self._account.append(self.accounts[learner, username])
@@ -102,24 +102,29 @@ class Ledger:
         self.tidy()
 
     def tidy(self) -> None:
-        """Joins transactions and drops repeated rows, once enough have piled up to pay for it."""
+        """Compacts, once enough has piled up to pay for it."""
+        if self._size() > 2 * self._compacted + _SLACK:
+            self.compact()
+
+    def compact(self) -> None:
+        """Joins transactions, drops repeated rows, and orders the rest by account and time."""
         submitted, calculated = self.halves.values()
-        if len(self._time) + len(submitted) + len(calculated) > 2 * self._distinct + _SLACK:
-            self.entries()
+        whole = submitted.keys() & calculated.keys()
+        for ((course, problem), (_, subsection)), seen in Counter(
+            (submitted.pop(t), calculated.pop(t)) for t in whole
+        ).items():
+            self.clues[course, Clue.GRADED, problem, subsection] += seen
+        rows = self.entries()
+        rows = rows.take(np.lexsort((rows.fact, rows.time, rows.account)))
+        del self._account[:], self._fact[:], self._time[:]
+        self._extend(rows.take(~same_as_previous(*rows)))
+        self._compacted = self._size()
 
     def entries(self) -> Entries:
-        """The distinct rows, by account and then by time."""
-        submitted, calculated = self.halves.values()
-        for transaction in submitted.keys() & calculated.keys():
-            course, problem = submitted.pop(transaction)
-            self.clues[course, Clue.GRADED, problem, calculated.pop(transaction)[1]] += 1
-        rows = Entries(np.array(self._account), np.array(self._fact), np.array(self._time))
-        rows = rows.take(np.lexsort((rows.fact, rows.time, rows.account)))
-        rows = rows.take(~same_as_previous(*rows))
-        del self._account[:], self._fact[:], self._time[:]
-        self._extend(rows)
-        self._distinct = len(rows.time) + len(submitted) + len(calculated)
-        return rows
+        return Entries(np.array(self._account), np.array(self._fact), np.array(self._time))
+
+    def _size(self) -> int:
+        return len(self._time) + sum(map(len, self.halves.values()))
 
     def _extend(self, rows: Entries) -> None:
         self._account.frombytes(rows.account.tobytes())

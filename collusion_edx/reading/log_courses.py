@@ -27,6 +27,7 @@ _ClueCounts = Counter[tuple[Clue, str, str]]
 
 def logged_courses(ledger: Ledger, skipped: Counter[Skip]) -> tuple[list[Course], list[Learner]]:
     """The courses, and every name of every learner, the latest last."""
+    ledger.compact()
     rows, facts = ledger.entries(), list(ledger.facts)
     fake = masquerading(ledger, rows)
     if count := sum(type(facts[fact]) is Submitted for fact in rows.fact[fake]):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
@@ -27,7 +27,9 @@ class Text:
 
     @classmethod
     def of(cls, name: str, blocks: Iterator[bytes]) -> Text:
-        return cls(name, next(blocks, b""), blocks)
+        head = next(blocks, b"")
+        # A short file's last line comes in a block of its own if it lacks a newline.
+        return cls(name, head + next(blocks, b""), blocks)
 
     def blocks(self, start: int = 0) -> Iterator[bytes]:
         return filter(None, chain([self.head[start:]], self.rest))
@@ -50,7 +52,7 @@ def listed(paths: Iterable[str | PathLike[str]]) -> dict[Path, bool]:
     return dict(files.values())
 
 
-def texts(path: Path, remarks: Remarks, report: Callable[[int], None] = lambda _: None) -> Iterator[Text]:
+def texts(path: Path, remarks: Remarks, report: Callable[[int], None] = lambda _: None) -> Generator[Text, None, None]:
     """Each text must be read before the next is asked for. `report` is given counts of the file's bytes."""
     try:
         with path.open("rb") as file:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import IO, Any
 
 from charset_normalizer import from_bytes
@@ -67,30 +68,21 @@ class _DamagedError(Exception):
 
 def line_blocks(file: Metered, name: str, remarks: Remarks) -> Iterator[bytes]:
     """Blocks that end at the end of a line. Lines past the limit are left out and counted."""
-    start, overlong = b"", False  # The line that the last block ended in.
+    start = b""  # Of the line that the last block ended in.
     try:
-        for block in _as_utf8(_decompressed(file)):
-            if b"\n" not in block:
-                block = block.replace(b"\r", b"\n")
+        for block in chain(_as_utf8(_decompressed(file)), [b"\n"]):
+            block = block if b"\n" in block else block.replace(b"\r", b"\n")
             first, last = block.find(b"\n"), block.rfind(b"\n") + 1
-            overlong = overlong or len(start) + (first if last else len(block)) > MAX_LINE
             if not last:
-                start = b"" if overlong else start + block
+                start = start if len(start) > MAX_LINE else start + block
                 continue
-            if overlong:
-                remarks.skipped[Skip.TOO_LONG] += 1
-            if lines := block[first + 1 : last] if overlong else b"".join((start, memoryview(block)[:last])):
-                yield lines
-            start, overlong = block[last:], False
+            overlong = len(start) + first > MAX_LINE
+            remarks.skipped[Skip.TOO_LONG] += overlong
+            yield block[first:last] if overlong else b"".join((start, memoryview(block)[:last]))
+            start = block[last:]
     except _DamagedError:
         remarks.notes.append(f"{name} is cut off or damaged. What comes before the damage was read.")
-        if start.strip():
-            remarks.skipped[Skip.BROKEN] += 1
-    else:
-        if start:
-            yield start + b"\n"
-    if overlong:
-        remarks.skipped[Skip.TOO_LONG] += 1
+        remarks.skipped[Skip.BROKEN] += bool(start.strip())
 
 
 def _decompressed(file: Metered) -> Iterator[bytes]:
