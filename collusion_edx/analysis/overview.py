@@ -23,7 +23,7 @@ def overview(survey: Survey, cases: Sequence[Ints], matched: Matched, clusters: 
     names, in_cases, in_groups = _names(survey, cases), _members(cases), _members(matched.groups)
     rows = np.arange(len(survey.answers))
     if len(rows) > SHOWN:
-        seeds = distinct(np.concatenate([in_cases[:GROUPED], survey.closest_learners(matched)]))
+        seeds = distinct(np.concatenate([in_cases[:GROUPED], survey.closest_learners(matched, 10 * SHOWN)]))
         rows = _shown(survey, seeds[: max(SHOWN // 2, len(in_cases))])
     answers_tree, by_answers = dendrogram(survey.answers, rows, names)
     time_tree, by_time = dendrogram(survey.times, rows, names)

@@ -36,6 +36,12 @@ class Screen:
         passing: Bools = left @ right.T < 0
         return passing
 
+    def cost(self) -> float:
+        """Per pair, of screening these learners and measuring the pairs that pass."""
+        passing = self.passing(slice(None), slice(None))
+        others = np.count_nonzero(passing) - np.count_nonzero(passing.diagonal())
+        return len(self.weights) + EXACT_COST * others / max(passing.size, 1)
+
 
 def answers_screen(answers: Answers, limit: float) -> Screen:
     """Compares only whether each answer is the commonest, and only on the questions that split the class best."""
@@ -49,21 +55,21 @@ def answers_screen(answers: Answers, limit: float) -> Screen:
         signs = np.where(codes[:, questions] == commonest[questions], np.int8(1), np.int8(-1))
         return _screen(codes != GAP, questions, [signs * (codes[:, questions] != GAP)], 0.5, limit)
 
-    def cost(questions: Ints) -> float:
-        screen = over(sample, questions)
-        passing = np.triu(screen.passing(slice(None), slice(None)), 1).sum()
-        return float(len(screen.weights) + EXACT_COST * 2 * passing / max(len(sample) ** 2, 1))
-
-    return over(codes, min((ranked[: int(len(ranked) * 0.8**step)] for step in range(10)), key=cost))
+    widths = {int(len(ranked) * 0.8**step) for step in range(10)}
+    return over(codes, ranked[: min(sorted(widths), key=lambda width: over(sample, ranked[:width]).cost())])
 
 
 def times_screen(times: Times, limit: float) -> Screen:
-    """Wraps time around a circle, on which the limit is a fifth of a radian."""
-    radian = 5 * limit
-    present = ~np.isnan(times.by_exam.T)
-    angles = np.nan_to_num(times.by_exam.T) / radian
-    directions = [(axis(angles) * present).astype(np.float32) for axis in (np.cos, np.sin)]
-    return _screen(present, np.arange(present.shape[1]), directions, CHORD, limit / radian)
+    """Wraps time around a circle: a small one tells minutes apart, and a large one days."""
+    submitted_at = times.by_exam.T
+    sample = submitted_at[spread(len(times), SAMPLE)]
+
+    def over(submitted_at: Floats, radian: float) -> Screen:
+        present, angles = ~np.isnan(submitted_at), np.nan_to_num(submitted_at) / radian
+        directions = [(axis(angles) * present).astype(np.float32) for axis in (np.cos, np.sin)]
+        return _screen(present, np.arange(present.shape[1]), directions, CHORD, limit / radian)
+
+    return over(submitted_at, min(limit * np.array([2, 5, 17, 53]), key=lambda radian: over(sample, radian).cost()))
 
 
 def _screen(present: Bools, used: Ints, directions: list[Floats] | list[Ints], scale: float, limit: float) -> Screen:

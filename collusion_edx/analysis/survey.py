@@ -11,7 +11,7 @@ import numpy as np
 from .arrays import Floats, Ints
 from .distances import Answers, Times, closest, mean_distance, spread
 from .results import Group
-from .rule import CLOSEST_PAIRS, Matched
+from .rule import Matched
 from .settings import Settings
 from .sheet import Sheet
 
@@ -40,10 +40,10 @@ class Survey:
         distances, seconds = (measure.block(rows, rows)[upper] for measure in (self.answers, self.times))
         return Pairs(rows[np.argwhere(upper)], distances, seconds)
 
-    def closest_learners(self, matched: Matched) -> Ints:
-        """The members of the closest pairs by answers. Where few match the rule, `pairs` supplies the rest."""
-        others, _ = closest(self.pairs.rows, self.pairs.distances, CLOSEST_PAIRS)
-        return distinct(np.concatenate([matched.closest, others])[:CLOSEST_PAIRS].ravel())
+    def closest_learners(self, matched: Matched, pairs: int) -> Ints:
+        """The members of that many pairs: the closest of the rule's, then the closest of `self.pairs`."""
+        others, _ = closest(self.pairs.rows, self.pairs.distances, pairs)
+        return distinct(np.concatenate([matched.closest, others])[:pairs].ravel())
 
     def around(self, seeds: Ints, neighbours: int, most: int) -> Ints:
         """The seeds, then everyone's nearest neighbour, then the second nearest, and so on, up to `most` learners."""

@@ -26,7 +26,7 @@ def enumerated_posterior(prior, matches, misses):
         for learner, source in enumerate(sources):
             labels[labels == labels[learner]] = labels[source]
         hit, missed = matches[learners, sources], misses[learners, sources]
-        weight = (prior[learners, sources] * comb(hit + missed, hit)).prod()
+        weight = (prior[learners, sources] * comb(hit + missed, hit) * (hit + missed + 1)).prod()
         posterior[partition(labels)] += (
             weight * beta(1 + np.bincount(labels, hit), 1 + np.bincount(labels, missed)).prod()
         )
@@ -41,6 +41,7 @@ def test_the_samplers_frequencies_match_the_enumerated_posterior(size, cut_off, 
     matches, misses = (both & (right[:, None] == right)).sum(2), (both & (right[:, None] != right)).sum(2)
     prior = np.exp(-misses / both.sum(2))
     np.fill_diagonal(prior, alpha)
+    np.fill_diagonal(matches, 0)
     log_prior = np.where((prior >= cut_off) | np.eye(size, dtype=bool), np.log(prior), -np.inf)
     assert np.isinf(log_prior).any() == bool(cut_off)
 

@@ -34,7 +34,7 @@ def test_figures_name_the_cases_alone_and_fit_a_page(learners):
     overview, cases = result.overview, result.verdict.cases
     members = [member for case in cases for member in case.members]
     assert usernames(cases) == usernames(overview.case_groups) == course.truth
-    assert overview.shown == learners if learners <= SHOWN else 50 <= overview.shown <= SHOWN
+    assert overview.shown == learners if learners <= SHOWN else SHOWN // 2 <= overview.shown <= SHOWN
     for figure in figures(overview):
         assert len(figure.labels) == overview.shown
         assert set(figure.labels) == {*members, None}

@@ -30,6 +30,7 @@ def run(scan: Scan) -> Clustering:
     log_prior = -misses / shared.clip(1) / settings.ddclone_decay
     log_prior[(log_prior < np.log(settings.ddclone_cutoff)) | (shared < settings.min_shared)] = -np.inf
     np.fill_diagonal(log_prior, np.log(settings.ddclone_alpha))
+    np.fill_diagonal(matches, 0)  # Matching oneself says nothing about a cluster.
 
     # No link crosses between connected parts, so the posterior is a product over them.
     components = Components(learners)

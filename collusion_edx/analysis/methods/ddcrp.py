@@ -1,7 +1,8 @@
 """Gibbs sampling of a distance-dependent Chinese restaurant process with a beta-binomial likelihood.
 
 Every learner links to one source, perhaps themselves, and linked learners form a cluster. A link's matches are
-binomial, with one chance per cluster under a uniform prior, which is integrated out.
+binomial, with one chance per cluster under a uniform prior, which is integrated out. Each link's likelihood is taken
+relative to that of a link alone in its cluster, so that links over different numbers of questions can be compared.
 """
 
 from __future__ import annotations
@@ -71,8 +72,8 @@ class Chains:
         self.rng = rng
         self.nodes = np.arange(problems * CHAINS * self.size).reshape(-1, self.size)
 
-        log_ways = -betaln(links.matches + 1, links.misses + 1) - np.log(links.matches + links.misses + 1)
-        terms = np.array([links.log_prior + log_ways, links.matches, links.misses]).repeat(CHAINS, axis=1)
+        log_alone = betaln(links.matches + 1, links.misses + 1)
+        terms = np.array([links.log_prior - log_alone, links.matches, links.misses]).repeat(CHAINS, axis=1)
         allowed = [np.flatnonzero(row) for row in np.isfinite(links.log_prior).any(0)]
         self.choices = [(self.nodes[:, sources], terms[:, :, i, sources]) for i, sources in enumerate(allowed)]
 

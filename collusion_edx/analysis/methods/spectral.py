@@ -8,6 +8,7 @@ from sklearn.cluster import spectral_clustering
 from collusion_edx.analysis.arrays import Floats, Ints
 from collusion_edx.analysis.components import groups_of
 from collusion_edx.analysis.distances import Answers
+from collusion_edx.analysis.rule import CLOSEST_PAIRS
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.survey import WHOLE_CLASS
 
@@ -21,7 +22,8 @@ def run(scan: Scan) -> Clustering:
     settings, survey = scan.settings, scan.survey
     rows = np.arange(len(scan.learners))
     if len(rows) > WHOLE_CLASS:
-        rows = np.sort(survey.around(survey.closest_learners(scan.matched), settings.neighbours, WHOLE_CLASS))
+        seeds = survey.closest_learners(scan.matched, CLOSEST_PAIRS)
+        rows = np.sort(survey.around(seeds, settings.neighbours, WHOLE_CLASS))
 
     graph = neighbour_graph(Answers(scan.sheet.first[rows], settings.min_shared), settings.neighbours)
     linked = graph.any(1)
