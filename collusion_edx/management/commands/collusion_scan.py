@@ -1,0 +1,145 @@
+"""`manage.py lms collusion_scan`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, TextIO, cast
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from collusion_edx import api, edxapp
+from collusion_edx.analysis.methods import DEFAULT, METHODS
+from collusion_edx.conf import conf
+from collusion_edx.errors import InputError
+from collusion_edx.report.summary import course_summary, method_summary, refusal_summary, write_summaries
+from collusion_edx.report.terminal import note, print_course, print_method, progress_bar
+
+
+class Command(BaseCommand):
+    help = (
+        "Import tracking logs, answer tables or the LMS's own history, then scan, store and print. "
+        "With no files, scan what is stored. Importing the same again changes nothing."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="a log, a folder of logs or a table")
+        parser.add_argument("--course", metavar="ID", help="only this course; also names a table's course")
+        parser.add_argument("--method", choices=METHODS, default=DEFAULT, help="whose groups to print")
+        parser.add_argument("--json", action="store_true", help="print what `collusion-edx scan --json` does")
+        mode = parser.add_mutually_exclusive_group()
+        mode.add_argument("--from-lms", action="store_true", help="first import the attempts in the LMS's database")
+        mode.add_argument("--changed", action="store_true", help="for cron: do the beat's work, and print no names")
+        mode.add_argument("--sweep", action="store_true", help="remove deleted courses and those past retention")
+        mode.add_argument("--purge", action="store_true", help="remove all that is stored of --course")
+        parser.add_argument("--force", action="store_true", help="with --purge: even if a case is referred")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.notes: list[str] = []
+        self.stdout.ending = self.stderr.ending = ""  # What prints here ends its own lines.
+        self.stderr.style_func = None
+        self.out, self.err = cast(TextIO, self.stdout), cast(TextIO, self.stderr)
+        course_id = options["course"]
+        if options["files"] and any(options[mode] for mode in ("changed", "sweep", "purge")):
+            raise CommandError("Files cannot be combined with --changed, --sweep or --purge.")
+        if course_id and (options["changed"] or options["sweep"]):
+            raise CommandError("--changed and --sweep cover every course, so they take no --course.")
+        try:
+            if options["purge"]:
+                self.purge(course_id, options["force"])
+            elif options["sweep"]:
+                self.sweep()
+            elif options["changed"]:
+                self.scan_changed()
+            else:
+                courses = self.bring_in(options["files"], course_id, options["from_lms"])
+                self.scan(courses, options["method"], options["json"])
+        except InputError as error:
+            raise CommandError(error) from error
+
+    def purge(self, course_id: str | None, force: bool) -> None:
+        if not course_id:
+            raise CommandError("--purge needs --course.")
+        self.require_stored(course_id)
+        api.purge_course(course_id, force=force)
+        note(f"Removed {course_id}.", self.out)
+
+    def sweep(self) -> None:
+        for course_id in api.sweep():
+            note(f"Removed {course_id}.", self.out)
+
+    def scan_changed(self) -> None:
+        self.sweep()
+        outcomes = api.run_changed()
+        for course_id, succeeded in outcomes.items():
+            if succeeded:
+                note(f"Scanned {course_id}.", self.out)
+        if failed := [course_id for course_id, succeeded in outcomes.items() if not succeeded]:
+            raise CommandError(f"Failed: {', '.join(failed)}. The log has the cause.")
+
+    def bring_in(self, files: list[Path], course_id: str | None, from_lms: bool) -> list[str]:
+        """Imports what was asked for, and returns the courses to scan."""
+        if not files and not from_lms:
+            if course_id:
+                self.require_stored(course_id)
+            elif not api.course_ids():
+                self.note("Nothing is stored yet. Give log files, or --from-lms.")
+            return [course_id] if course_id else list(filter(conf.allows, api.course_ids()))
+
+        added: dict[str, int] = {}
+        if from_lms:
+            for one in self.lms_courses(course_id):
+                added[one] = api.backfill_course(one)
+        if files:
+            with progress_bar(self.err) as bar:
+                imported = api.import_files(files, course_id=course_id, progress=bar.bytes_read)
+            self.note(*imported.notes)
+            added |= {one: count + added.get(one, 0) for one, count in imported.added.items()}
+        for one, count in added.items():
+            self.note(f"{one}: {count:,} new {'entry' if count == 1 else 'entries'}.")
+            if api.is_past_retention(one):
+                self.note(f"{one} is older than COLLUSION_EDX_RETENTION_DAYS allows, so the next sweep removes it.")
+        return sorted(added)
+
+    def scan(self, course_ids: list[str], method: str, as_json: bool) -> None:
+        summaries, refused = [], []
+        for course_id in course_ids:
+            try:
+                if len(course_ids) > 1 and not api.get_settings(course_id).enabled:
+                    self.note(f"{course_id} is switched off in its settings.")
+                else:
+                    summaries.append(self.scan_course(course_id, method, as_json))
+            except InputError as error:
+                summaries.append(refusal_summary(course_id, 0, str(error)))
+                refused.append(str(error))
+        if as_json:
+            write_summaries(summaries, self.notes, self.out)
+        if refused:
+            raise CommandError("\n".join(refused))
+
+    def scan_course(self, course_id: str, method: str, as_json: bool) -> dict[str, Any]:
+        with progress_bar(self.err) as bar:
+            result = api.scan_course(course_id, progress=bar.stage)
+            other = None if method == DEFAULT else api.run_method(course_id, method, progress=bar.stage)
+        if other:
+            if not as_json:
+                print_method(course_id, result.learners, other, self.out)
+            return method_summary(course_id, result.learners, other)
+        if not as_json:
+            print_course(result, self.out)
+        return course_summary(result)
+
+    def lms_courses(self, course_id: str | None) -> list[str]:
+        if not edxapp.available():
+            raise CommandError("--from-lms works only inside an LMS.")
+        if course_id and not edxapp.course_exists(course_id):
+            raise CommandError(f"The LMS has no course {course_id}.")
+        return [course_id] if course_id else list(filter(conf.allows, edxapp.course_ids()))
+
+    def require_stored(self, course_id: str) -> None:
+        if course_id not in api.course_ids():
+            raise CommandError(f"Nothing is stored of {course_id}.")
+
+    def note(self, *lines: str) -> None:
+        self.notes.extend(lines)
+        for line in lines:
+            note(line, self.err)

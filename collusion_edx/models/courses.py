@@ -1,0 +1,81 @@
+"""A course, the work to be done on it, and what that work produced."""
+
+from django.db import models
+
+from .fields import ExactTextField
+
+
+class Course(models.Model):
+    """A course's settings and the state of its scans. Whoever writes anything else of the course locks this row.
+
+    .. pii: The settings name the accounts to leave out and the teams that may work together.
+    .. pii_types: id, username
+    .. pii_retirement: local_api
+    """
+
+    key = ExactTextField(max_length=255, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    settings = models.BinaryField(null=True)
+    on_platform = models.BooleanField(default=False)  # The LMS has known it, so it can be found deleted.
+
+    revision = models.BigIntegerField(default=0)  # Rises with every change that calls for a scan.
+    scanned_revision = models.BigIntegerField(default=0)
+    epoch = models.BigIntegerField(default=0)  # Rises when work under way must not be stored.
+
+    scanned_at = models.DateTimeField(null=True)
+    fingerprint = models.CharField(max_length=32, default="")  # Of what the last scan analysed.
+    last_submission = models.FloatField(null=True)  # As of the last scan.
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Job(models.Model):
+    """A piece of work on a course, run again whenever it is queued. Its lease is its lock.
+
+    .. pii: A comparison's arguments are two learners.
+    .. pii_types: id, username
+    .. pii_retirement: local_api
+    """
+
+    course = models.ForeignKey(Course, on_delete=models.CASCADE)
+    name = models.CharField(max_length=64)
+    kind = models.CharField(max_length=16)
+    arguments = models.BinaryField()
+
+    queued_at = models.DateTimeField(null=True, db_index=True)
+    token = models.CharField(max_length=32, default="")  # Of the run that holds the lease.
+    leased_until = models.DateTimeField(null=True, db_index=True)
+    stage = models.CharField(max_length=16, default="")
+    progress = models.FloatField(default=0)
+
+    finished_at = models.DateTimeField(null=True)
+    failure = models.CharField(max_length=16, default="")
+    message = ExactTextField(default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["course", "name"], name="collusion_job_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Blob(models.Model):
+    """A part of something that a job computed and can compute again. Parts stay under MySQL's packet limit.
+
+    .. pii: Results, matrices and cached answers, which name learners.
+    .. pii_types: id, username, other
+    .. pii_retirement: local_api
+    """
+
+    course = models.ForeignKey(Course, on_delete=models.CASCADE)
+    name = models.CharField(max_length=64)
+    part = models.PositiveIntegerField()
+    fingerprint = models.CharField(max_length=32)
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["course", "name", "part"], name="collusion_blob_part")]
+
+    def __str__(self) -> str:
+        return f"{self.name}, part {self.part}"

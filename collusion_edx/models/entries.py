@@ -1,0 +1,50 @@
+"""What learners did, and who must never be recorded again."""
+
+from django.db import models
+
+from .fields import ExactTextField
+
+
+class Entry(models.Model):
+    """One fact about a course, such as an attempt at an item. Its content never changes.
+
+    The course and the learner are plain keys, so that recording needs no look-up and waits for no parent row's lock.
+
+    .. pii: A learner's answers, grades and kinds of activity, with their times.
+    .. pii_types: id, username, other
+    .. pii_retirement: local_api
+    """
+
+    digest = models.CharField(max_length=32, unique=True)
+    course = ExactTextField(max_length=255)
+    learner = ExactTextField(max_length=300)
+    username = ExactTextField(max_length=255)
+    kind = models.PositiveSmallIntegerField()
+    time = models.FloatField(null=True)
+    body = ExactTextField()
+    pending = models.BooleanField()  # Recorded live, and not yet taken in by a scan.
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["pending", "course"], name="collusion_entry_course"),
+            models.Index(fields=["learner"], name="collusion_entry_learner"),
+            models.Index(fields=["username"], name="collusion_entry_username"),
+        ]
+        verbose_name_plural = "entries"
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class Retired(models.Model):
+    """Keeps a retired user out of later imports.
+
+    .. pii: A one-way hash of a retired user's id or username.
+    .. pii_types: id, username
+    .. pii_retirement: retained
+    """
+
+    digest = models.CharField(max_length=32, unique=True)
+
+    def __str__(self) -> str:
+        return self.digest

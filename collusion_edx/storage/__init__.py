@@ -1,0 +1,1 @@
+"""Keeps records, scans and decisions in the database. Reach it through `collusion_edx.api`."""

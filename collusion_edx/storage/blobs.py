@@ -1,0 +1,54 @@
+"""Named values that jobs computed for a course. Writers hold the course's lock."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from collusion_edx.models import Blob, Course, Job
+
+from .packing import pack, unpack
+from .shapes import JobKind
+
+T = TypeVar("T")
+
+PART_BYTES = 4 * 2**20
+
+LEDGER = "ledger"
+SUMMARY = "summary"
+MATRICES = "matrices"
+ENGAGEMENT = "engagement"
+SHARES = "share/"
+
+
+def put(course: Course, name: str, value: object, fingerprint: str = "") -> None:
+    put_packed(course, name, pack(value), fingerprint)
+
+
+def put_packed(course: Course, name: str, data: bytes, fingerprint: str = "") -> None:
+    Blob.objects.filter(course=course, name=name).delete()
+    for part, start in enumerate(range(0, len(data), PART_BYTES)):
+        piece = data[start : start + PART_BYTES]
+        Blob.objects.create(course=course, name=name, part=part, fingerprint=fingerprint, data=piece)
+
+
+def get(course: Course, name: str, kind: type[T]) -> T | None:
+    return get_with_fingerprint(course, name, kind)[0]
+
+
+def get_with_fingerprint(course: Course, name: str, kind: type[T]) -> tuple[T | None, str]:
+    # One query, so that all parts are of one write.
+    parts = list(Blob.objects.filter(course=course, name=name).order_by("part"))
+    if not parts:
+        return None, ""
+    return unpack(b"".join(part.data for part in parts), kind), parts[0].fingerprint
+
+
+def drop(course: Course, prefix: str) -> None:
+    Blob.objects.filter(course=course, name__startswith=prefix).delete()
+
+
+def forget_requested(course: Course) -> None:
+    """Drops methods' results and comparisons, which no scan would bring up to date."""
+    for kind in (JobKind.METHOD, JobKind.COMPARISON):
+        drop(course, f"{kind}/")
+        Job.objects.filter(course=course, kind=kind, queued_at=None, leased_until=None).delete()

@@ -1,0 +1,53 @@
+"""A course's row: its lock and its settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.db.models import F
+
+from collusion_edx.models import Course, Entry
+
+from .packing import unpack
+from .shapes import CourseSettings
+
+
+class Superseded(Exception):
+    """The course changed under a job in a way that makes its work unfit to store."""
+
+
+def ensure_course(course_id: str) -> Course:
+    return Course.objects.get_or_create(key=course_id)[0]
+
+
+@contextmanager
+def locked(course: Course) -> Iterator[Course]:
+    """A transaction in which nobody else writes to the course. Yields its row as it is now."""
+    with transaction.atomic():
+        # An update, since SQLite ignores SELECT FOR UPDATE and cannot wait once a transaction has begun by reading.
+        if not Course.objects.filter(pk=course.pk).update(epoch=F("epoch")):
+            raise Superseded
+        yield Course.objects.get(pk=course.pk)
+
+
+def mark_changed(course: Course, *, void_running_jobs: bool = False) -> None:
+    Course.objects.filter(pk=course.pk).update(revision=F("revision") + 1, epoch=F("epoch") + int(void_running_jobs))
+
+
+def settings_of(course: Course | None) -> CourseSettings:
+    return unpack(course.settings, CourseSettings) if course and course.settings else CourseSettings()
+
+
+def get_settings(course_id: str) -> CourseSettings:
+    return settings_of(Course.objects.filter(key=course_id).first())
+
+
+def course_ids() -> list[str]:
+    """Every course of which something is stored."""
+    return sorted({*Course.objects.values_list("key", flat=True), *pending_course_ids()})
+
+
+def pending_course_ids() -> list[str]:
+    return list(Entry.objects.filter(pending=True).values_list("course", flat=True).distinct())

@@ -1,0 +1,147 @@
+"""What the pages read and ask for. Each function takes a fixed number of queries and analyses nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from django.utils.translation import gettext as _
+from msgspec.structs import replace
+
+from collusion_edx.analysis.cases import Case
+from collusion_edx.analysis.engagement.results import Engagement
+from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.results import CourseResult, Matrices, MethodResult
+from collusion_edx.errors import InputError
+from collusion_edx.models import Blob, CaseRecord, Course, Entry, Job
+
+from . import blobs, cases, jobs
+from .courses import ensure_course, locked, mark_changed, settings_of
+from .packing import pack
+from .shapes import CaseView, CourseSettings, CourseView, JobKind, JobView, Outcome, Summary
+
+T = TypeVar("T")
+
+
+def get_course(course_id: str) -> CourseView:
+    course = Course.objects.filter(key=course_id).first()
+    settings = settings_of(course)
+    summary = blobs.get(course, blobs.SUMMARY, Summary) if course else None
+    shown = summary if settings.enabled else None
+    records = CaseRecord.objects.filter(course=course).order_by("rank", "-number").defer("last_seen", "decided_on")
+    views = [cases.view_of(record) for record in records] if shown else []
+    current = tuple(view for view in views if view.evidence)
+    running = Job.objects.filter(course__key=course_id, name__in=(jobs.SCAN.name, jobs.BACKFILL.name))
+    job_views = {job.name: jobs.view_of(job) for job in running}
+    return CourseView(
+        course_id=course_id,
+        settings=settings,
+        result=_with_cases(shown.result, current) if shown else None,
+        scanned_at=course.scanned_at if course and shown else None,
+        version=shown.version if shown else "",
+        changed=Entry.objects.filter(pending=True, course=course_id).exists()
+        or bool(course and course.revision > course.scanned_revision),
+        cases=current,
+        past_cases=tuple(view for view in views if not view.evidence),
+        exams=summary.exams if summary else (),
+        has_matrices=bool(shown) and Blob.objects.filter(course=course, name=blobs.MATRICES).exists(),
+        scan=job_views.get(jobs.SCAN.name),
+        backfill=job_views.get(jobs.BACKFILL.name),
+    )
+
+
+def get_matrices(course_id: str) -> Matrices | None:
+    course = _switched_on(course_id)
+    return blobs.get(course, blobs.MATRICES, Matrices) if course else None
+
+
+def get_engagement(course_id: str) -> Engagement | None:
+    course = _switched_on(course_id)
+    return blobs.get(course, blobs.ENGAGEMENT, Engagement) if course else None
+
+
+def get_job(course_id: str, kind: JobKind) -> JobView | None:
+    """The course's scan or backfill."""
+    job = Job.objects.filter(course__key=course_id, name=kind).first()
+    return jobs.view_of(job) if job else None
+
+
+def get_method(course_id: str, name: str) -> Outcome[MethodResult]:
+    return _outcome(_switched_on(course_id), method_work(name), MethodResult)
+
+
+def get_methods(course_id: str) -> dict[str, Outcome[MethodResult]]:
+    """The methods that have been asked for, or that run in every scan."""
+    course = _switched_on(course_id)
+    outcomes = {name: _outcome(course, method_work(name), MethodResult) for name in METHODS}
+    return {name: outcome for name, outcome in outcomes.items() if outcome.job or outcome.value}
+
+
+def get_comparison(course_id: str, a: str, b: str) -> Outcome[Case]:
+    return _outcome(_switched_on(course_id), jobs.Work(JobKind.COMPARISON, (a, b)), Case)
+
+
+def unknown_learners(course_id: str, names: Sequence[str]) -> tuple[str, ...]:
+    """Those of the usernames or keys of which the course has no record."""
+    known: set[str] = set()
+    for column in ("username", "learner"):
+        entries = Entry.objects.filter(pending__in=(False, True), course=course_id, **{f"{column}__in": names})
+        known.update(entries.values_list(column, flat=True).distinct())
+    return tuple(name for name in names if name not in known)
+
+
+def request_scan(course_id: str) -> None:
+    jobs.request(ensure_course(course_id), jobs.SCAN)
+
+
+def request_backfill(course_id: str) -> None:
+    """Queues an import of the LMS's own history, and a scan after it."""
+    jobs.request(ensure_course(course_id), jobs.BACKFILL)
+
+
+def request_method(course_id: str, name: str) -> None:
+    jobs.request(ensure_course(course_id), method_work(name))
+
+
+def request_comparison(course_id: str, a: str, b: str) -> None:
+    """Queues a comparison of two learners, given by username or key."""
+    jobs.request(ensure_course(course_id), jobs.Work(JobKind.COMPARISON, (a, b)))
+
+
+def save_settings(course_id: str, settings: CourseSettings) -> None:
+    """Stores the settings and queues a scan under them."""
+    with locked(ensure_course(course_id)) as course:
+        if settings == settings_of(course):
+            return
+        Course.objects.filter(pk=course.pk).update(settings=pack(settings))
+        mark_changed(course, void_running_jobs=True)
+        blobs.forget_requested(course)
+        jobs.request(course, jobs.SCAN)
+
+
+def method_work(name: str) -> jobs.Work:
+    if name not in METHODS:
+        raise InputError(_("There is no such method. Choose from: %(names)s.") % {"names": ", ".join(METHODS)})
+    return jobs.Work(JobKind.METHOD, (name,))
+
+
+def _switched_on(course_id: str) -> Course | None:
+    course = Course.objects.filter(key=course_id).first()
+    return course if settings_of(course).enabled else None
+
+
+def _outcome(course: Course | None, work: jobs.Work, kind: type[T]) -> Outcome[T]:
+    if course is None:
+        return Outcome(None, None)
+    # The job first: read the other way round, one that ends in between would seem done with no result.
+    job = Job.objects.filter(course=course, name=work.name).first()
+    value, fingerprint = blobs.get_with_fingerprint(course, work.name, kind)
+    return Outcome(jobs.view_of(job) if job else None, value, value is not None and fingerprint != course.fingerprint)
+
+
+def _with_cases(result: CourseResult, views: tuple[CaseView, ...]) -> CourseResult:
+    return replace(
+        result,
+        verdict=replace(result.verdict, cases=tuple(view.evidence for view in views if view.evidence)),
+        overview=replace(result.overview, case_groups=tuple(view.group for view in views if view.group)),
+    )

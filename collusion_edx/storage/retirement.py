@@ -1,0 +1,180 @@
+"""Removes a retired user from everything stored, and keeps them out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TypeVar
+
+from django.db import transaction
+from django.db.models import Q
+from msgspec.structs import replace
+
+from collusion_edx.analysis.cases import Case, ExamEvidence
+from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.settings import Settings
+from collusion_edx.models import Access, Blob, CaseRecord, Course, Entry, HistoryRecord, Job, Retired
+from collusion_edx.reading.records import name_key
+
+from . import blobs
+from .courses import ensure_course, locked, mark_changed, settings_of
+from .following import Finding
+from .identity import Basis
+from .packing import digest, pack, unpack
+from .shapes import RETIRED, Actor, CaseFile, HistoryLine, JobKind, Summary
+
+T = TypeVar("T")
+Holder = TypeVar("Holder", Finding, CaseFile)
+
+STRUCK_OUT = "[…]"
+
+
+class RetiredUsers:
+    """Those who retired here, and any `others`."""
+
+    def __init__(self, others: Iterable[Learner] = ()) -> None:
+        digests = {*Retired.objects.values_list("digest", flat=True), *map(digest, _keys(others))}
+        self._has = cache(lambda key: bool(digests) and digest(key) in digests)
+
+    def includes(self, key: str, username: str) -> bool:
+        return self._has(key) or self._has(name_key(username))
+
+    def remove_again(self, learners: Sequence[Learner]) -> bool:
+        """Removes those of the learners who had retired, and says whether there were any."""
+        # Ids and names apart: after a masquerade the two are of different people.
+        found = [Learner(one.key, "") for one in learners if self._has(one.key)]
+        found += [Learner("", one.username) for one in learners if self._has(name_key(one.username))]
+        if found:
+            _remove(found)
+        return bool(found)
+
+
+def retire(user_id: int, *usernames: str) -> None:
+    """Removes the user from every course. Pass each name that they are known by; those stored are found too."""
+    key = str(user_id)
+    stored = set(Entry.objects.filter(learner=key).values_list("username", flat=True).distinct())
+    # A name that other ids have too is that of staff who viewed the course as this learner.
+    elsewhere = Entry.objects.filter(username__in=stored).exclude(learner__in=[key, *map(name_key, stored)])
+    stored -= set(elsewhere.values_list("username", flat=True).distinct())
+    _remove([Learner(key, name) for name in {"", *usernames, *stored}])
+
+
+def _remove(learners: Sequence[Learner]) -> None:
+    gone = _Gone(learners)
+    theirs = Q(learner__in=gone.keys) | Q(username__in=gone.names)
+    with transaction.atomic():
+        Retired.objects.bulk_create([Retired(digest=digest(key)) for key in gone.keys], ignore_conflicts=True)
+        studied = set(Entry.objects.filter(theirs).values_list("course", flat=True).distinct())
+        # In one order, so that two retirements cannot deadlock.
+        for course_id in sorted(studied | _courses_naming(gone)):
+            with locked(ensure_course(course_id)) as course:
+                Entry.objects.filter(theirs, course=course_id).delete()
+                _clear_course(course, gone)
+                _clear_cases(course, gone)
+                mark_changed(course, void_running_jobs=True)
+        Access.objects.filter(actor_key__in=gone.keys).update(actor_key="", actor_name="")
+
+
+def _keys(learners: Iterable[Learner]) -> set[str]:
+    """Every key under which these learners could be stored."""
+    return {key for learner in learners for key in (learner.key, name_key(learner.username)) if key}
+
+
+def _courses_naming(gone: _Gone) -> set[str]:
+    """Where they decided a case or were typed into a form, with or without entries of their own."""
+    decided = HistoryRecord.objects.filter(actor_key__in=gone.keys).values_list("case__course__key", flat=True)
+    configured = [(course.key, settings_of(course)) for course in Course.objects.filter(settings__isnull=False)]
+    compared = Job.objects.filter(kind=JobKind.COMPARISON).values_list("course__key", "arguments")
+    return {
+        *decided,
+        *(key for key, chosen in configured if gone.from_settings(chosen.analysis) != chosen.analysis),
+        *(key for key, arguments in compared if not gone.words.isdisjoint(unpack(arguments, tuple[str, ...]))),
+    }
+
+
+def _clear_course(course: Course, gone: _Gone) -> None:
+    chosen = settings_of(course)
+    if course.settings:
+        settings = pack(replace(chosen, analysis=gone.from_settings(chosen.analysis)))
+        Course.objects.filter(pk=course.pk).update(settings=settings)
+    for job in Job.objects.filter(course=course, kind=JobKind.COMPARISON):
+        if not gone.words.isdisjoint(unpack(job.arguments, tuple[str, ...])):
+            job.delete()
+    blobs.forget_requested(course)
+
+    # Engagement holds totals only. The figures have a row for each learner, named or not; the next scan draws anew.
+    Blob.objects.filter(course=course).exclude(name__in=(blobs.SUMMARY, blobs.ENGAGEMENT)).delete()
+    if summary := blobs.get(course, blobs.SUMMARY, Summary):
+        result = summary.result
+        overview = replace(result.overview, answers_heatmap=None, time_heatmap=None, answers_tree=None, time_tree=None)
+        result = replace(result, overview=overview, settings=gone.from_settings(result.settings))
+        blobs.put(course, blobs.SUMMARY, replace(summary, result=result))
+
+
+def _clear_cases(course: Course, gone: _Gone) -> None:
+    for record in CaseRecord.objects.filter(course=course):
+        for name in ("last_seen", "decided_on"):
+            if data := getattr(record, name):
+                basis = unpack(data, Basis)
+                if any(map(gone.includes, basis.members)):
+                    members = tuple(member for member in basis.members if not gone.includes(member))
+                    setattr(record, name, pack(replace(basis, members=members)))
+                    if record.finding:
+                        record.finding = pack(gone.from_evidence(unpack(record.finding, Finding)))
+                    record.save()
+
+    for line in HistoryRecord.objects.filter(case__course=course).exclude(status=""):
+        before = line.actor_key, line.note
+        line.note = gone.from_text(line.note)
+        if line.actor_key in gone.keys:
+            line.actor_key = line.actor_name = ""
+        if line.file:
+            file = gone.from_evidence(unpack(line.file, CaseFile))
+            line.file = pack(replace(file, history=tuple(map(gone.from_line, file.history))))
+        if line.file or before != (line.actor_key, line.note):
+            line.save()
+
+
+class _Gone:
+    """Copies of values without these learners."""
+
+    def __init__(self, learners: Sequence[Learner]) -> None:
+        self.keys = _keys(learners)
+        self.names = {learner.username for learner in learners} - {""}
+        self.words = self.keys | self.names
+
+    def includes(self, learner: Learner) -> bool:
+        return learner.key in self.keys or learner.username in self.names
+
+    def from_settings(self, settings: Settings) -> Settings:
+        def kept(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(name for name in names if name not in self.words)
+
+        return replace(settings, excluded=kept(settings.excluded), teams=tuple(filter(None, map(kept, settings.teams))))
+
+    def from_text(self, text: str) -> str:
+        for name in sorted(self.names, key=len, reverse=True):
+            text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", STRUCK_OUT, text, flags=re.IGNORECASE)
+        return text
+
+    def from_line(self, line: HistoryLine) -> HistoryLine:
+        actor = Actor("", "") if line.actor and line.actor.key in self.keys else line.actor
+        return replace(line, actor=actor, note=self.from_text(line.note))
+
+    def from_evidence(self, holder: Holder) -> Holder:
+        members = tuple(RETIRED if self.includes(member) else member for member in holder.group.members)
+        return replace(holder, evidence=self._from_case(holder.evidence), group=replace(holder.group, members=members))
+
+    def _from_case(self, case: Case) -> Case:
+        places = {place for place, member in enumerate(case.members) if self.includes(member)}
+
+        def blanked(values: tuple[T, ...], blank: T) -> tuple[T, ...]:
+            return tuple(blank if place in places else value for place, value in enumerate(values))
+
+        def from_exam(exam: ExamEvidence) -> ExamEvidence:
+            questions = tuple(replace(one, answers=blanked(one.answers, None)) for one in exam.questions)
+            first = None if exam.first in places else exam.first
+            return replace(exam, questions=questions, submitted=blanked(exam.submitted, None), first=first)
+
+        return replace(case, members=blanked(case.members, RETIRED), exams=tuple(map(from_exam, case.exams)))

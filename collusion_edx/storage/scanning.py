@@ -1,0 +1,126 @@
+"""The analyses that jobs run, and the storing of their results. It loads scipy, so only workers import it."""
+
+from __future__ import annotations
+
+import numpy as np
+from django.utils import timezone
+from msgspec.structs import replace
+
+from collusion_edx import __version__, edxapp
+from collusion_edx.analysis.engagement.measure import measure_engagement
+from collusion_edx.analysis.inputs import Stage
+from collusion_edx.analysis.scan import Progress, Scan
+from collusion_edx.errors import InputError
+from collusion_edx.models import CaseRecord, Course
+
+from . import blobs, entries
+from .courses import Superseded, settings_of
+from .facts import Answered
+from .following import SETTLED, Finding, follow
+from .identity import Basis
+from .jobs import Lease, Work
+from .ledger import Ledger
+from .material import Material, gather
+from .packing import pack, unpack
+from .retirement import RetiredUsers
+from .shapes import JobKind, Summary
+from .shares import Sharing
+
+METHODS_OF_EVERY_SCAN = ("calibrated", "intersection", "spectral")
+
+# The cache is rewritten once the rows past it are this many, and this share of those in it.
+UNCACHED_ROWS, UNCACHED_SHARE = 10_000, 0.05
+
+
+def scan(lease: Lease, progress: Progress) -> None:
+    """Raises Superseded if the work must be done again."""
+    course, ledger = _take_in(lease)
+    if settings_of(course).enabled:
+        material = gather(course, ledger)
+        progress(Stage.READING, 1)
+        if material.fingerprint != course.fingerprint:
+            _analyse(lease, course, material, progress)
+        _measure_engagement(lease, course, material)
+    with lease.storing(course):
+        Course.objects.filter(pk=course.pk).update(scanned_revision=course.revision)
+
+
+def answer(lease: Lease, work: Work, progress: Progress) -> None:
+    """Runs a method or a comparison on the entries that the last scan took in, and any imported since."""
+    course = _current(lease)
+    if not settings_of(course).enabled:
+        raise InputError(f"{course.key} is switched off in its settings.")
+    material = gather(course, Ledger.cached(course).caught_up(course))
+    analysis = Scan(material.attempts, material.settings, progress)
+    value = analysis.method(*work.arguments) if work.kind == JobKind.METHOD else analysis.compare(*work.arguments)
+    with lease.storing(course):
+        blobs.put(course, work.name, value, material.fingerprint)
+
+
+def _current(lease: Lease) -> Course:
+    with lease.storing(lease.job.course, same_epoch=False) as course:
+        return course
+
+
+def _take_in(lease: Lease) -> tuple[Course, Ledger]:
+    course = _current(lease)
+    cached = Ledger.cached(course)
+    for ids in entries.batches(entries.pending_ids(course), entries.BATCH):
+        with lease.storing(course):
+            entries.settle(course, ids, cached.through)
+    # The revision is read before the entries, so one that is added from here on calls for another scan.
+    with lease.storing(course) as course:
+        pass
+    ledger = cached.caught_up(course)
+
+    # Live recording does not look for retired users, and an import may have been under way as one retired.
+    if RetiredUsers().remove_again(ledger.learners):
+        raise Superseded
+
+    stale = len(ledger) - len(cached) >= max(UNCACHED_ROWS, UNCACHED_SHARE * len(cached))
+    data = pack(ledger) if stale else None
+    last = float(np.fmax.reduce(ledger.time[ledger.rows_of(Answered)], initial=0))
+    on_platform = course.on_platform or bool(edxapp.course_exists(course.key))
+    with lease.storing(course):
+        if data:
+            blobs.put_packed(course, blobs.LEDGER, data)
+        Course.objects.filter(pk=course.pk).update(last_submission=last or None, on_platform=on_platform)
+    return course, ledger
+
+
+def _analyse(lease: Lease, course: Course, material: Material, progress: Progress) -> None:
+    sharing = Sharing(lease, course, material)
+    analysis = Scan(material.attempts, material.settings, progress)
+    result = analysis.result(sharing.parts(analysis))
+    findings = [Finding(*pair) for pair in zip(result.verdict.cases, result.overview.case_groups, strict=True)]
+    bare = replace(result, verdict=replace(result.verdict, cases=()), overview=replace(result.overview, case_groups=()))
+
+    packed = {Work(JobKind.METHOD, (name,)).name: pack(analysis.method(name)) for name in METHODS_OF_EVERY_SCAN}
+    packed[blobs.SUMMARY] = pack(Summary(bare, material.attempts.exams, __version__))
+    matrices = analysis.matrices()
+    packed[blobs.MATRICES] = pack(matrices) if matrices else b""
+
+    # One transaction, so that readers see this scan whole or the last one.
+    with lease.storing(course):
+        now = timezone.now()
+        follow(course, findings, now)
+        for name, data in packed.items():
+            blobs.put_packed(course, name, data, material.fingerprint)
+        blobs.drop(course, blobs.SHARES)
+        Course.objects.filter(pk=course.pk).update(scanned_at=now, fingerprint=material.fingerprint)
+
+
+def _measure_engagement(lease: Lease, course: Course, material: Material) -> None:
+    standing = CaseRecord.objects.filter(course=course, rank__isnull=False).exclude(status__in=SETTLED)
+    bases = (unpack(basis, Basis) for basis in standing.values_list("last_seen", flat=True))
+    activity = material.replay.activity()
+    engagement = measure_engagement(
+        material.attempts,
+        activity if len(activity.time) else None,
+        material.replay.grades() | edxapp.grades(course.key),
+        {member.key for basis in bases for member in basis.members},
+        excluded={*material.settings.excluded, *(one.key for one in material.staff)},
+    )
+    with lease.storing(course):
+        blobs.put(course, blobs.ENGAGEMENT, engagement)
+        Course.objects.filter(pk=course.pk).update(scanned_at=timezone.now())
