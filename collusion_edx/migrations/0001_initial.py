@@ -1,7 +1,6 @@
-import django.db.models.deletion
-from django.db import migrations, models
-
 import collusion_edx.models.fields
+from django.db import migrations, models
+import django.db.models.deletion
 
 
 class Migration(migrations.Migration):
@@ -87,7 +86,7 @@ class Migration(migrations.Migration):
             name="Entry",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", models.CharField(max_length=32, unique=True)),
+                ("digest", collusion_edx.models.fields.ExactTextField(max_length=32, unique=True)),
                 ("course", collusion_edx.models.fields.ExactTextField(max_length=255)),
                 ("learner", collusion_edx.models.fields.ExactTextField(max_length=300)),
                 ("username", collusion_edx.models.fields.ExactTextField(max_length=255)),

@@ -15,7 +15,7 @@ class Entry(models.Model):
     .. pii_retirement: local_api
     """
 
-    digest = models.CharField(max_length=32, unique=True)
+    digest = ExactTextField(max_length=32, unique=True)
     course = ExactTextField(max_length=255)
     learner = ExactTextField(max_length=300)
     username = ExactTextField(max_length=255)

@@ -67,6 +67,7 @@ def settle(course: Course, ids: Sequence[int], cached_through: int) -> None:
         entry.pk, entry.pending = None, False
     Entry.objects.bulk_create(late, batch_size=100, ignore_conflicts=True)
     Entry.objects.filter(id__in=ids).update(pending=False)
+    Course.objects.filter(pk=course.pk).update(on_platform=True)  # Only an LMS records live.
     mark_changed(course)
 
 
@@ -83,7 +84,8 @@ def _insert(course_id: str, entries: Iterable[Said], *, pending: bool) -> int:
     course = text(course_id)
     rows = [
         (
-            digest((course_id, learner, time, fact.identity())),
+            # The time leads, so that new rows go to the end of the index and not all over it.
+            text(f"{int(time or 0) % 2**32:08x}{digest((course_id, learner, time, fact.identity()))[:24]}"),
             course,
             text(learner),
             text(username),

@@ -14,6 +14,7 @@ from collusion_edx.errors import InputError
 from collusion_edx.models import CaseRecord, Course, Entry
 
 from .courses import Superseded, course_ids, ensure_course, locked
+from .entries import BATCH
 from .facts import ANSWERED
 from .shapes import Status
 
@@ -69,5 +70,7 @@ def _entries(course: Course) -> QuerySet[Entry]:
 
 
 def _delete(course: Course) -> None:
-    _entries(course).delete()
+    # In batches: where any app listens to every deletion, Django loads each row that it deletes.
+    while ids := list(_entries(course).values_list("id", flat=True)[:BATCH]):
+        Entry.objects.filter(id__in=ids).delete()
     course.delete()

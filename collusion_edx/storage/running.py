@@ -30,7 +30,8 @@ Progress = Callable[[Stage, float], None]
 
 def queue_changed() -> None:
     """Sends a task for each course that changed, and again for each job whose message or worker was lost."""
-    for job in _due():
+    _enqueue_due()
+    for job in _waiting():
         if not jobs.send("run_job", job.pk):
             return
 
@@ -38,17 +39,17 @@ def queue_changed() -> None:
 def run_changed() -> dict[str, bool]:
     """Does what `queue_changed` would send, in this process. Says for each course whether all went well."""
     outcomes: dict[str, bool] = {}
-    done: set[int] = set()
+    _enqueue_due()
     for _ in range(2):  # A backfill leaves a scan to do.
-        for job in _due(skip=done):
-            done.add(job.pk)
-            outcomes[job.course.key] = _run_queued(job.pk, hand_on=False) and outcomes.get(job.course.key, True)
+        for job in _waiting():
+            outcomes[job.course.key] = _run_queued(job.pk) and outcomes.get(job.course.key, True)
     return outcomes
 
 
 def run_job(job_id: int) -> None:
     """Does nothing unless the job is queued and nobody is running it. A failure is logged and shown on the tab."""
-    _run_queued(job_id, hand_on=True)
+    _run_queued(job_id)
+    _hand_on(job_id)
 
 
 def run_share(job_id: int, token: str, number: int) -> None:
@@ -82,40 +83,39 @@ def backfill_course(course_id: str) -> int:
     return _run_now(course_id, BACKFILL, None)
 
 
-def _due(skip: set[int] | frozenset[int] = frozenset()) -> list[Job]:
-    for course_id in pending_course_ids():
-        # Only the LMS records live, so it knew the course.
-        Course.objects.get_or_create(key=course_id, defaults={"on_platform": True})
-    changed = Q(revision__gt=F("scanned_revision")) | Q(key__in=pending_course_ids())
+def _enqueue_due() -> None:
+    recorded = pending_course_ids()
+    for course_id in recorded:
+        ensure_course(course_id)
+    changed = Q(revision__gt=F("scanned_revision")) | Q(key__in=recorded)
     scanning = Job.objects.filter(~jobs.idle(), name=SCAN.name).values("course")
     for course in Course.objects.filter(changed).exclude(pk__in=scanning):
         if conf.allows(course.key):
             jobs.enqueue(course, SCAN)
     # A method or comparison whose worker died is not tried again unasked: it may be what killed the worker.
-    Job.objects.filter(name__in=(SCAN.name, BACKFILL.name), leased_until__lt=timezone.now(), queued_at=None).update(
-        queued_at=timezone.now()
-    )
+    abandoned = Job.objects.filter(name__in=(SCAN.name, BACKFILL.name), leased_until__lt=timezone.now())
+    abandoned.filter(queued_at=None).update(queued_at=timezone.now())
+
+
+def _waiting() -> list[Job]:
     queued = Job.objects.filter(jobs.idle(), queued_at__isnull=False).select_related("course").order_by("queued_at")
-    return [job for job in queued if job.pk not in skip and conf.allows(job.course.key)]
+    return [job for job in queued if conf.allows(job.course.key)]
 
 
-def _run_queued(job_id: int, *, hand_on: bool) -> bool:
+def _run_queued(job_id: int) -> bool:
     lease = Lease.take(job_id, only_if_queued=True)
     if lease is None:
         return True
     try:
         _carry_out(lease, None)
-        if hand_on and lease.job.kind == JobKind.BACKFILL:
-            jobs.request(lease.job.course, SCAN)
+        if lease.job.kind == JobKind.BACKFILL:
+            jobs.enqueue(lease.job.course, SCAN)
     except InputError as error:
         log.warning("The %s of %s was refused: %s", lease.job.kind, lease.job.course.key, error)
         return False
     except Exception:
         log.exception("The %s of %s failed.", lease.job.kind, lease.job.course.key)
         return False
-    finally:
-        if hand_on:
-            _hand_on(job_id)
     return True
 
 
@@ -132,9 +132,12 @@ def _run_now(course_id: str, work: Work, progress: Progress | None) -> int:
 
 
 def _hand_on(job_id: int) -> None:
-    """A request that came during the run found the job taken, so it is sent again."""
-    if Job.objects.filter(jobs.idle(), pk=job_id, queued_at__isnull=False).exists():
-        jobs.send("run_job", job_id)
+    """Sends the job again if it was requested while it ran, and the scan that a backfill has queued."""
+    following = Q(pk=job_id) | Q(
+        name=SCAN.name, course__in=Job.objects.filter(pk=job_id, name=BACKFILL.name).values("course")
+    )
+    for waiting in Job.objects.filter(following, jobs.idle(), queued_at__isnull=False).values_list("pk", flat=True):
+        jobs.send("run_job", waiting)
 
 
 def _carry_out(lease: Lease, progress: Progress | None) -> int:
@@ -151,15 +154,19 @@ def _carry_out(lease: Lease, progress: Progress | None) -> int:
             with suppress(Superseded):
                 if work == BACKFILL:
                     return importing.backfill(lease.job.course)
-                with _limited_threads():
-                    from . import scanning
-
-                    if work == SCAN:
-                        scanning.scan(lease, report)
-                    else:
-                        scanning.answer(lease, work, report)
+                _analyse(lease, work, report)
                 return 0
         raise InputError(f"The {work.kind} of {lease.job.course.key} was interrupted.")
+
+
+def _analyse(lease: Lease, work: Work, progress: Progress) -> None:
+    from . import scanning
+
+    with _limited_threads():
+        if work == SCAN:
+            scanning.scan(lease, progress)
+        else:
+            scanning.answer(lease, work, progress)
 
 
 @contextmanager

@@ -45,7 +45,7 @@ class Sharing:
             order = pack(Order(material.attempts, material.settings, self.total))
             with lease.storing(course):
                 blobs.drop(course, blobs.SHARES)
-                blobs.put_packed(course, _name(lease, "order"), order)
+                blobs.put_packed(course, _name(lease, course, "order"), order)
             all(jobs.send("run_share", lease.job.pk, lease.token, number) for number in range(1, self.total))
 
     def parts(self, scan: Scan) -> list[Found] | None:
@@ -61,7 +61,9 @@ class Sharing:
         return [parts.get(number) or self._await(scan, number, deadline) for number in range(self.total)]
 
     def _await(self, scan: Scan, number: int, deadline: float) -> Found:
-        while (found := blobs.get(self.course, _name(self.lease, f"found/{number}"), dict[str, Any])) is None:
+        while (
+            found := blobs.get(self.course, _name(self.lease, self.course, f"found/{number}"), dict[str, Any])
+        ) is None:
             if time.monotonic() > deadline:
                 return scan.sweep(Share(number, self.total))
             time.sleep(0.1)
@@ -74,18 +76,19 @@ def help_with(job_id: int, token: str, number: int) -> None:
     try:
         lease = jobs.Lease(job_id, token)
         course = lease.job.course
-        if _claim(lease, course, number) and (order := blobs.get(course, _name(lease, "order"), Order)):
+        if _claim(lease, course, number) and (order := blobs.get(course, _name(lease, course, "order"), Order)):
             found = pack(Scan(order.attempts, order.settings).sweep(Share(number, order.total)))
             with lease.storing(course):
-                blobs.put_packed(course, _name(lease, f"found/{number}"), found)
+                blobs.put_packed(course, _name(lease, course, f"found/{number}"), found)
     except (Job.DoesNotExist, Superseded):
         pass  # The scan has ended or started afresh.
 
 
 def _claim(lease: jobs.Lease, course: Course, number: int) -> bool:
     with lease.storing(course):
-        return Blob.objects.get_or_create(course=course, name=_name(lease, f"claim/{number}"), part=0)[1]
+        return Blob.objects.get_or_create(course=course, name=_name(lease, course, f"claim/{number}"), part=0)[1]
 
 
-def _name(lease: jobs.Lease, what: str) -> str:
-    return f"{blobs.SHARES}{lease.token}/{what}"
+def _name(lease: jobs.Lease, course: Course, what: str) -> str:
+    """With the epoch, since a scan that starts afresh keeps its token."""
+    return f"{blobs.SHARES}{lease.token}/{course.epoch}/{what}"

@@ -1,0 +1,29 @@
+import pytest
+
+from collusion_edx import api
+from tests import lms
+from tests.storage.helpers import small_course, submissions
+
+
+@pytest.fixture
+def stored(db):
+    """The small course, in the LMS and with its submissions imported."""
+    lms.add_course_of(small_course().attempts)
+    api.import_records(submissions())
+    return small_course()
+
+
+@pytest.fixture
+def scanned(stored):
+    api.scan_course(lms.COURSE)
+    return stored
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The messages that would have gone to the broker."""
+    messages = []
+    monkeypatch.setattr(
+        "celery.canvas.Signature.apply_async", lambda self, **_: messages.append((self.task.split(".")[-1], *self.args))
+    )
+    return messages

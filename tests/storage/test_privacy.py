@@ -1,0 +1,203 @@
+import re
+
+import pytest
+from django.apps import apps
+from msgspec.structs import replace
+
+from collusion_edx import api
+from collusion_edx.analysis.settings import Settings
+from collusion_edx.api import RETIRED, Status
+from collusion_edx.demo.writers import write_log, write_table
+from collusion_edx.errors import InputError
+from collusion_edx.models import Blob, Course, Entry
+from collusion_edx.storage import scanning
+from tests import lms
+from tests.lms import COURSE, OTHER_COURSE
+from tests.storage.helpers import (
+    ADA,
+    BEN,
+    NOON,
+    ago,
+    click,
+    groups_of,
+    small_course,
+    small_records,
+    stored_attempts,
+    tables,
+    tables_holding,
+)
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.mark.parametrize("model", list(apps.get_app_config("collusion_edx").get_models()))
+def test_every_model_has_its_pii_annotations(model):
+    assert re.findall(r"\.\. (\w+): \w", model.__doc__) == ["pii", "pii_types", "pii_retirement"]
+
+
+def number_of(member):
+    return next(view.number for view in api.get_course(COURSE).cases if member in view.evidence.members)
+
+
+def test_a_retired_learner_is_nowhere_and_the_others_case_stays(stored, monkeypatch, sent):
+    monkeypatch.setattr(scanning, "UNCACHED_ROWS", 1)
+    gone, *others = stored.groups[0]
+    key = "987654321"  # One that no other stored value contains.
+    Entry.objects.filter(learner=gone.key).update(learner=key)
+    gone = replace(gone, key=key)
+    api.record(click("my own words", key, gone.username, course=OTHER_COURSE))
+    api.save_settings(COURSE, api.CourseSettings(analysis=Settings(teams=((gone.username, "x", "y"),))))
+    api.save_settings("course-v1:A+B+C", api.CourseSettings(analysis=Settings(excluded=(gone.username, "x"))))
+    api.request_comparison(COURSE, gone.username, others[0].username)
+    api.request_comparison("course-v1:A+B+D", gone.username, "x")
+    api.run_changed()
+    number = number_of(gone)
+    api.decide(COURSE, number, Status.REFERRED, by=ADA, note=f"Ask {gone.username.upper()}, then wait.", seen=0)
+    assert tables_holding(gone.username) == {"Blob", "CaseRecord", "Course", "Entry", "HistoryRecord", "Job"}
+
+    api.retire(int(key))
+
+    assert [tables_holding(text) for text in (gone.username, gone.username.upper(), key, "my own words")] == [set()] * 4
+    frozen = api.get_case_file(COURSE, number, by=ADA)
+    assert set(frozen.evidence.members) == {RETIRED, *others}
+    place = frozen.evidence.members.index(RETIRED)
+    questions = [question for exam in frozen.evidence.exams for question in exam.questions]
+    assert all([given is None for given in one.answers] == [n == place for n in range(3)] for one in questions)
+    assert (frozen.history[-1].note, frozen.supported) == ("Ask […], then wait.", True)
+    assert api.get_course(COURSE).result.overview.answers_heatmap is None
+    assert api.get_matrices(COURSE) is None
+    assert api.get_settings("course-v1:A+B+C").analysis.excluded == ("x",)
+
+    api.run_changed()
+    case = api.get_case(COURSE, number).case
+    assert (set(case.evidence.members), case.status) == (set(others), Status.REFERRED)
+    assert len(api.get_matrices(COURSE).learners) == 29
+
+
+def test_the_decision_on_a_pair_stays_when_one_retires(scanned, sent):
+    gone, other = scanned.groups[1]
+    number = number_of(gone)
+    api.decide(COURSE, number, Status.REFERRED, by=ADA, seen=0)
+    api.retire(int(gone.key), gone.username)
+    api.run_changed()
+    detail = api.get_case(COURSE, number)
+    assert (detail.case.status, set(detail.file_members)) == (Status.REFERRED, {RETIRED, other})
+
+
+def test_no_later_import_or_event_brings_a_retired_learner_back(tmp_path):
+    gone = small_course().groups[0][0]
+    api.retire(int(gone.key), gone.username)
+    write_log(small_course(), tmp_path / "a.log")
+    write_table(small_course(), tmp_path / "a.csv")
+    api.import_files([tmp_path / "a.log"])
+    api.import_files([tmp_path / "a.csv"])
+    api.import_records(small_records())
+    assert tables_holding(gone.username) == set()
+    api.record(click(learner=gone.key, username="retired_user"))
+    assert api.scan_course(COURSE).learners == 29
+    assert not Entry.objects.filter(learner=gone.key).exists()
+
+
+def test_someone_who_retired_before_the_plugin_came_is_not_imported(settings):
+    lms.add_user(f"{settings.RETIRED_USERNAME_PREFIX}abc", id=7)
+    assert api.import_records([click()]) == {COURSE: 0}
+
+
+def test_a_scan_under_way_does_not_store_someone_who_retires_meanwhile(stored):
+    gone = stored.groups[0][0]
+    waiting = [gone]
+
+    def retire_once(stage, done):
+        if stage == "comparing" and waiting:
+            api.retire(int(waiting.pop().key))
+
+    assert api.scan_course(COURSE, progress=retire_once).learners == 29
+    assert tables_holding(gone.username) == set()
+
+
+def test_retired_staff_leave_their_decisions_but_not_their_name(scanned, sent):
+    api.open_case(COURSE, 1, by=ADA)
+    api.decide(COURSE, 1, Status.REFERRED, by=ADA, note="Clear.", seen=0)
+    api.retire(int(ADA.key), ADA.username)
+    assert tables_holding(ADA.username) == set()
+    line = api.get_case_file(COURSE, 1, by=BEN).history[-1]
+    assert (line.actor, line.note, line.status) == (api.Actor("", ""), "Clear.", Status.REFERRED)
+    assert groups_of(api.get_course(COURSE).result) == scanned.truth
+
+
+def test_retiring_staff_spares_the_learner_whom_they_viewed_as():
+    api.retire(1, "teacher")
+    api.record(click())
+    api.record(click("as sam", username="teacher", seconds=9))
+    assert api.scan_course(COURSE).attempts == 1
+    assert stored_attempts().learners[0].username == "sam"
+
+
+def test_retiring_a_learner_spares_staff_who_viewed_as_them():
+    api.import_records([click(username="teacher"), click(learner="1", username="teacher")])
+    api.retire(7, "sam")
+    assert list(Entry.objects.values_list("learner", flat=True)) == ["1"]
+
+
+def submitted(days_ago, course=COURSE):
+    return click(seconds=(ago(days=days_ago) - NOON).total_seconds(), course=course)
+
+
+@pytest.mark.parametrize("scan", [False, True])
+def test_retention_removes_whole_courses_two_years_after_the_last_submission(scan):
+    api.import_records([submitted(731), submitted(2000, OTHER_COURSE), submitted(729, OTHER_COURSE)])
+    if scan:
+        api.run_changed()
+    assert api.sweep() == [COURSE]
+    assert (api.course_ids(), Entry.objects.count()) == ([OTHER_COURSE], 2)
+
+
+def test_a_submission_that_no_scan_has_seen_keeps_the_course(course):
+    api.record(submitted(800))
+    api.run_changed()
+    api.record(submitted(1))
+    assert api.sweep() == []
+
+
+def test_a_course_without_times_is_kept_for_as_long_from_its_import(tmp_path):
+    (tmp_path / "a.csv").write_text("username,item,answer,correct\nsam,q1,A,0\n")
+    api.import_files([tmp_path / "a.csv"])
+    assert api.sweep() == []
+    Course.objects.update(created_at=ago(days=731))
+    assert len(api.sweep()) == 1
+
+
+def test_retention_can_be_switched_off(settings):
+    settings.COLLUSION_EDX_RETENTION_DAYS = None
+    api.import_records([submitted(5000)])
+    assert api.sweep() == []
+
+
+@pytest.mark.parametrize("reason", ["old", "deleted"])
+def test_a_referred_case_holds_its_course(scanned, settings, sent, reason):
+    settings.COLLUSION_EDX_RETENTION_DAYS = 1 if reason == "old" else None
+    if reason == "deleted":
+        lms.delete_course(COURSE)
+    api.decide(COURSE, 1, Status.REFERRED, by=ADA, seen=0)
+    assert api.sweep() == []
+    api.decide(COURSE, 1, Status.DISMISSED, by=ADA, seen=1)
+    assert api.sweep() == [COURSE]
+    assert not any(tables().values())
+
+
+def test_a_course_that_this_lms_never_had_is_not_a_deleted_one():
+    api.import_records([submitted(1)])
+    api.run_changed()
+    assert api.sweep() == []
+
+
+def test_nothing_counts_as_deleted_without_a_platform(no_platform):
+    api.record(submitted(1))
+    assert api.sweep() == []
+
+
+def test_a_purge_during_a_scan_leaves_nothing_behind(stored):
+    api.record(click(course=OTHER_COURSE))
+    with pytest.raises(InputError, match="interrupted"):
+        api.scan_course(COURSE, progress=lambda *_: api.purge_course(COURSE))
+    assert (api.course_ids(), Entry.objects.count(), Blob.objects.count()) == ([OTHER_COURSE], 1, 0)

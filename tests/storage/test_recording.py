@@ -1,0 +1,181 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from itertools import permutations
+
+import pytest
+from django.contrib.auth.models import User
+from django.db import connection, transaction
+from msgspec.structs import replace
+
+from collusion_edx import api
+from collusion_edx.models import Entry
+from collusion_edx.reading.limits import MAX_ANSWER
+from collusion_edx.reading.records import Input, Rescore, StateDeleted
+from tests import lms
+from tests.lms import COURSE
+from tests.storage.helpers import click, stored_answers, stored_attempts
+
+pytestmark = pytest.mark.django_db
+
+
+def test_a_submission_is_one_statement(transactional_db, django_assert_num_queries):
+    three = replace(click(), inputs=tuple(Input(f"q1_{n}_1", "a", True) for n in (2, 3, 4)))
+    with django_assert_num_queries(1):
+        api.record(three)
+    assert Entry.objects.count() == 3
+
+
+def test_an_event_that_comes_twice_is_stored_once():
+    api.record(click())
+    api.record(click())
+    assert api.import_records([click()]) == {COURSE: 0}
+    assert Entry.objects.count() == 1
+
+
+def test_two_quick_clicks_are_two_attempts():
+    api.record(click(seconds=0.25))
+    api.record(click(seconds=0.75))
+    assert stored_answers() == ["choice_1", "choice_1"]
+
+
+def test_a_failing_write_spares_the_callers_transaction(caplog):
+    def break_the_insert(execute, sql, params, many, context):
+        return execute(sql.replace("collusion_edx_entry", "no_such_table"), params, many, context)
+
+    with transaction.atomic():
+        User.objects.create(username="before")
+        with connection.execute_wrapper(break_the_insert):
+            api.record(click())
+        User.objects.create(username="after")
+    assert User.objects.count() == 2
+    assert "Could not record" in caplog.text
+    assert not Entry.objects.exists()
+
+
+def test_text_that_cannot_be_encoded_does_not_raise(caplog):
+    api.record(click("\ud800"))
+    assert "Could not record" in caplog.text
+
+
+def test_a_course_that_the_operator_left_out_costs_no_query(settings, django_assert_num_queries):
+    settings.COLLUSION_EDX_ORGS = ["Oakdale"]
+    with django_assert_num_queries(0):
+        api.record(click())
+        api.record(click(course=None))
+
+
+@pytest.mark.parametrize("store", [api.record, lambda record: api.import_records([record])])
+def test_answers_come_back_exactly(store):
+    answers = [
+        "Paris",
+        "paris",
+        "París",
+        "😀",
+        "😁",
+        "a\x00b",
+        "100%s",
+        "'; --\\",
+        "😀" * MAX_ANSWER,
+        "😀" * 49_999 + "!",
+    ]
+    for answer in answers:
+        store(click(answer))
+    assert stored_answers() == answers
+
+
+def test_names_that_differ_in_case_or_emoji_stay_apart():
+    names = ["Sam", "sam", "sám", "sam ", "😀", "😁", "😀" * 255]
+    for name in names:
+        api.record(click(learner=name, username=name))
+    api.record(click(course=COURSE.replace("SCI", "sci")))
+    assert [learner.username for learner in stored_attempts().learners] == names
+    assert len(api.course_ids()) == 2
+    assert api.unknown_learners(COURSE, ["SAM", "sam", "😂"]) == ("SAM", "😂")
+
+
+@pytest.mark.mysql
+def test_emoji_survive_a_connection_without_them(transactional_db):
+    try:
+        connection.ensure_connection()
+        connection.connection.set_character_set("utf8mb3")
+        api.record(click("😀", username="😁"))
+        assert stored_answers() == ["😀"]
+        assert stored_attempts().learners[0].username == "😁"
+    finally:
+        connection.close()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_rescore_and_a_deletion_apply_in_any_order(order):
+    first, later = click(), click(seconds=60)
+    about = {"course": COURSE, "learner": "7", "time": later.time, "problem": first.problem}
+    records = [first, Rescore(**about, inputs=(Input("q1_2_1", "choice_1", True),)), StateDeleted(**about)]
+    for record in records[::order]:
+        api.record(record)
+    attempts = stored_attempts()
+    assert (attempts.correct.tolist(), attempts.deleted.tolist()) == ([1], [True])
+    assert attempts.time.tolist() == [first.time.timestamp()]
+
+
+def test_a_renamed_learner_has_the_latest_name():
+    api.record(click(username="new", seconds=100))
+    api.record(click(username="old", problem="q2"))
+    assert [learner.username for learner in stored_attempts().learners] == ["new"]
+
+
+def test_concurrent_writers_store_each_submission_once(transactional_db, caplog):
+    clicks = [click(learner=str(number), username=f"u{number}") for number in range(60)]
+
+    def write(number):
+        try:
+            if number % 2:
+                return api.import_records(clicks[::-1] if number == 1 else clicks)
+            return [api.record(one) for one in clicks]
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(4)))
+    assert Entry.objects.count() == 60
+    assert not caplog.text
+
+
+def save_history(user, *records, delay=0.04):
+    for attempt, record in enumerate(records, 1):
+        (given,) = record.inputs
+        state = {
+            "attempts": attempt,
+            "seed": 1,
+            "student_answers": {given.id: given.answer},
+            "correct_map": {given.id: {"correctness": "incorrect"}},
+            "last_submission_time": f"{record.time:%Y-%m-%dT%H:%M:%SZ}",
+        }
+        lms.save_state(user, COURSE, record.problem, state, record.time + timedelta(seconds=delay))
+
+
+@pytest.fixture
+def sam(db):
+    lms.add_course(exams=[lms.Subsection(lms.usage_key("sequential", "exam"), "Exam", {click().problem: "Tides"})])
+    return lms.add_user("sam", id=7)
+
+
+@pytest.mark.parametrize("order", list(permutations(["live", "log", "history"])), ids="-".join)
+def test_one_click_from_three_sources_is_one_submission(sam, order):
+    save_history(sam, click())
+    steps = {
+        "live": lambda: api.record(click()),
+        "log": lambda: api.import_records([click(seconds=0.253)]),
+        "history": lambda: api.backfill_course(COURSE),
+    }
+    for step in order:
+        steps[step]()
+    assert stored_attempts().time.tolist() == [click().time.timestamp()]
+
+
+def test_a_backfill_adds_only_what_live_recording_missed(sam):
+    missed, recorded = click("choice_1"), click("choice_2", seconds=1.25)
+    save_history(sam, missed, recorded)
+    api.record(recorded)
+    assert api.backfill_course(COURSE) == 1
+    assert api.backfill_course(COURSE) == 0
+    assert stored_answers() == ["choice_1", "choice_2"]
