@@ -21,11 +21,12 @@ setup(
     ],
     python_requires=">=3.11",
     packages=find_namespace_packages(include=["collusion_edx", "collusion_edx.*"], exclude=["*.__pycache__"]),
-    package_data={"": ["py.typed", "*.css", "*.html", "*.js", "*.mo", "*.po", "*.svg", "*.yml"]},
+    package_data={"": ["py.typed", "*.css", "*.html", "*.js", "*.mo", "*.po", "*.svg", "*.j2"]},
     install_requires=[
         "celery>=5.3",
         "charset-normalizer>=2",
         "Django>=4.2",
+        "edx-ccx-keys>=1.3",
         "edx-opaque-keys>=2.11",
         "msgspec>=0.19",
         "numpy>=1.26",
@@ -44,6 +45,7 @@ setup(
         "test": [
             "axe-playwright-python",
             "beautifulsoup4",
+            "build",
             "edx-django-utils",
             "event-tracking",
             "hypothesis",
@@ -52,7 +54,7 @@ setup(
             "playwright",
             "pytest",
             "pytest-django",
-            "setuptools<81",  # xblocks-contrib needs fs, which imports pkg_resources.
+            "setuptools>=70.1,<81",  # xblocks-contrib needs fs, which imports pkg_resources.
             "tutor>=20",
             "xblocks-contrib>=0.13",
         ],

@@ -1,8 +1,8 @@
 """The plugin's declaration. The LMS imports this while its settings load, so it touches no setting and no model."""
 
-from importlib import import_module
-
 from django.apps import AppConfig
+
+from . import nltk_guard  # noqa: F401
 
 LMS = "lms.djangoapp"
 
@@ -34,4 +34,4 @@ class CollusionConfig(AppConfig):
     }
 
     def ready(self) -> None:
-        import_module("collusion_edx.checks")
+        from . import checks  # noqa: F401

@@ -1,1 +1,105 @@
-"""System checks."""
+"""System checks that explain a wrong set-up: `manage.py lms check`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from django.conf import settings
+from django.core.checks import CheckMessage, Error, Warning, register
+
+from . import edxapp
+from .beat import SCAN_TASK
+from .conf import PREFIX, conf, course_key
+from .settings.common import BACKEND, MAKO_FOLDER
+
+Rule = tuple[str, Callable[[Any], bool]]
+
+
+def _texts(value: Any) -> bool:
+    return isinstance(value, list | tuple | set) and all(isinstance(text, str) for text in value)
+
+
+def _count(value: Any) -> bool:
+    return type(value) is int and value > 0
+
+
+SWITCH: Rule = ("True or False", lambda value: isinstance(value, bool))
+COUNT: Rule = ("a whole number above 0", _count)
+AMOUNT: Rule = ("a number above 0", lambda value: type(value) in (int, float) and 0 < value < math.inf)
+RULES: dict[str, Rule] = {
+    "ENABLED": SWITCH,
+    "ORGS": ("a list of organisation codes", _texts),
+    "COURSES": ("a list of course ids", lambda value: _texts(value) and all(map(course_key, value))),
+    "SCAN_MINUTES": AMOUNT,
+    "RETENTION_DAYS": ("a whole number above 0, or None", lambda value: value is None or _count(value)),
+    "QUEUE": ("a queue's name, or None", lambda value: value is None or isinstance(value, str)),
+    "THREADS": COUNT,
+    "TIME_LIMIT": COUNT,
+    "LOCK_SECONDS": AMOUNT,
+    "LEARNERS_PER_SHARE": COUNT,
+    "RUN_JOBS_IN_THREAD": SWITCH,
+}
+
+
+@register()
+def check_settings(**kwargs: Any) -> list[CheckMessage]:
+    return list(_own_settings())
+
+
+@register()
+def check_wiring(**kwargs: Any) -> list[CheckMessage]:
+    """Warnings only: an error would stop every command of the LMS."""
+    if not (edxapp.available() and conf.ENABLED):
+        return []
+    return [Warning(problem, hint, id=f"collusion_edx.{code}") for code, problem, hint in _wiring_faults()]
+
+
+def _own_settings() -> Iterator[CheckMessage]:
+    for name, (expected, holds) in RULES.items():
+        if not holds(value := getattr(conf, name)):
+            yield Error(f"{PREFIX}{name} must be {expected}, not {value!r}.", id="collusion_edx.E001")
+    for name in dir(settings):
+        if name.startswith(PREFIX) and (short := name.removeprefix(PREFIX)) not in RULES:
+            hint = "".join(f"Did you mean {PREFIX}{near}?" for near in get_close_matches(short, RULES, n=1))
+            yield Warning(f"{name} is not a setting of the plugin.", hint or None, id="collusion_edx.W001")
+
+
+def _has_backend(node: Any) -> bool:
+    """Routing backends nest."""
+    return isinstance(node, dict) and (node.get("ENGINE") == BACKEND or any(map(_has_backend, node.values())))
+
+
+def _wiring_faults() -> Iterator[tuple[str, str, str]]:
+    def setting(name: str) -> Any:
+        return getattr(settings, name, None) or {}
+
+    if not (setting("EVENT_TRACKING_ENABLED") and _has_backend(setting("EVENT_TRACKING_BACKENDS"))):
+        yield (
+            "W002",
+            "Submissions are not being recorded.",
+            f"EVENT_TRACKING_ENABLED must be True, and EVENT_TRACKING_BACKENDS must hold {{'ENGINE': '{BACKEND}'}}. "
+            "Another plugin or a later settings file may have replaced the dict.",
+        )
+    if not any(entry.get("task") == SCAN_TASK for entry in setting("CELERYBEAT_SCHEDULE").values()):
+        yield (
+            "W003",
+            f"CELERYBEAT_SCHEDULE lacks {SCAN_TASK}, so beat will rescan no course.",
+            "Add to that dict and do not replace it, or run `collusion_scan --changed` from cron.",
+        )
+    if conf.queue and setting("CELERY_QUEUES") and conf.queue not in setting("CELERY_QUEUES"):
+        yield (
+            "W004",
+            f"Scans go to the queue {conf.queue!r}, which is not in CELERY_QUEUES.",
+            f"They wait forever unless a worker consumes it. Add it there, or unset {PREFIX}QUEUE.",
+        )
+    if MAKO_FOLDER not in setting("MAKO_TEMPLATE_DIRS_BASE"):
+        yield (
+            "W005",
+            "The instructor dashboard will not link to the exam integrity tab.",
+            f"MAKO_TEMPLATE_DIRS_BASE must hold {MAKO_FOLDER}.",
+        )
+    if conf.RUN_JOBS_IN_THREAD:
+        yield "W006", "Scans run inside web processes.", f"{PREFIX}RUN_JOBS_IN_THREAD is for the demo. Unset it."

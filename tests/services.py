@@ -1,4 +1,4 @@
-"""Real servers and Celery processes, private to one run: each lives in the run's folder and listens on a socket there."""
+"""Real servers and Celery processes, private to one run: each lives in its folder and listens on a socket there."""
 
 import getpass
 import os
@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -25,6 +25,13 @@ def wait_for(condition, what):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."
         time.sleep(0.02)
     return value
+
+
+def run_python(code, **env):
+    """Runs `code` in a new process, and returns what it printed."""
+    done = subprocess.run([sys.executable, "-c", code], env=python_env(**env), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
 
 
 def python_env(**extra):
@@ -136,14 +143,29 @@ class MySQL(Server):
         )
 
 
+class Pause:
+    """Given to a process of the cluster, holds it before its `number`th SQL statement that has `matching` in it."""
+
+    def __init__(self, number=1, matching="collusion_edx_"):
+        self.marker = FOLDER / f"paused-{next(Process.numbers)}"
+        self.arguments = number, matching, str(self.marker)
+
+    def wait(self, process):
+        process.wait_until(self.marker.exists, "the pause")
+
+    def resume(self):
+        self.marker.unlink()
+
+
 class Cluster:
-    """Starts the LMS's background processes. Keyword arguments are the plugin's settings, without their prefix."""
+    """Starts the LMS's background processes. Keywords are `pause` and the plugin's settings, without their prefix."""
 
     def __init__(self):
         self.processes = []
 
-    def _start(self, *arguments, **plugin_settings):
-        env = python_env(TEST_WORKERS="1", TEST_PLUGIN_SETTINGS=repr(plugin_settings))
+    def _start(self, *arguments, pause=None, **plugin_settings):
+        held = repr(pause and pause.arguments)
+        env = python_env(TEST_WORKERS="1", TEST_PAUSE=held, TEST_PLUGIN_SETTINGS=repr(plugin_settings))
         self.processes.append(Process(sys.executable, "-m", *arguments, env=env).start())
         return self.processes[-1]
 
@@ -165,17 +187,17 @@ class Cluster:
             **plugin_settings,
         )
 
-    def beat(self, **plugin_settings):
-        state = FOLDER / f"beat-{next(Process.numbers)}"
-        return self._celery("beat", f"--schedule={state}", until="beat: Starting", **plugin_settings)
+    def beat(self, scheduler="collusion_edx.beat:OwnScheduler", **plugin_settings):
+        """The Tutor plugin's by default. It sends every half second."""
+        plugin_settings.setdefault("SCAN_MINUTES", 0.5 / 60)
+        return self._celery("beat", f"--scheduler={scheduler}", until="beat: Starting", **plugin_settings)
 
     def manage(self, *arguments, **plugin_settings):
         return self._start("django", *map(str, arguments), **plugin_settings)
 
     def close(self):
         for process in self.processes:
-            with suppress(ProcessLookupError):
-                process.kill()
+            process.kill()
 
 
 @contextmanager

@@ -11,6 +11,8 @@ from pathlib import Path
 from edx_django_utils.plugins import add_plugins, get_plugin_apps
 from stevedore import ExtensionManager
 
+from tests.pausing import pause_at
+
 # Discovery leaves other packages' plugins out: xblocks-contrib's takes seconds to import, in every process.
 ExtensionManager.ENTRY_POINT_CACHE["lms.djangoapp"] = distribution("collusion-edx").entry_points.select(
     group="lms.djangoapp"
@@ -40,6 +42,9 @@ DATABASES = {"default": {**database, "ATOMIC_REQUESTS": True, "TEST": {"NAME": d
 
 BROKER_URL = f"redis+socket://{FOLDER}/redis.sock" if ON_MYSQL else "memory://"
 CELERY_ALWAYS_EAGER = "TEST_WORKERS" not in os.environ
+BROKER_POOL_LIMIT = 0
+BROKER_CONNECTION_TIMEOUT = 1
+CELERYD_PREFETCH_MULTIPLIER = 1
 CELERY_ACCEPT_CONTENT = ["json"]
 CELERY_DEFAULT_QUEUE = "edx.lms.core.default"
 HIGH_MEM_QUEUE = "edx.lms.core.high_mem"
@@ -92,3 +97,6 @@ add_plugins(__name__, "lms.djangoapp", "production")
 # Last, like a Tutor patch.
 for name, value in literal_eval(os.environ.get("TEST_PLUGIN_SETTINGS", "{}")).items():
     globals()[f"COLLUSION_EDX_{name}"] = value
+
+if pause := literal_eval(os.environ.get("TEST_PAUSE", "None")):
+    pause_at(*pause)

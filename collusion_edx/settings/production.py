@@ -1,16 +1,10 @@
 """Runs after the operator's YAML file, whose keys replace settings whole."""
 
-from datetime import timedelta
 from typing import Any
 
-from celery.schedules import crontab, schedule
+from collusion_edx import beat
 
-from collusion_edx.conf import conf
-
-from .common import add_backend
-
-SCAN_TASK = "collusion_edx.tasks.scan_changed"
-SWEEP_TASK = "collusion_edx.tasks.sweep"
+from . import common
 
 FILTER_STEPS = {
     "org.openedx.learning.instructor.dashboard.render.started.v1": "collusion_edx.edxapp.filters.AddSection",
@@ -18,32 +12,15 @@ FILTER_STEPS = {
 }
 
 
-class ScanInterval(schedule):
-    """Looks the interval up when beat asks, since a Tutor patch can still set it after this hook."""
-
-    def __init__(self, *_pickled: Any) -> None:
-        super().__init__(0)
-
-    @property
-    def run_every(self) -> timedelta:
-        return timedelta(minutes=conf.SCAN_MINUTES)
-
-    @run_every.setter
-    def run_every(self, _ignored: timedelta) -> None:
-        pass
-
-
 def plugin_settings(settings: Any) -> None:
-    add_backend(settings)
-
-    filters = vars(settings).setdefault("OPEN_EDX_FILTERS_CONFIG", {})
-    for name, step in FILTER_STEPS.items():
-        filters[name] = _with_step(filters.get(name, []), step)
-
+    common.plugin_settings(settings)  # Again, in case the file or another plugin has replaced those settings.
     # The platform reads Celery's old setting names: it would ignore CELERY_BEAT_SCHEDULE.
-    entries = vars(settings).setdefault("CELERYBEAT_SCHEDULE", {})
-    entries.setdefault("collusion-edx-scan", {"task": SCAN_TASK, "schedule": ScanInterval()})
-    entries.setdefault("collusion-edx-sweep", {"task": SWEEP_TASK, "schedule": crontab(hour=3, minute=17)})
+    common.add_entries(settings, "CELERYBEAT_SCHEDULE", beat.entries())
+
+    filters = getattr(settings, "OPEN_EDX_FILTERS_CONFIG", None) or {}
+    for name, step in FILTER_STEPS.items():
+        filters[name] = _with_step(filters.get(name) or [], step)
+    settings.OPEN_EDX_FILTERS_CONFIG = filters
 
 
 def _with_step(config: dict[str, Any] | list[str] | str, step: str) -> dict[str, Any]:

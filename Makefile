@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-mysql lint
+
+demo: .venv/base.installed
+	$(BIN)/collusion-edx demo
+
+# On SQLite. The browser tests need chromium on the PATH.
+test: .venv/test.installed
+	$(BIN)/pytest
+
+# The database tests again on MySQL, and those with Redis and real workers. Needs mysqld and redis-server on the PATH.
+test-mysql: .venv/test.installed .venv/mysql.installed
+	TEST_DATABASE=mysql $(BIN)/pytest
+
+lint: .venv/test.installed .venv/lint.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	TEST_FOLDER=.venv $(BIN)/python -m django makemigrations collusion_edx --check --dry-run --settings=tests.settings
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# The package with one of its extras, at the versions that an LMS with this Python pins.
+.venv/%.installed: setup.py tests/constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint tests/constraints.txt --editable '.$(if $(filter base,$*),,[$*])'
+	touch $@

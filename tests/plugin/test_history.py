@@ -1,0 +1,146 @@
+"""The states here come from the real ProblemBlock, saved after each request as the LMS saves them."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+from lms.djangoapps.courseware.models import StudentModuleHistory
+from xblock.fields import Scope
+
+from collusion_edx import api, edxapp
+from collusion_edx.edxapp import states
+from collusion_edx.errors import InputError
+from collusion_edx.reading.records import Rescore, Submission
+from tests import lms, xblocks
+from tests.lms import COURSE, OTHER_COURSE, Subsection, usage_key
+
+PROBLEM = usage_key("problem", "quiz")
+
+
+def publish(**fields):
+    lms.add_course(exams=[Subsection(usage_key("sequential", "final"), "Final", {PROBLEM: "Quiz"}, **fields)])
+
+
+class Sitting:
+    def __init__(self, user, **fields):
+        self.user = user
+        self.block = xblocks.problem_block(user, PROBLEM, xblocks.multiple_choice([1]), **fields)
+        self.block.set_state_from_lcp()
+        self.save()
+
+    def save(self, after=timedelta()):
+        fields = [field for field in self.block.fields.values() if field.scope == Scope.user_state]
+        state = {field.name: field.read_json(self.block) for field in fields}
+        lms.save_state(self.user, COURSE, PROBLEM, state, timezone.now() + after)
+
+    def submit(self, choice, **timing):
+        self.block.submit_problem(xblocks.form(self.block, [choice]))
+        self.save(**timing)
+
+    def draft(self, choice):
+        self.block.save_problem(xblocks.form(self.block, [choice]))
+        self.save()
+
+
+@pytest.fixture
+def sitting(learner):
+    publish()
+    return Sitting(learner)
+
+
+def read():
+    return [(type(record), record.inputs[0].answer, record.inputs[0].correct) for record in edxapp.history(COURSE)]
+
+
+def test_every_attempt_is_rebuilt_and_views_drafts_and_resets_are_not(sitting):
+    sitting.draft(3)
+    sitting.submit(0)
+    sitting.block.reset_problem(None)
+    sitting.save()
+    sitting.submit(1)
+    sitting.draft(2)
+    assert read() == [(Submission, "choice_0", False), (Submission, "choice_1", True)]
+    first, _ = edxapp.history(COURSE)
+    assert (first.course, first.user_id, first.username) == (COURSE, sitting.user.id, sitting.user.username)
+    assert (first.problem, first.title, first.inputs[0].variant) == (PROBLEM, "Quiz", None)
+
+
+def test_an_attempt_after_staff_zeroed_the_count_is_kept(sitting):
+    sitting.submit(0)
+    sitting.block.attempts = 0
+    sitting.save()
+    sitting.submit(2)
+    assert read() == [(Submission, "choice_0", False), (Submission, "choice_2", False)]
+
+
+def test_a_changed_verdict_is_a_rescore(sitting):
+    sitting.submit(0)
+    sitting.block.correct_map["quiz_2_1"]["correctness"] = "correct"
+    sitting.save()
+    assert read() == [(Submission, "choice_0", False), (Rescore, "choice_0", True)]
+
+
+def test_a_click_is_one_submission_from_live_events_and_history_together(sitting):
+    sitting.submit(0, after=timedelta(milliseconds=40))
+    assert api.scan_course(COURSE).attempts == 1
+    api.backfill_course(COURSE)
+    assert api.scan_course(COURSE).attempts == 1
+
+
+def test_a_backfill_mends_what_live_recording_missed(sitting, settings):
+    settings.COLLUSION_EDX_ENABLED = False
+    sitting.submit(0)
+    settings.COLLUSION_EDX_ENABLED = True
+    sitting.submit(1)
+    assert api.scan_course(COURSE).exams[0].share_right == 1
+    api.backfill_course(COURSE)
+    mended = api.scan_course(COURSE)
+    assert (mended.attempts, mended.exams[0].share_right) == (2, 0)
+
+
+def test_without_history_rows_a_first_attempt_keeps_its_own_time(sitting):
+    sitting.submit(0)
+    sitting.save(after=timedelta(days=3))
+    StudentModuleHistory.objects.all().delete()
+    [submission] = edxapp.history(COURSE)
+    assert submission.time == sitting.block.last_submission_time.replace(microsecond=0)
+
+
+def test_without_history_rows_a_retry_does_not_pass_for_a_first_attempt(sitting):
+    sitting.submit(0)
+    sitting.submit(1)
+    StudentModuleHistory.objects.all().delete()
+    assert read() == []
+
+
+@pytest.mark.parametrize("seed", [0, 1, 7])
+def test_every_seed_of_a_randomised_problem_is_a_variant(learner, seed):
+    publish(randomised=True)
+    Sitting(learner, rerandomize="per_student", seed=seed).submit(0)
+    assert [record.inputs[0].variant for record in edxapp.history(COURSE)] == [seed]
+
+
+def test_an_unreadable_state_costs_only_itself(sitting):
+    StudentModuleHistory.objects.update(state="{cut off")
+    sitting.submit(0)
+    assert read() == [(Submission, "choice_0", False)]
+
+
+def test_queries_go_by_the_batch(course, monkeypatch, django_assert_num_queries):
+    publish()
+    for number in range(6):
+        Sitting(lms.add_user(f"learner{number}")).submit(0)
+    monkeypatch.setattr(states, "BATCH", 4)
+    records = edxapp.history(COURSE)
+    with django_assert_num_queries(1 + 2 * 3):
+        assert len({record.learner for record in records}) == 6
+
+
+def test_an_unknown_course_is_refused(db):
+    with pytest.raises(InputError, match="has no course"):
+        edxapp.history(OTHER_COURSE)
+
+
+def test_there_is_no_history_outside_an_lms(no_platform):
+    with pytest.raises(InputError, match="inside an LMS"):
+        edxapp.history(COURSE)
