@@ -1,0 +1,124 @@
+"""Compare the methods on credentialing Form 1 and on the trial courses.
+
+    python benchmarks/comparison.py DATA [--method calibrated] [--courses 20] [--update]
+
+Prints the tables of docs/methods.md. With --update it also writes the measured methods' figures into that page,
+and their rates of naming honest learners into METHODS.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import shlex
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from cohorts import DATA_HELP, credential_pool
+from measure import product, run
+from score import SCENARIOS, trial
+
+from collusion_edx.analysis.methods import METHODS, Trust
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGE, REGISTRY = ROOT / "docs/methods.md", ROOT / "collusion_edx/analysis/methods/__init__.py"
+CENTRES = [(2305,), (2305, 37), (2305, 37, 1), ()]
+VARIANTS = {"gbt": "--gbt-on-options", "ddclone": "--ddclone-decay=2"}
+RATIOS = {"Power": "power", "Type I": "type_one_error", "Precision": "precision", "Recall": "recall", "F1": "f1"}
+
+Table = dict[str, dict[str, str]]  # By the text of a row's first cell, then by column.
+
+
+def compare(data: Path, examinees: pd.DataFrame, *options: str) -> dict[str, dict]:
+    """What `collusion-edx compare` says of each method, against the vendor's flags."""
+    with tempfile.TemporaryDirectory() as folder:
+        answers, truth = Path(folder, "answers.csv"), Path(folder, "truth.csv")
+        examinees.filter(regex="learner|answer").to_csv(answers, index=False)
+        examinees.query("flagged == '1'")["learner"].rename("username").to_csv(truth, index=False)
+        command = product("compare", answers, data / "credential-form1-key.csv", "--truth", truth, "--json", *options)
+        return {scored["method"]: scored for scored in json.loads(run(command).stdout)["methods"]}
+
+
+def form_tables(data: Path, methods: list[str]) -> dict[str, Table]:
+    form = pd.read_csv(data / "credential-form1.csv.gz", dtype=str)
+    tables = {}
+    for centres in CENTRES:
+        examinees = form[form["centre"].astype(int).isin(centres)] if centres else form
+        scores = compare(data, examinees)
+        rows = {name: scores.get(name) for name in methods}
+        for name in filter(VARIANTS.get, methods):
+            rows[f"{name} {VARIANTS[name]}"] = compare(data, examinees, VARIANTS[name]).get(name)
+        title = f"Centre {' + '.join(map(str, centres))}" if centres else "Whole form"
+        tables[title] = {f"`{name}`": form_row(scored) for name, scored in rows.items()}
+    return tables
+
+
+def form_row(scored: dict | None) -> dict[str, str]:
+    if scored is None:
+        return {"Named": "refused"} | dict.fromkeys(["Largest", *RATIOS], "-")
+    caveat = "" if scored["facts"].get("converged", True) else " (not converged)"
+    ratios = {head: "-" if scored[key] is None else f"{scored[key]:.3f}" for head, key in RATIOS.items()}
+    return {"Named": f"{scored['named']}{caveat}", "Largest": str(scored["largest"])} | ratios
+
+
+def trial_tables(data: Path, methods: list[str], courses: int) -> tuple[dict[str, Table], dict[str, Trust]]:
+    pool, honest, planted, trusts = credential_pool(data), {}, {}, {}
+    for name in methods:
+        command = shlex.join(product("scan", "--method", name))
+        tallies = {scenario: trial(command, pool, scenario, range(courses)) for scenario in SCENARIOS}
+        for scenario, tally in tallies.items():
+            wronged = f"{tally.wronged}/{tally.courses}"
+            if tally.planted:
+                planted.setdefault(scenario, {})[f"`{name}`"] = f"{tally.found / tally.planted:.2f} ({wronged})"
+            else:
+                honest.setdefault(scenario, {})[f"`{name}`"] = f"{wronged} ({tally.named / tally.courses:.1f})"
+        clean = [tally for tally in tallies.values() if not tally.planted]
+        total = len(clean) * courses
+        trusts[name] = Trust(total, sum(t.wronged for t in clean), round(sum(t.named for t in clean) / total, 2))
+        honest.setdefault("All", {})[f"`{name}`"] = f"{trusts[name].wronged}/{total} ({trusts[name].named:.1f})"
+    return {"Honest course": honest, "Planted course": planted}, trusts
+
+
+def markdown(title: str, table: Table) -> str:
+    head = list(next(iter(table.values())))
+    rows = [[title, *head], ["---"] * (len(head) + 1), *([name, *map(row.get, head)] for name, row in table.items())]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def update_page(title: str, measured: Table) -> None:
+    """Finds the table by its first cell, and keeps the cells that were not measured."""
+    text = PAGE.read_text(encoding="utf-8")
+    (old,) = re.findall(rf"^\| {re.escape(title)} \|.*\n(?:\|.*\n)*", text, re.MULTILINE)
+    head, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in old.splitlines())
+    table = {name: dict(zip(head[1:], cells, strict=True)) for name, *cells in rows}
+    for name, row in measured.items():
+        table.setdefault(name, {}).update(row)
+    PAGE.write_text(text.replace(old, markdown(title, table)), encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help=DATA_HELP)
+    parser.add_argument("--method", action="append", choices=METHODS, help="only this one; repeatable")
+    parser.add_argument("--courses", type=int, default=20, help="of each kind")
+    parser.add_argument("--update", action="store_true")
+    args = parser.parse_args()
+    methods = args.method or list(METHODS)
+
+    tables = form_tables(args.data, methods)
+    trials, trusts = trial_tables(args.data, methods, args.courses)
+    for title, table in (tables | trials).items():
+        print(markdown(title, table))
+        if args.update:
+            update_page(title, table)
+    if args.update:
+        code = REGISTRY.read_text(encoding="utf-8")
+        for name, trust in trusts.items():
+            code = re.sub(rf'"{name}": Trust\(.*\)', f'"{name}": {trust!r}', code)
+        REGISTRY.write_text(code, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
