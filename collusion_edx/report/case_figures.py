@@ -15,7 +15,7 @@ from .formats import MISSING, duration, instant, moment, number, percent, points
 from .people import Member
 from .svg import Figure, Plot, Scale, Table, badge, shortened, tag
 
-ROW = 62  # Both figures by exam use it, so that their rows line up side by side.
+ROW = 70  # Both figures by exam use it, so that their rows line up side by side.
 LETTERED = 4  # A larger group's members are plain dots on the timeline.
 MOST_NODES = 40
 
@@ -69,6 +69,12 @@ def _timeline_row(plot: Plot, top: float, exam: ExamEvidence, people: Sequence[M
     parts.append(tag("rect", x=0, y=top + 26, width=plot.width, height=14, rx=3, class_="cx-track"))
     marks = "".join(f"M{x(time):.0f} {top + 26}v14" for time in usual)
     parts.append(tag("path", d=marks, class_="cx-line cx-series-2 cx-faint"))
+    # The bar's length goes on a side that the letters leave free.
+    length = _("%(time)s from end to end") % {"time": duration(x.high - x.low)}
+    if x(own[0][0]) > plot.width / 2:
+        parts.append(tag("text", length, x=0, y=top + 54, class_="cx-small"))
+    elif x(own[-1][0]) < plot.width / 2:
+        parts.append(tag("text", length, x=plot.width, y=top + 54, text_anchor="end", class_="cx-small"))
     if len(people) <= LETTERED:
         parts += _lettered(x, top, own)
     else:
@@ -152,7 +158,7 @@ def group_graph(case: Case, people: Sequence[Member]) -> Figure:
     return Figure(
         title,
         caption,
-        plot.svg(title, *parts),
+        Plot(height=max(y for _x, y in places) + 40).svg(title, *parts),
         Table(
             (_("Pair"), _("Both answered"), _("Same answer"), _("Same error"), _("Time apart"), _("By chance")),
             [

@@ -19,7 +19,7 @@ from .svg import Figure, Plot, Table, tag
 
 UNKNOWN = 255
 # One hue that only darkens, so that it reads the same with any colour vision and in grey print.
-RAMP = ((250, 252, 254), (214, 230, 243), (133, 181, 217), (30, 110, 170), (7, 30, 60))
+RAMP = ((252, 253, 255), (236, 243, 250), (210, 227, 241), (160, 197, 225), (50, 125, 182), (7, 30, 60))
 UNKNOWN_COLOUR = (232, 222, 200)
 
 
@@ -77,10 +77,14 @@ def heatmap_figure(heatmap: Heatmap, marks: Marks, title: str, *, timed: bool = 
         tag("text", _("time apart") if timed else _("equal answers"), x=side / 2, y=y.end + 34, text_anchor="middle"),
         tag("text", written(heatmap.close), x=x.end, y=y.end + 34, text_anchor="end"),
     ]
-    boxes = [(start, end, "cx-thin cx-ink") for start, end in pairwise(accumulate(heatmap.groups, initial=0))]
+    boxes = [(start, end, "cx-hair cx-ink") for start, end in pairwise(accumulate(heatmap.groups, initial=0))]
     for start, end, style in boxes + [(start, end, "cx-series-1") for _mark, start, end in runs(marked)]:
         size = x(end) - x(start)
         parts.append(tag("rect", x=x(start), y=y(start), width=size, height=size, class_=f"cx-line {style}"))
+    legend = (
+        ("cx-outline cx-ink", _("Cluster"), len(boxes) > len(set(filter(None, marked)))),
+        ("cx-unknown", _("Too little in common to compare"), UNKNOWN in heatmap.cells),
+    )
     return Figure(
         title,
         _("Each row and column is a learner. The darker a square, the closer together the two submitted.")
@@ -88,5 +92,5 @@ def heatmap_figure(heatmap: Heatmap, marks: Marks, title: str, *, timed: bool = 
         else _("Each row and column is a learner. The darker a square, the more answers the two have in common."),
         plot.svg(title, *parts, *side_labels(marked, x.end, y)),
         _table(heatmap, marks, written),
-        (("cx-unknown", _("Too little in common to compare")),) if UNKNOWN in heatmap.cells else (),
+        [(classes, meaning) for classes, meaning, drawn in legend if drawn],
     )

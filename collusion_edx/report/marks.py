@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from django.utils.safestring import SafeString
 
 from collusion_edx.analysis.inputs import Learner
 
-from .people import some_names
+from .people import members, some_names
 from .svg import Scale, badge, shortened, tag
 
-LABEL_WIDTH = 165
+LABEL_WIDTH = 170
 LINE = 20
 
 
@@ -24,6 +24,7 @@ class Mark:
     rank: int
     number: int
     names: str
+    own_name: str = field(compare=False)  # Of the one member whom this copy marks.
 
 
 Marks = Mapping[str, Mark]  # By learner key.
@@ -33,8 +34,9 @@ def mark_groups(groups: Iterable[tuple[int, Sequence[Learner]]], *, hide_names: 
     """`groups` gives each one's number and members, strongest first."""
     marks: dict[str, Mark] = {}
     for rank, (number, learners) in enumerate(groups):
-        mark = Mark(rank, number, some_names(learners, hide_names))
-        marks.update(dict.fromkeys((learner.key for learner in learners), mark))
+        names = some_names(learners, hide_names)
+        for learner, member in zip(learners, members(learners, hide_names=hide_names), strict=True):
+            marks[learner.key] = Mark(rank, number, names, member.name)
     return marks
 
 
@@ -43,7 +45,7 @@ def row_marks(labels: Sequence[Learner | None], marks: Marks) -> list[Mark | Non
 
 
 def runs(rows: Sequence[Mark | None]) -> list[tuple[Mark, int, int]]:
-    """Each stretch of neighbouring rows with one mark: its first row, and the row after its last."""
+    """Each stretch of neighbouring rows of one group: its first mark, its first row, and the row after its last."""
     found = []
     start = 0
     for mark, run in groupby(rows):
@@ -64,9 +66,10 @@ def side_labels(rows: Sequence[Mark | None], x: float, y: Scale) -> list[SafeStr
         middle = y((start + end) / 2)
         taken = min(max(middle, taken + LINE), y.end - LINE * (len(kept) - index - 0.5))
         tie = f"M{x + 2:.1f} {y(start):.1f}V{y(end):.1f}M{x + 2:.1f} {middle:.1f}L{x + 18:.1f} {taken:.1f}"
+        label = shortened(mark.own_name, 16) + (f" +{end - start - 1}" if end - start > 1 else "")
         parts += [
             tag("path", d=tie, class_="cx-line cx-thin cx-series-1"),
             badge(x + 27, taken, str(mark.number), 9),
-            tag("text", tag("title", shortened(mark.names, 200)), shortened(mark.names, 19), x=x + 41, y=taken + 4),
+            tag("text", tag("title", mark.names), label, x=x + 41, y=taken + 4),
         ]
     return parts

@@ -33,7 +33,7 @@ def lead(result: CourseResult, undecided: int) -> Lead:
     verdict = result.verdict
     headline = wording.headline(verdict, undecided)
     if undecided:
-        why = _("Their answers match more than chance explains. That is a reason to look, and no proof of misconduct.")
+        why = _("Their answers match more than chance explains. That is a reason to look, not proof.")
         return Lead("review", headline, why)
     if verdict.cases:
         return Lead("clear", headline, _("A closed case comes back only if there is new evidence."))

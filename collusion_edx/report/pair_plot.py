@@ -106,11 +106,11 @@ def pair_figure(pairs: PairPlot, cases: Numbered, settings: Settings) -> Figure 
     y = PLOT.y_scale(min(math.floor(lowest * 10) / 10, 0.5), 1)
     if pairs.seconds_edges:
         title = _("Every pair of learners, by answers and time")
-        caption = _("Most pairs lie in the blue cloud. Pairs who work together sit above it, often to the left.")
+        caption = _("Pairs who share most answers sit at the top. A case lower down rests on rare shared errors.")
         parts = _against_time(pairs, cases, settings, y)
     else:
         title = _("Every pair of learners, by answers")
-        caption = _("No submission times are known. Pairs who work together sit above the bulk.")
+        caption = _("No submission times are known. Pairs who share most answers sit at the top.")
         parts = _without_time(pairs, cases, settings, y)
     if pairs.sampled:
         caption += " " + _("The counts come from a sample of the class.")

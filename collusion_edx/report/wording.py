@@ -122,9 +122,7 @@ def doubt(value: Doubt) -> str:
             "In %(count)s of their %(total)s shared errors, they gave the class's most common wrong answer."
         ),
         DoubtKind.FEW_ERRORS: _("They share an error on only %(count)s of %(total)s questions."),
-        DoubtKind.APART_IN_TIME: _(
-            "In %(count)s of %(total)s exams, they submitted no closer together than classmates do."
-        ),
+        DoubtKind.APART_IN_TIME: _("In %(count)s of %(total)s exams, they did not submit unusually close together."),
         DoubtKind.NO_TIMES: _("No submission times are known, so nothing shows that they worked at the same time."),
         DoubtKind.SET_ASIDE: _(
             "An innocent pattern, such as repeating one option, fits %(count)s of their %(total)s matching answers. "

@@ -10,7 +10,15 @@ from urllib.parse import urlencode
 
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect, QueryDict
+from django.http import (
+    Http404,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseNotAllowed,
+    HttpResponseRedirect,
+    QueryDict,
+)
 from django.middleware.csrf import get_token
 from django.templatetags.static import static
 from django.urls import reverse
@@ -18,7 +26,6 @@ from django.utils.text import slugify
 from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
-from django.views.decorators.http import require_http_methods
 
 from collusion_edx import api, edxapp
 from collusion_edx.conf import conf
@@ -135,7 +142,6 @@ def staff_view(
         @never_cache
         @login_required
         @csrf_protect
-        @require_http_methods(methods)
         @wraps(view)
         def checked(request: HttpRequest, course_id: str, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
             host: Host = getattr(request, "collusion_edx_host", edxapp)
@@ -144,6 +150,8 @@ def staff_view(
             title = host.course_title(course_id)
             if title is None:
                 raise Http404
+            if request.method not in methods:
+                return HttpResponseNotAllowed(methods)
             try:
                 return view(Visit(request, host, course_id, title), *args, **kwargs)
             except api.NotFound as error:

@@ -18,7 +18,7 @@ from .history import access_log, linked_history
 
 def _choices() -> list[tuple[api.Status, str]]:
     return [
-        (api.Status.OPEN, _("Still to be decided. Choose this to add only a note.")),
+        (api.Status.OPEN, _("Still to be decided.")),
         (api.Status.DISMISSED, _("No concern. It comes back only on new evidence.")),
         (api.Status.ALLOWED, _("These learners were permitted to work together.")),
         (api.Status.REFERRED, _("Passed on to a committee. This freezes the case file.")),

@@ -72,7 +72,7 @@ class DecisionForm(Form):
     status = forms.TypedChoiceField(choices=[(status, status) for status in api.Status], coerce=api.Status)
     note = forms.CharField(
         label=_("Note"),
-        help_text=_("Staff and the committee can read it. Learners' copies leave it out."),
+        help_text=_("For staff and the committee; learners' copies leave it out. To add only a note, keep the status."),
         required=False,
         max_length=LONGEST_NOTE,
         widget=forms.Textarea({"rows": 3}),

@@ -1,0 +1,79 @@
+"""Simulated courses, stored and scanned, and a way to read the tab's pages."""
+
+from functools import cache
+
+from bs4 import BeautifulSoup
+from django.urls import reverse
+
+from collusion_edx import api
+from collusion_edx.demo.simulator import Plant, simulate
+from collusion_edx.demo.writers import events
+from collusion_edx.reading.events import parse_event
+from collusion_edx.reading.records import Submission
+from tests import lms
+
+GROUPS = (Plant(3, share=1), Plant(2, share=0.9, lag=900))
+
+
+@cache
+def simulated(learners=30, groups=GROUPS, course_id=lms.COURSE, seed=0, exams=3, questions=20):
+    """The course, and its submissions."""
+    course = simulate(
+        learners=learners, exams=exams, questions=questions, groups=groups, ease=-0.8, course_id=course_id, seed=seed
+    )
+    return course, [record for record in map(parse_event, events(course)) if isinstance(record, Submission)]
+
+
+def store(edit=None, **shape):
+    """`edit` may change each submission, or drop it by returning None."""
+    course, records = simulated(**shape)
+    lms.add_course_of(course.attempts)
+    api.import_records(filter(None, map(edit, records)) if edit else records)
+    api.scan_course(course.attempts.course_id)
+    return course
+
+
+def names(learners):
+    return {learner.username for learner in learners}
+
+
+def bystanders(course):
+    return names(course.attempts.learners).difference(*course.truth)
+
+
+def url(name, *arguments, course_id=lms.COURSE):
+    return reverse(f"collusion_edx:{name}", args=[course_id, *arguments])
+
+
+def body(response):
+    assert response.status_code == 200
+    return response.getvalue().decode()
+
+
+def page(response):
+    return BeautifulSoup(body(response), "html.parser")
+
+
+def text(response):
+    return " ".join(page(response).body.get_text(" ").split())
+
+
+def form_values(form):
+    """What a browser would send for the form as it stands."""
+    values = {field["name"]: field.get_text().removeprefix("\n") for field in form.select("textarea")}
+    for field in form.select("input"):
+        if field["type"] not in ("checkbox", "radio"):
+            values[field["name"]] = field.get("value", "")
+        elif field.has_attr("checked"):
+            values.setdefault(field["name"], []).append(field.get("value", "on"))
+    return values
+
+
+def decide(client, number, status, note=""):
+    form = form_values(page(client.get(url("case", number))).select_one("#decision form"))
+    return client.post(url("case", number), form | {"status": status, "note": note}, follow=True)
+
+
+def save_settings(client, **changes):
+    form = form_values(page(client.get(url("settings"))).select_one(".cx-settings"))
+    return client.post(url("settings"), form | changes, follow=True)
