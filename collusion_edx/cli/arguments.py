@@ -119,7 +119,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
 
 def settings_of(args: Namespace) -> Settings:
     given = {name: value for name in Settings.__struct_fields__ if (value := getattr(args, name)) is not None}
-    return Settings(**given | {name: tuple(value) for name, value in given.items() if isinstance(value, list)})
+    given.update({name: tuple(value) for name, value in given.items() if isinstance(value, list)})
+    return Settings(**given)
 
 
 def _add_settings(parser: ArgumentParser) -> None:

@@ -7,6 +7,7 @@ import signal
 import sys
 import tempfile
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from collusion_edx.demo.server import HOST, listen, start_site
@@ -30,11 +31,10 @@ def run(args: Namespace) -> int:
         _load(args.files or [_write_sample(Path(folder))], args.course)
         address = f"http://{HOST}:{server.server_port}/{secret}{'/' if secret else ''}"
         private = "Keep this address to yourself: it is the only key. " if secret else ""
-        print(f"Open {address}\n{private}Ctrl-C stops the demo and erases its data, decisions included.", flush=True)
-        try:
+        with suppress(KeyboardInterrupt):
+            print(f"Open {address}")
+            print(f"{private}Ctrl-C stops the demo and erases its data, decisions included.", flush=True)
             server.serve_forever()
-        except KeyboardInterrupt:
-            return 0
     return 0
 
 

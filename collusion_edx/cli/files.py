@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import tempfile
 from argparse import Namespace
@@ -17,8 +18,9 @@ from collusion_edx.report.terminal import note, progress_bar
 
 def read(args: Namespace) -> Reading:
     """Reads the files under a progress bar, and prints the reader's notes."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with progress_bar(sys.stderr) as bar:
-        reading = read_files(args.files, course=args.course, progress=bar.bytes_read)
+        reading = read_files(args.files, course=args.course, progress=bar.bytes_read, workers=cores)
     for line in reading.notes:
         note(line, sys.stderr)
     return reading

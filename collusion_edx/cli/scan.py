@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.methods import DEFAULT
 from collusion_edx.analysis.results import CourseResult, MethodResult
-from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
 from collusion_edx.reading.files import Course
@@ -55,6 +54,8 @@ def run(args: Namespace) -> int:
 
 
 def _scan(course: Course, settings: Settings, args: Namespace) -> _Outcome:
+    from collusion_edx.analysis.scan import Scan  # Not at the top, so that bad input is refused before scipy loads.
+
     outcome = _Outcome(course.course_id, len(course.history.learners))
     try:
         with progress_bar(sys.stderr) as bar:
@@ -109,6 +110,4 @@ def _print(outcomes: list[_Outcome]) -> None:
             print_method(outcome.course_id, outcome.learners, outcome.method, sys.stdout)
         elif outcome.result and not outcome.refusal:
             print_course(outcome.result, sys.stdout)
-    if not outcomes:
-        note("The files hold no submissions.", sys.stdout)
     sys.stdout.flush()  # So that what follows on standard error comes after it.

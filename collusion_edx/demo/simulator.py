@@ -14,7 +14,7 @@ import numpy as np
 from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.analysis.arrays import Floats, Ints
-from collusion_edx.analysis.inputs import NO_VARIANT, Action, Activity, Attempts, Exam, Grade, Item, Learner
+from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Action, Activity, Attempts, Exam, Grade, Item, Learner
 
 from .syllabus import OPTIONS, exam_paper, usernames
 
@@ -41,7 +41,7 @@ class Plant:
 
 @dataclass(frozen=True)
 class SimulatedCourse:
-    """`choices` and `times` are the first attempts, learners by items. `key` is each item's right option."""
+    """`choices` and `times` are the first attempts (or BLANK and NaN), learners by items. `key` is what is right."""
 
     attempts: Attempts
     activity: Activity
@@ -59,8 +59,8 @@ class SimulatedCourse:
 
 def sample_course() -> SimulatedCourse:
     """The demo's course, with groups from blatant to slight."""
-    groups = [Plant(4), Plant(3, share=0.85, lag=900), Plant(2, share=0.9, lag=DAY), Plant(2, share=1, exams=3)]
-    return simulate(learners=140, groups=groups)
+    groups = [Plant(4), Plant(3, share=0.85, lag=900), Plant(2, share=0.6, lag=DAY), Plant(2, share=0.8, exams=2)]
+    return simulate(learners=140, groups=groups, absence=0.08)
 
 
 def simulate(
@@ -71,10 +71,15 @@ def simulate(
     groups: Sequence[Plant] = (),
     ease: float = 0,
     retries: bool = False,
+    absence: float = 0,
     seed: int = 0,
     course_id: str = COURSE_ID,
 ) -> SimulatedCourse:
-    """`questions` is per exam. `ease` is in standard deviations of ability. `retries` follow every wrong answer."""
+    """`questions` is per exam, and `ease` is in standard deviations of ability.
+
+    With `retries`, a second attempt follows every wrong answer. `absence` is the share of honest learners who miss
+    each exam after the first.
+    """
     rng = np.random.default_rng(seed)
     people = tuple(Learner(str(1001 + row), name) for row, name in enumerate(usernames(learners, rng)))
     ability = rng.normal(size=learners)
@@ -91,13 +96,22 @@ def simulate(
         _plant(group, rows, choices.reshape(times.shape), times, rng)
     times = times.reshape(choices.shape).round(3)
 
-    learner, item = np.indices(choices.shape, dtype=np.int32).reshape(2, -1)
-    answer, time, final = choices.flatten(), times.flatten(), choices
+    if absence:
+        missed = rng.random((learners, exams)) < absence
+        missed[:, 0] = False
+        for rows in members:
+            missed[rows] = False
+        missed = missed.repeat(questions, axis=1)
+        choices[missed], times[missed] = BLANK, np.nan
+
+    given = choices != BLANK
+    learner, item = (column.astype(np.int32) for column in np.nonzero(given))
+    answer, time, final = choices[given], times[given], choices
     if retries:
-        wrong = choices != key
+        wrong = given & (choices != key)
         other = (choices + rng.integers(1, OPTIONS, choices.shape)) % OPTIONS
-        final = np.where(wrong & (rng.random(choices.shape) < 0.4), other, key)
-        learner, item = np.r_[learner, learner[wrong.ravel()]], np.r_[item, item[wrong.ravel()]]
+        final = np.where(wrong, np.where(rng.random(choices.shape) < 0.4, other, key), choices)
+        learner, item = np.r_[learner, learner[wrong[given]]], np.r_[item, item[wrong[given]]]
         answer, time = np.r_[answer, final[wrong]], np.r_[time, times[wrong] + 4]
 
     papers, items, labels = _outline(course_id, exams, questions, options)

@@ -36,7 +36,8 @@ _SERIES = {
 def engagement_context(engagement: Engagement) -> dict[str, object]:
     """What `_engagement.html` takes under the name `engagement`."""
     shown = [cohort for cohort in engagement.cohorts if cohort.measures]
-    boxes = [_grades(shown), *(_activity(measure, shown) for measure in engagement.measures if shown)]
+    grades = _grades(shown, _others_pass_rate(engagement))
+    boxes = [grades, *(_activity(measure, shown) for measure in engagement.measures if shown)]
     days = {cohort.cohort: cohort.daily for cohort in shown if cohort.daily}
     return {
         "notes": _notes(engagement),
@@ -93,7 +94,13 @@ def _notes(engagement: Engagement) -> list[str]:
     return notes
 
 
-def _grades(cohorts: Sequence[CohortFigures]) -> Figure | None:
+def _others_pass_rate(engagement: Engagement) -> float | None:
+    sizes = {cohort.cohort: cohort.learners for cohort in engagement.cohorts}
+    others = sizes.get(Cohort.PASSED, 0) + sizes.get(Cohort.NOT_PASSED, 0)
+    return sizes[Cohort.PASSED] / others if others else None
+
+
+def _grades(cohorts: Sequence[CohortFigures], others_pass_rate: float | None) -> Figure | None:
     rows = [
         (cohort.cohort, grades.learners, grades.spread, _("%(share)s passed") % {"share": percent(grades.pass_rate)})
         for cohort in cohorts
@@ -101,7 +108,10 @@ def _grades(cohorts: Sequence[CohortFigures]) -> Figure | None:
     ]
     if not rows:
         return None
-    return _box_plot(_("Grades"), _("The course grade so far, and the pass rate."), rows, 1, percent, percent)
+    caption = _("The course grade so far.")
+    if others_pass_rate is not None:
+        caption += " " + _("Of all learners outside cases, %(share)s passed.") % {"share": percent(others_pass_rate)}
+    return _box_plot(_("Grades"), caption, rows, 1, percent, percent)
 
 
 def _activity(measure: Measure, cohorts: Sequence[CohortFigures]) -> Figure:
@@ -188,7 +198,7 @@ def _daily(engagement: Engagement, cohorts: dict[Cohort, Daily]) -> Figure:
         _("Pages, videos, submissions and forum actions on each day (UTC). Shaded days are those of exams."),
         plot.svg(title, *parts),
         Table((_("Day"), *map(_name, cohorts), _("Exam")), rows),
-        [(_SERIES[cohort], _name(cohort)) for cohort in cohorts],
+        [(f"cx-line {_SERIES[cohort]}", _name(cohort)) for cohort in cohorts],
     )
 
 
@@ -211,11 +221,10 @@ def _tests(differences: Sequence[Difference]) -> Table:
         return f"<{number(0.001, 3)}" if p < 0.001 else number(p, 3)
 
     return Table(
-        (_("Measure"), _("Cohorts"), _("Effect size"), "t", _("Degrees of freedom"), "p", _("Corrected p")),
+        (_("Comparison"), _("Effect size"), "t", _("Degrees of freedom"), "p", _("Corrected p")),
         [
             (
-                _wording(test.measure)[0],
-                f"{_name(test.first)} / {_name(test.second)}",
+                f"{_name(test.first)} / {_name(test.second)}: {_wording(test.measure)[0]}",
                 number(test.effect, 2),
                 number(test.t, 2),
                 number(test.degrees_of_freedom, 1),

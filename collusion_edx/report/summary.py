@@ -68,12 +68,12 @@ def write_json(document: Summary, file: TextIO) -> None:
     file.write(json.dumps(document, indent=2 if file.isatty() else None) + "\n")
 
 
-def _names(members: Iterable[Learner]) -> list[str]:
+def names(members: Iterable[Learner]) -> list[str]:
     return [member.username or member.key for member in members]
 
 
 def _group(group: Group) -> Summary:
-    return {"members": _names(group.members), "similarity": group.similarity, "seconds_apart": group.seconds_apart}
+    return {"members": names(group.members), "similarity": group.similarity, "seconds_apart": group.seconds_apart}
 
 
 def _case(case: Case, group: Group) -> Summary:
@@ -81,6 +81,6 @@ def _case(case: Case, group: Group) -> Summary:
         **_group(group),
         "words": f"{wording.strength(case.strength)}. {wording.chance(case.once_in)}",
         **to_builtins(case),
-        "members": _names(case.members),
+        "members": names(case.members),
         "doubts": [to_builtins(doubt) | {"words": wording.doubt(doubt)} for doubt in case.doubts],
     }

@@ -6,7 +6,7 @@ Names and titles come from users, so all text passes through `printable` and rea
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from statistics import fmean
 from typing import TYPE_CHECKING, TextIO
@@ -17,11 +17,12 @@ from rich.table import Table
 from rich.text import Text
 
 from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.inputs import Learner, Stage
-from collusion_edx.analysis.results import CourseResult, MethodResult
+from collusion_edx.analysis.inputs import Stage
+from collusion_edx.analysis.results import CourseResult, Group, MethodResult
 
 from . import wording
 from .formats import duration, number, percent
+from .summary import names
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -49,14 +50,14 @@ def note(text: str, file: TextIO) -> None:
 
 def print_course(result: CourseResult, file: TextIO) -> None:
     """The calibrated verdict. Only members of cases are named."""
-    verdict, out = result.verdict, Terminal(file)
+    verdict, groups, out = result.verdict, result.overview.case_groups, Terminal(file)
     out.heading(result.course_id, learner=result.learners, exam=len(result.exams), question=result.questions)
     out.say(wording.headline(verdict), style="bold yellow" if verdict.cases else "bold")
     if verdict.cases:
         out.table(
             ["#", "Learners", "Strength and\nchance if honest"],
-            ["Same\nanswers", "Shared\nerrors", "Time\napart", "Exams"],
-            [_case_row(rank, case) for rank, case in enumerate(verdict.cases, 1)],
+            ["Equal\nanswers", "Shared\nerrors", "Time\napart", "Exams"],
+            [_case_row(rank, *both) for rank, both in enumerate(zip(verdict.cases, groups, strict=True), 1)],
         )
         out.say(str(wording.CAUTION))
     out.say(
@@ -76,27 +77,22 @@ def print_method(course_id: str, learners: int, method: MethodResult, file: Text
     out.say(wording.method_trust(method.method), *wording.method_facts(method), style="yellow")
     if method.groups:
         rows = [
-            [[str(rank)], _names(group.members), [percent(group.similarity)], [duration(group.seconds_apart)]]
+            [[str(rank)], names(group.members), [percent(group.similarity)], [duration(group.seconds_apart)]]
             for rank, group in enumerate(method.groups, 1)
         ]
-        out.table(["#", "Learners"], ["Same answers", "Time apart"], rows)
+        out.table(["#", "Learners"], ["Equal answers", "Time apart"], rows)
 
 
-def _case_row(rank: int, case: Case) -> list[list[str]]:
-    apart = [link.seconds_apart for link in case.links if link.seconds_apart is not None]
+def _case_row(rank: int, case: Case, group: Group) -> list[list[str]]:
     return [
         [str(rank)],
-        _names(case.members),
+        names(case.members),
         [wording.strength(case.strength), wording.once_in(case.once_in)],
-        [percent(sum(link.same for link in case.links) / sum(link.shared for link in case.links))],
+        [percent(group.similarity)],
         [number(fmean(link.same_wrong for link in case.links))],
-        [duration(fmean(apart) if apart else None)],
+        [duration(group.seconds_apart)],
         [f"{sum(exam.holds for exam in case.exams)} of {len(case.exams)}"],
     ]
-
-
-def _names(members: Iterable[Learner]) -> list[str]:
-    return [member.username or member.key for member in members]
 
 
 def _counted(count: int, noun: str) -> str:

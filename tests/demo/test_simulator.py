@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from collusion_edx.analysis.inputs import BLANK
 from collusion_edx.demo.simulator import Plant, sample_course, simulate
 
 
@@ -47,6 +48,15 @@ def test_a_retry_follows_each_wrong_answer():
     course = simulate(learners=20, retries=True)
     assert len(course.attempts.item) == course.choices.size + (course.choices != course.key).sum()
     assert np.mean([grade.percent for grade in course.grades.values()]) > (course.choices == course.key).mean()
+
+
+def test_only_honest_learners_miss_exams_and_they_miss_them_whole():
+    course = simulate(groups=[Plant(5)], absence=0.3, retries=True)
+    missed = (course.choices == BLANK).reshape(120, 5, 15)
+    assert np.array_equal(missed.any(axis=2), missed.all(axis=2))
+    assert 0.2 < missed[:, 1:].mean() < 0.4
+    assert not missed[rows(course, course.groups[0])].any()
+    assert not missed.reshape(120, 75)[course.attempts.learner, course.attempts.item].any()
 
 
 def test_a_course_may_outgrow_the_written_names_and_questions():

@@ -8,7 +8,7 @@ from collusion_edx.analysis.inputs import Exam, Grade
 from collusion_edx.report.engagement import engagement_context
 from collusion_edx.report.pages import render
 
-from .test_measure import COURSE, GRADES, MEMBERS, known, measured
+from .test_measure import COHORTS, COURSE, GRADES, MEMBERS, known, measured
 
 
 def page(engagement):
@@ -30,6 +30,8 @@ def test_each_figure_has_its_numbers_in_a_table():
     assert len(table_under(soup, "Tests of the differences")) == 16
     exam_days = [row[0] for row in table_under(soup, "Interactions per day") if row[-1].startswith("Exam 1")]
     assert exam_days == ["13 Mar 2026", "14 Mar 2026"]
+    passed, others = len(COHORTS[Cohort.PASSED]), len(GRADES) - len(MEMBERS)
+    assert f"Of all learners outside cases, {passed / others:.0%} passed." in soup.text
     assert "never evidence against a person" in soup.text
 
 
