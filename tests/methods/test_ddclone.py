@@ -70,8 +70,7 @@ def test_r_hat_tells_chains_that_agree_from_chains_that_are_apart_or_drifting():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_partition_has_the_highest_pear_of_all(seed):
-    rng = np.random.default_rng(seed)
-    draws = np.where(rng.random((30, 6)) < 0.55, [0, 0, 0, 1, 1, 2], rng.integers(4, size=(30, 6)))
+    draws = np.random.default_rng(seed).integers(3, size=(8, 6))
     together, upper = (draws[:, None] == draws[:, :, None]).mean(0), np.triu_indices(6, 1)
 
     def pear(labels):
@@ -81,6 +80,11 @@ def test_the_partition_has_the_highest_pear_of_all(seed):
 
     best = max(map(pear, product(*(range(learner + 1) for learner in range(6)))))
     assert pear(maximise_pear(together, 15)) == pytest.approx(best)
+
+
+def test_learners_who_are_never_or_always_together_stay_so():
+    assert len(set(maximise_pear(np.eye(3), 3))) == 3
+    assert len(set(maximise_pear(np.ones((3, 3)), 3))) == 1
 
 
 def two_pairs():
