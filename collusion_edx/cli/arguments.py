@@ -36,8 +36,8 @@ _METHOD_OPTIONS = {
     "neighbours": ("N", int, "spectral: each learner's neighbours in the graph"),
     "clusters": ("N", int, "spectral: the number of clusters (default: scales with the class)"),
     "gbt_alpha": ("LEVEL", float, "gbt: the level, before Bonferroni's correction"),
-    "ddclone_decay": ("RATE", float, "ddclone: how the prior decays with distance"),
-    "ddclone_cutoff": ("SHARE", float, "ddclone: the cut-off beyond which learners are never linked"),
+    "ddclone_decay": ("SCALE", float, "ddclone: a link's prior weight is exp(-distance / SCALE)"),
+    "ddclone_cutoff": ("WEIGHT", float, "ddclone: never link a pair whose prior weight is below this"),
     "ddclone_alpha": ("WEIGHT", float, "ddclone: the prior weight of staying alone"),
     "seed": ("N", int, "the seed of every random draw"),
 }
@@ -138,12 +138,12 @@ def _add_settings(parser: ArgumentParser) -> None:
     add("--exclude", dest="excluded", action="extend", type=_names, metavar="A,B", help="leave out these accounts")
     add("--team", dest="teams", action="append", type=_team, metavar="A,B", help="these may work together; repeatable")
 
-    add = parser.add_argument_group("the other methods").add_argument
+    add = parser.add_argument_group("the methods' parameters").add_argument
+    add("--gbt-on-options", action="store_true", help="gbt: match the options chosen, not just right and wrong")
     for name, (placeholder, kind, text) in _METHOD_OPTIONS.items():
         default = getattr(defaults, name)
         suffix = "" if default is None else f" (default: {default:g})"
         add(f"--{name.replace('_', '-')}", type=kind, metavar=placeholder, help=text + suffix)
-    add("--gbt-on-options", action="store_true", help="gbt: match the options chosen, not just right and wrong")
 
 
 def _share(text: str) -> float:

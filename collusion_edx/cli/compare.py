@@ -41,8 +41,11 @@ def run(args: Namespace) -> int:
         course = _only_course(reading)
         with progress_bar(sys.stderr) as bar:
             scan = Scan(course.attempts, settings, bar.stage)
-            if truth and not any(learner.username in truth or learner.key in truth for learner in scan.learners):
+            listed = [learner.username in truth for learner in scan.learners]
+            if truth and not any(listed):
                 raise InputError(f"Nobody in {args.truth} has a submission in {course.course_id}.")
+            if truth and all(listed):
+                raise InputError(f"{args.truth} lists the whole class. List only those who worked together.")
             results, refused = _run_methods(scan)
         scores = [score(result, scan.learners, truth) for result in results]
         table = _table(scores, pairs=any(truth.values()))

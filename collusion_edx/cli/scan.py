@@ -71,6 +71,8 @@ def _scan(course: Course, settings: Settings, args: Namespace) -> _Outcome:
         outcome.refusal = str(error) if course.course_id in str(error) else f"{course.course_id}: {error}"
     except MemoryError:
         outcome.refusal = f"{course.course_id}: There is not enough memory to scan it."
+    if not outcome.learners and len(course.history.submitted) and (settings.since or settings.until):
+        note(f"{course.course_id}: no answer has a time within --since and --until.", sys.stderr)
     return outcome
 
 

@@ -56,6 +56,12 @@ def test_a_truth_that_cannot_be_used_is_refused(cli, table, truth, text, cause):
     assert cause in ran.err
 
 
+def test_a_class_list_is_no_truth(cli, table):
+    ran = cli("compare", table, "--truth", table)
+    assert ran.status == 1
+    assert "whole class" in ran.err
+
+
 def test_several_courses_need_a_choice(cli, table, truth, tmp_path):
     other = tmp_path / "other.csv"
     other.write_text("course_id,username,item,answer,correct\nother,ada,q1,x,1\n")

@@ -88,6 +88,7 @@ def test_a_mistyped_name_is_pointed_out(cli, table):
     refused = cli("scan", table, "--exam", "Exam 3")
     assert (refused.status, refused.out) == (1, "")
     assert "'Exam 3: Cells and life'" in refused.err
+    assert "no answer has a time within" in cli("scan", table, "--since", "2062-03-01").err
     assert "submitted nothing: nobody." in cli("scan", table, "--exclude", "nobody").err
 
 
