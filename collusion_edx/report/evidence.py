@@ -78,10 +78,7 @@ def _reasons(case: Case, people: Sequence[Member], errors: Sequence[Row]) -> lis
     if case.links:
         link = case.links[0]
         reasons.append(
-            _(
-                "%(a)s and %(b)s gave the same answer to %(same)s of %(shared)s questions. Wrong answers among those: "
-                "%(wrong)s."
-            )
+            _("%(a)s and %(b)s gave the same answer to %(same)s of %(shared)s questions, %(wrong)s of them wrong.")
             % {
                 "a": people[link.a].name,
                 "b": people[link.b].name,

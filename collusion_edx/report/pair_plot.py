@@ -18,7 +18,7 @@ from .svg import Figure, Plot, Scale, Table, badge, tag, ticks, time_ticks
 NUMBERED = 12  # Further cases are plain dots.
 MOST_DOTS = 300
 TABLE_COLUMNS = 5
-PLOT = Plot(width=640, height=380, left=60, right=16, top=14)
+PLOT = Plot(width=580, height=340, left=60, right=16, top=14)
 
 Numbered = Sequence[tuple[int, Group]]
 

@@ -1,0 +1,15 @@
+from axe_playwright_python.sync_playwright import Axe
+
+RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+
+
+def assert_accessible(page):
+    """No finding of axe-core at all, with everything unfolded, and no sideways scrolling on the narrowest phone."""
+    page.evaluate("document.querySelectorAll('.cx-data').forEach(details => details.open = true)")
+    options = {"runOnly": RULES, "resultTypes": ["violations"]}
+    violations = Axe().run(page, options=options).response["violations"]
+    assert [(found["id"], found["nodes"][0]["html"]) for found in violations] == []
+    size = page.viewport_size
+    page.set_viewport_size({"width": 320, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    page.set_viewport_size(size)

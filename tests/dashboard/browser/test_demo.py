@@ -1,0 +1,108 @@
+"""An instructor's ten minutes, in the demo."""
+
+import pytest
+from playwright.sync_api import expect
+
+from collusion_edx.demo.simulator import sample_course
+from tests.demo.running import running_demo
+
+from .checks import assert_accessible
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def demo():
+    with running_demo() as address:
+        yield address
+
+
+@pytest.fixture
+def page(page, demo):
+    page.goto(demo)
+    return page
+
+
+def follow(page, name, role="link"):
+    with page.expect_navigation():
+        page.get_by_role(role, name=name, exact=True).click()
+
+
+def tab_to(page, selector):
+    for _ in range(20):
+        page.keyboard.press("Tab")
+        if page.locator(f"{selector}:focus").count():
+            return
+    pytest.fail(f"Tab does not reach {selector}.")
+
+
+def test_from_the_overview_to_a_case_file(page, tmp_path):
+    shown = {frozenset(names.split(", ")) for names in page.locator(".cx-names").all_inner_texts()}
+    assert shown == sample_course().truth
+    expect(page.get_by_role("heading", name=f"{len(shown)} groups to review.")).to_be_visible()
+    assert_accessible(page)
+
+    follow(page, "Case 1")
+    expect(page.get_by_role("heading", name="What speaks for innocence")).to_be_visible()
+    page.get_by_role("radio", name="Referred").check()
+    page.get_by_label("Note").fill("Sent to the committee.")
+    follow(page, "Save decision", "button")
+    expect(page.get_by_text("Your decision is saved.")).to_be_in_viewport()
+    assert_accessible(page)
+
+    follow(page, "Overview")
+    expect(page.get_by_role("button", name="Scan now")).to_be_enabled()
+    follow(page, "Scan now", "button")
+    expect(page.get_by_role("button", name="Scan now")).to_be_enabled()
+    expect(page.get_by_role("heading", name=f"{len(shown) - 1} groups to review.")).to_be_visible()
+    expect(page.get_by_role("row", name="Case 1")).to_contain_text("Referred")
+
+    follow(page, "Case 1")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the case file").click()
+    assert download.value.suggested_filename.endswith("-case-1.html")
+    download.value.save_as(tmp_path / "case.html")
+    page.context.set_offline(True)
+    page.goto((tmp_path / "case.html").as_uri())
+    expect(page.get_by_text("Frozen on referral")).to_be_visible()
+    expect(page.get_by_text("Sent to the committee.")).to_be_visible()
+    assert_accessible(page)
+
+
+def test_a_comparison_by_keyboard_alone(page):
+    first, second = (names.split(", ")[0] for names in page.locator(".cx-names").all_inner_texts()[:2])
+    tab_to(page, "a[href$=compare]")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    tab_to(page, "[name=first]")
+    page.keyboard.type(first)
+    page.keyboard.press("Tab")
+    page.keyboard.type(second + "\n")
+    expect(page.get_by_text("no more alike than chance explains")).to_be_visible()
+    assert_accessible(page)
+
+
+def test_a_method_runs_and_the_page_follows_it(page):
+    follow(page, "Methods")
+    follow(page, "Run: GBT clustering", "button")
+    expect(page.locator("#gbt svg")).to_be_visible()
+    assert_accessible(page)
+    follow(page, "Show its groups: Spectral clustering")
+    assert_accessible(page)
+
+
+def test_engagement_and_settings(page):
+    follow(page, "Engagement")
+    assert_accessible(page)
+    follow(page, "Settings")
+    page.get_by_label("Teams allowed to work together").fill("alone")
+    follow(page, "Save settings", "button")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was saved.")
+    assert_accessible(page)
+
+
+def test_the_switch_hides_names(page):
+    name = page.locator(".cx-names").first.inner_text().split(", ")[0]
+    follow(page, "Hide names", "switch")
+    expect(page.get_by_role("switch")).to_be_checked()
+    assert name not in page.content()

@@ -1,0 +1,51 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+
+from collusion_edx.analysis.scan import Scan
+from collusion_edx.analysis.settings import Settings
+from collusion_edx.demo.simulator import simulate
+from collusion_edx.report.offline import ReportedCourse, comparison_report, course_report
+from collusion_edx.report.svg import Table
+
+from .courses import bystanders, simulated
+
+
+def parsed(html):
+    return BeautifulSoup(html, "html.parser")
+
+
+def test_several_courses_make_one_file_whose_links_stay_inside_it():
+    courses = [simulated()[0], simulated(seed=1)[0]]
+    html = course_report([ReportedCourse(Scan(course.attempts, Settings()).result()) for course in courses])
+    report = parsed(html)
+    assert [heading.text for heading in report.select(".cx-title")] == ["Case 1", "Case 2"] * 2
+    assert all(len(report.select(link["href"])) == 1 for link in report.select("a"))
+    assert not report.select("script, form, [src]")
+    members = {name for course in courses for group in course.truth for name in group}
+    assert not any(name in html for course in courses for name in bystanders(course) - members)
+
+
+def test_a_course_without_times_draws_no_time_figure():
+    attempts = simulated()[0].attempts
+    result = Scan(replace(attempts, time=np.full_like(attempts.time, np.nan)), Settings()).result()
+    report = parsed(course_report([ReportedCourse(result)]))
+    titles = {heading.text for heading in report.select(".cx-figure h3")}
+    assert {"Every pair of learners, by answers", "Heatmap of answers", "Dendrogram of answers"} <= titles
+    assert not titles & {"Heatmap of times", "Dendrogram of times", "When they submitted"}
+
+
+@pytest.mark.parametrize(("learners", "questions"), [(1, 20), (2, 20), (30, 1)])
+def test_a_tiny_course_cannot_tell(learners, questions):
+    result = Scan(simulate(learners=learners, exams=1, questions=questions).attempts, Settings()).result()
+    assert parsed(course_report([ReportedCourse(result)])).h2.text == "Cannot tell yet."
+
+
+def test_the_comparison_has_each_methods_heatmap():
+    scan = Scan(simulated()[0].attempts, Settings())
+    results = [scan.method("intersection"), scan.method("spectral")]
+    report = parsed(comparison_report("a course", results, Table(["Method", "Power"], [["spectral", "0.75"]])))
+    assert report.td.text == "0.75"
+    assert len(report.select(".cx-figure > svg")) == 2

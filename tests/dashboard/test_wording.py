@@ -1,0 +1,75 @@
+import math
+
+import pytest
+from django.utils import translation
+
+from collusion_edx import api
+from collusion_edx.analysis.cases import Doubt, DoubtKind, Reach, Remedy, Strength, Unjudged, Verdict
+from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.results import MethodResult, RuleCounts
+from collusion_edx.analysis.settings import Settings
+from collusion_edx.report import formats, wording
+from collusion_edx.report.people import letter
+from collusion_edx.report.svg import tag, ticks
+
+
+@pytest.mark.parametrize(
+    ("function", "value", "written"),
+    [
+        (formats.percent, 0.9996, "99.9%"),
+        (formats.percent, 1, "100%"),
+        (formats.percent, 0.0004, "<0.1%"),
+        (formats.percent, 0.004, "0.4%"),
+        (formats.rate, 0.00005, "0.005%"),
+        (formats.duration, 11.2, "11 s"),
+        (formats.duration, 59.7, "1 min"),
+        (formats.duration, 3599, "1 h"),
+        (formats.duration, 400_000, "5 days"),
+        (formats.duration, None, formats.MISSING),
+        (formats.points, 2 * math.log(10), "+2.0"),
+        (formats.points, -0.01, "0.0"),
+        (formats.moment, 1e9, "9 Sep 2001, 01:46 UTC"),
+        (wording.once_in, 1999, "less than 1 in 1,000"),
+        (wording.once_in, 1e6, "less than 1 in 1,000,000"),
+        (wording.once_in, 1, "to be expected"),
+        (letter, 25, "Z"),
+        (letter, 27, "AB"),
+    ],
+)
+def test_how_values_are_written(function, value, written):
+    assert function(value) == written
+
+
+@pytest.mark.parametrize("language", ["en", "es"])
+def test_every_code_has_a_sentence_of_its_own(language):
+    reach = Reach(0.9, 0.5, True, tuple(Remedy))
+    with translation.override(language):
+        sentences = [
+            *map(wording.strength, Strength),
+            *map(wording.status, api.Status),
+            *(wording.doubt(Doubt(kind, 3, 7)) for kind in DoubtKind),
+            *wording.remedies(reach),
+            *wording.unjudged(Verdict((), reach, 0, dict.fromkeys(Unjudged, 2))),
+            *map(wording.method_trust, METHODS),
+        ]
+    assert len(set(sentences)) == sum(map(len, (Strength, api.Status, DoubtKind, Remedy, Unjudged, METHODS)))
+
+
+def test_what_only_the_fixed_rule_matches_is_a_count_with_a_reason():
+    sentence = wording.rule(RuleCounts(150, 80, 150, 80, 40, outside_cases=33), Settings())
+    assert "over 90% of answers alike, under 5 min apart) matches 33 learners" in sentence
+    assert "Chance can explain that" in sentence
+
+
+def test_chains_that_did_not_converge_are_reported():
+    [sentence] = wording.method_facts(MethodResult("ddclone", (), {"r_hat": 1.42, "converged": False}))
+    assert "did not converge (R-hat 1.42" in sentence
+
+
+def test_svg_text_and_attributes_are_escaped():
+    assert tag("text", "<b>", aria_label='"x', x=1 / 3) == '<text aria-label="&quot;x" x="0.33">&lt;b&gt;</text>'
+
+
+def test_ticks_are_round_and_inside_the_range():
+    assert ticks(0.1, 1) == [0.2, 0.4, 0.6, 0.8, 1]
+    assert ticks(0, 730, 4) == [0, 200, 400, 600]
