@@ -1,6 +1,7 @@
-import collusion_edx.models.fields
-from django.db import migrations, models
 import django.db.models.deletion
+from django.db import migrations, models
+
+import collusion_edx.models.fields
 
 
 class Migration(migrations.Migration):
@@ -9,6 +10,31 @@ class Migration(migrations.Migration):
     dependencies = []
 
     operations = [
+        migrations.CreateModel(
+            name="Access",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.PositiveIntegerField(null=True)),
+                ("kind", models.CharField(max_length=16)),
+                ("at", models.DateTimeField()),
+                ("actor_key", collusion_edx.models.fields.ExactTextField(db_index=True, max_length=255)),
+                ("actor_name", collusion_edx.models.fields.ExactTextField(max_length=255)),
+                ("detail", collusion_edx.models.fields.ExactTextField(default="")),
+            ],
+            options={
+                "verbose_name_plural": "accesses",
+            },
+        ),
+        migrations.CreateModel(
+            name="Blob",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=64)),
+                ("part", models.PositiveIntegerField()),
+                ("fingerprint", models.CharField(max_length=32)),
+                ("data", models.BinaryField()),
+            ],
+        ),
         migrations.CreateModel(
             name="CaseRecord",
             fields=[
@@ -86,7 +112,7 @@ class Migration(migrations.Migration):
             name="Entry",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", collusion_edx.models.fields.ExactTextField(max_length=32, unique=True)),
+                ("digest", collusion_edx.models.fields.ExactTextField(max_length=32)),
                 ("course", collusion_edx.models.fields.ExactTextField(max_length=255)),
                 ("learner", collusion_edx.models.fields.ExactTextField(max_length=300)),
                 ("username", collusion_edx.models.fields.ExactTextField(max_length=255)),
@@ -99,42 +125,28 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "entries",
                 "indexes": [
                     models.Index(fields=["pending", "course"], name="collusion_entry_course"),
-                    models.Index(fields=["learner"], name="collusion_entry_learner"),
                     models.Index(fields=["username"], name="collusion_entry_username"),
                 ],
             },
+        ),
+        migrations.AddConstraint(
+            model_name="entry",
+            constraint=models.UniqueConstraint(fields=("learner", "digest"), name="collusion_entry_digest"),
         ),
         migrations.AddField(
             model_name="caserecord",
             name="course",
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="collusion_edx.course"),
         ),
-        migrations.CreateModel(
-            name="Blob",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=64)),
-                ("part", models.PositiveIntegerField()),
-                ("fingerprint", models.CharField(max_length=32)),
-                ("data", models.BinaryField()),
-                ("course", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="collusion_edx.course")),
-            ],
+        migrations.AddField(
+            model_name="blob",
+            name="course",
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="collusion_edx.course"),
         ),
-        migrations.CreateModel(
-            name="Access",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("number", models.PositiveIntegerField(null=True)),
-                ("kind", models.CharField(max_length=16)),
-                ("at", models.DateTimeField()),
-                ("actor_key", collusion_edx.models.fields.ExactTextField(db_index=True, max_length=255)),
-                ("actor_name", collusion_edx.models.fields.ExactTextField(max_length=255)),
-                ("detail", collusion_edx.models.fields.ExactTextField(default="")),
-                ("course", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="collusion_edx.course")),
-            ],
-            options={
-                "verbose_name_plural": "accesses",
-            },
+        migrations.AddField(
+            model_name="access",
+            name="course",
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="collusion_edx.course"),
         ),
         migrations.AddConstraint(
             model_name="job",

@@ -15,7 +15,7 @@ class Entry(models.Model):
     .. pii_retirement: local_api
     """
 
-    digest = ExactTextField(max_length=32, unique=True)
+    digest = ExactTextField(max_length=32)
     course = ExactTextField(max_length=255)
     learner = ExactTextField(max_length=300)
     username = ExactTextField(max_length=255)
@@ -25,9 +25,10 @@ class Entry(models.Model):
     pending = models.BooleanField()  # Recorded live, and not yet taken in by a scan.
 
     class Meta:
+        # The learner leads: an index of digests alone would take each new row on another page.
+        constraints = [models.UniqueConstraint(fields=["learner", "digest"], name="collusion_entry_digest")]
         indexes = [
             models.Index(fields=["pending", "course"], name="collusion_entry_course"),
-            models.Index(fields=["learner"], name="collusion_entry_learner"),
             models.Index(fields=["username"], name="collusion_entry_username"),
         ]
         verbose_name_plural = "entries"

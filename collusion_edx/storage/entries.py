@@ -1,4 +1,4 @@
-"""Writes entries. Each has a digest of what it says, and the table takes a digest once.
+"""Writes entries. Each has a digest of what it says, and the table takes a digest once for each learner.
 
 Live entries go in as pending and take no lock. All others are written under the course's lock, so they commit in
 the order of their ids, and a reader that has seen one has seen all before it. `settle` turns the first into the second.
@@ -84,8 +84,7 @@ def _insert(course_id: str, entries: Iterable[Said], *, pending: bool) -> int:
     course = text(course_id)
     rows = [
         (
-            # The time leads, so that new rows go to the end of the index and not all over it.
-            text(f"{int(time or 0) % 2**32:08x}{digest((course_id, learner, time, fact.identity()))[:24]}"),
+            text(digest((course_id, time, fact.identity()))),
             course,
             text(learner),
             text(username),

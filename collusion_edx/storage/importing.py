@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from collusion_edx import edxapp
 from collusion_edx.analysis.arrays import Ints
@@ -88,7 +89,7 @@ def _said_in_files(course: CourseInFiles) -> Iterator[Said]:
     for learner, problem, time in history.deletions:
         who = history.learners[learner]
         yield Said(who.key, who.username, float(time), facts.Wiped(problem))
-    for learner, action, target, time in _each(activity.learner, activity.action, activity.target, activity.time):
+    for learner, action, target, time in _by_learner(activity.learner, activity.action, activity.target, activity.time):
         key = activity.learners[learner]
         yield Said(key, names.get(key, ""), time, facts.Acted(action, course.videos[target]))
     for key, grade in course.grades.items():
@@ -98,7 +99,7 @@ def _said_in_files(course: CourseInFiles) -> Iterator[Said]:
 def _verdicts(history: History, rows: Rows, kind: type[facts.Answered | facts.Rescored]) -> Iterator[Said]:
     _, cell, sizes = np.unique(_cells(history, rows), return_inverse=True, return_counts=True)
     seen: Counter[object] = Counter()
-    for learner, item, answer, correct, seconds, variant, retried in _each(*rows.columns(), sizes[cell] > 1):
+    for learner, item, answer, correct, seconds, variant, retried in _by_learner(*rows.columns(), sizes[cell] > 1):
         who, question = history.learners[learner], history.items[item]
         text = None if answer == BLANK else history.answers[answer]
         time = None if math.isnan(seconds) else seconds
@@ -112,9 +113,12 @@ def _verdicts(history: History, rows: Rows, kind: type[facts.Answered | facts.Re
         yield Said(who.key, who.username, time, fact)
 
 
-def _each(*columns: np.ndarray[Any, Any]) -> Iterator[tuple[Any, ...]]:
-    for start in range(0, len(columns[0]), entries.BATCH):
-        yield from zip(*(column[start : start + entries.BATCH].tolist() for column in columns), strict=True)
+def _by_learner(learner: Ints, *columns: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
+    """The rows, learner by learner, so that a batch touches few pages of the indexes."""
+    order = np.argsort(learner, kind="stable")
+    for start in range(0, len(order), entries.BATCH):
+        rows = order[start : start + entries.BATCH]
+        yield from zip(*(column[rows].tolist() for column in (learner, *columns)), strict=True)
 
 
 def _cells(history: History, rows: Rows) -> Ints:

@@ -8,19 +8,19 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 from uuid import uuid4
 
-from celery import signature
 from celery.exceptions import SoftTimeLimitExceeded
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from collusion_edx.analysis.inputs import Stage
 from collusion_edx.conf import conf
@@ -67,23 +67,24 @@ def enqueue(course: Course, work: Work) -> Job:
     return job
 
 
-def send(task: str, *ids: int | str) -> bool:
-    """Tells a worker, and says whether the broker took the message."""
-    message = signature(f"collusion_edx.tasks.{task}", args=ids, options={"queue": conf.queue})
+def send(name: str, *ids: int | str) -> bool:
+    """Tells a worker to run a task, and says whether the broker took the message."""
+    # By name, since the tasks call this package. Celery itself looks for them only in a worker.
+    task = import_string(f"collusion_edx.tasks.{name}")
     if conf.RUN_JOBS_IN_THREAD:
-        threading.Thread(target=_run_here, args=(task, ids), daemon=True).start()
+        threading.Thread(target=_run_here, args=(task.run, ids), daemon=True).start()
         return True
     try:
-        message.apply_async(retry=False)
+        task.apply_async(ids, queue=conf.queue, retry=False)
     except Exception:  # Each kind of broker raises errors of its own.
         log.exception("Could not reach the broker. The work stays queued for the next beat.")
         return False
     return True
 
 
-def _run_here(task: str, ids: tuple[int | str, ...]) -> None:
+def _run_here(run: Callable[..., None], ids: tuple[int | str, ...]) -> None:
     try:
-        signature(f"collusion_edx.tasks.{task}").type.run(*ids)
+        run(*ids)
     finally:
         connection.close()
 

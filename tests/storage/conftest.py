@@ -24,6 +24,6 @@ def sent(monkeypatch):
     """The messages that would have gone to the broker."""
     messages = []
     monkeypatch.setattr(
-        "celery.canvas.Signature.apply_async", lambda self, **_: messages.append((self.task.split(".")[-1], *self.args))
+        "celery.app.task.Task.apply_async", lambda task, ids, **_: messages.append((task.name.split(".")[-1], *ids))
     )
     return messages

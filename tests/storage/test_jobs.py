@@ -151,7 +151,7 @@ def test_work_waits_for_the_next_beat_while_the_broker_is_away(
     scanned, monkeypatch, django_capture_on_commit_callbacks
 ):
     with monkeypatch.context() as patch, django_capture_on_commit_callbacks(execute=True):
-        patch.setattr("celery.canvas.Signature.apply_async", raising(OperationalError()))
+        patch.setattr("celery.app.task.Task.apply_async", raising(OperationalError()))
         api.request_method(COURSE, "gbt")
     assert api.get_method(COURSE, "gbt").job.state == JobState.QUEUED
     api.queue_changed()
