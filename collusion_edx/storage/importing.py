@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,10 @@ from collusion_edx import edxapp
 from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.inputs import BLANK
 from collusion_edx.conf import conf
+from collusion_edx.errors import InputError
 from collusion_edx.models import Course
+from collusion_edx.reading.course import UNNAMED
+from collusion_edx.reading.course import Course as CourseInFiles
 from collusion_edx.reading.history import NO_EXAM, History, Rows
 from collusion_edx.reading.merging import SAME_CLICK_SECONDS
 from collusion_edx.reading.placement import exams_by_problem
@@ -29,22 +33,36 @@ from .replay import Replay
 from .retirement import RetiredUsers
 from .shapes import Imported
 
-if TYPE_CHECKING:
-    from collusion_edx.reading.course import Course as CourseInFiles
-
 
 def import_files(
     paths: Sequence[Path | str], *, course_id: str | None = None, progress: Callable[[int, int], None] | None = None
 ) -> Imported:
-    """Stores logs, tables and reports. `course_id` keeps one course, and names that of a table without one."""
+    """Stores logs, tables and reports. `course_id` keeps one course, and names that of a table without one.
+
+    `progress` is given the work done and the total: reading is the first half, storing the second.
+    """
     from collusion_edx.reading.files import read_files  # Tables need pandas, which web processes must not load.
 
-    reading = read_files([Path(path) for path in paths], course=course_id, progress=progress)
+    report = progress or (lambda done, total: None)
+    reading = read_files(
+        [Path(path) for path in paths], course=course_id, progress=lambda done, total: report(done, 2 * total)
+    )
+    if edxapp.available() and any(course.course_id == UNNAMED for course in reading.courses):
+        raise InputError("A file does not say which course it is of. Name the course with --course.")
+    total = sum(len(course.history.submitted) + len(course.activity.time) for course in reading.courses)
+    done = count()
+
+    def counted(said: Iterable[Said]) -> Iterator[Said]:
+        for one, number in zip(said, done, strict=False):
+            if number % entries.BATCH == 0:
+                report(total + min(number, total), 2 * total)
+            yield one
+
     retired = RetiredUsers(edxapp.retired())
     added, notes = {}, list(reading.notes)
     for course in reading.courses:
         if conf.allows(course.course_id):
-            added[course.course_id] = _add(ensure_course(course.course_id), _said_in_files(course), retired)
+            added[course.course_id] = _add(ensure_course(course.course_id), counted(_said_in_files(course)), retired)
         else:
             notes.append(f"{course.course_id} was left out: this site's settings do not include it.")
     return Imported(added, tuple(notes))

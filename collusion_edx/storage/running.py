@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -58,9 +59,12 @@ def run_share(job_id: int, token: str, number: int) -> None:
         shares.help_with(job_id, token, number)
 
 
-def scan_course(course_id: str, *, progress: Progress | None = None) -> CourseResult:
-    """Scans here and now. Raises InputError if the course is being scanned, is switched off or is past a limit."""
-    _run_now(course_id, SCAN, progress)
+def scan_course(course_id: str, *, progress: Progress | None = None, wait: bool = False) -> CourseResult:
+    """Scans here and now. Raises InputError if the course is switched off or past a limit.
+
+    It also does if another scan of it is running, unless told to `wait` for that.
+    """
+    _run_now(course_id, SCAN, progress, wait=wait)
     result = pages.get_course(course_id).result
     if result is None:
         raise InputError(f"{course_id} is switched off in its settings.")
@@ -119,15 +123,15 @@ def _run_queued(job_id: int) -> bool:
     return True
 
 
-def _run_now(course_id: str, work: Work, progress: Progress | None) -> int:
+def _run_now(course_id: str, work: Work, progress: Progress | None, *, wait: bool = False) -> int:
     if not conf.allows(course_id):
         raise InputError(f"This site's settings do not include {course_id}.")
-    job = jobs.ensure_job(ensure_course(course_id), work)
-    lease = Lease.take(job.pk, only_if_queued=False)
-    if lease is None:
-        raise InputError(f"A {work.kind} of {course_id} is already running.")
+    while not (lease := Lease.take(jobs.ensure_job(ensure_course(course_id), work).pk, only_if_queued=False)):
+        if not wait:
+            raise InputError(f"A {work.kind} of {course_id} is already running.")
+        time.sleep(1)
     added = _carry_out(lease, progress)
-    _hand_on(job.pk)
+    _hand_on(lease.job.pk)
     return added
 
 

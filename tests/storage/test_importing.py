@@ -9,8 +9,9 @@ from django.core.management import CommandError, call_command
 from collusion_edx import api
 from collusion_edx.analysis.engagement.measure import measure_engagement
 from collusion_edx.demo.writers import events, write_log, write_table
-from collusion_edx.models import Entry
+from collusion_edx.models import Course, Entry, Job
 from collusion_edx.reading.files import read_files
+from collusion_edx.storage import entries, jobs
 from tests import lms
 from tests.lms import COURSE
 from tests.storage.helpers import (
@@ -95,6 +96,35 @@ def test_a_table_without_times_keeps_the_order_of_attempts(tmp_path):
     assert api.import_files([path], course_id="quiz").added["quiz"] >= 3
     assert api.import_files([path], course_id="quiz").added == {"quiz": 0}
     assert stored_answers("quiz") == ["B", "A", "B"]
+
+
+def test_an_lms_refuses_a_table_that_names_no_course(tmp_path):
+    path = tmp_path / "answers.csv"
+    path.write_text("username,item,answer,correct\nsam,q9,A,0\n")
+    with pytest.raises(CommandError, match="--course"):
+        command(path)
+    assert api.course_ids() == []
+
+
+def test_progress_covers_reading_and_storing(log, monkeypatch):
+    monkeypatch.setattr(entries, "BATCH", 100)
+    shares = []
+    api.import_files([log], progress=lambda done, total: shares.append(done / total))
+    assert shares == sorted(shares)
+    assert 0.95 < shares[-1] <= 1
+
+
+def test_the_command_waits_for_a_scan_that_is_running(stored, monkeypatch):
+    jobs.Lease.take(jobs.ensure_job(Course.objects.get(), jobs.SCAN).pk, only_if_queued=False)
+    monkeypatch.setattr("time.sleep", lambda seconds: Job.objects.update(leased_until=None))
+    assert "2 groups" in command()[0]
+
+
+def test_one_course_without_a_history_does_not_hold_up_the_others(stored):
+    lms.add_course("course-v1:A+B+C")
+    with pytest.raises(CommandError, match=r"A\+B\+C"):
+        command("--from-lms")
+    assert groups_of(api.get_course(COURSE).result) == stored.truth
 
 
 def test_a_learner_known_by_name_joins_their_user_id(tmp_path):

@@ -161,7 +161,7 @@ def test_a_submission_that_no_scan_has_seen_keeps_the_course(course):
 
 def test_a_course_without_times_is_kept_for_as_long_from_its_import(tmp_path):
     (tmp_path / "a.csv").write_text("username,item,answer,correct\nsam,q1,A,0\n")
-    api.import_files([tmp_path / "a.csv"])
+    api.import_files([tmp_path / "a.csv"], course_id=COURSE)
     assert api.sweep() == []
     Course.objects.update(created_at=ago(days=731))
     assert len(api.sweep()) == 1

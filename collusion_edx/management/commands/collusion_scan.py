@@ -35,6 +35,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.notes: list[str] = []
+        self.refusals: list[str] = []  # One course's refusal does not hold up the others.
         self.stdout.ending = self.stderr.ending = ""  # What prints here ends its own lines.
         self.stderr.style_func = None
         self.out, self.err = cast(TextIO, self.stdout), cast(TextIO, self.stderr)
@@ -55,6 +56,8 @@ class Command(BaseCommand):
                 self.scan(courses, options["method"], options["json"])
         except InputError as error:
             raise CommandError(error) from error
+        if self.refusals:
+            raise CommandError("\n".join(self.refusals))
 
     def purge(self, course_id: str | None, force: bool) -> None:
         if not course_id:
@@ -85,10 +88,7 @@ class Command(BaseCommand):
                 self.note("Nothing is stored yet. Give log files, or --from-lms.")
             return [course_id] if course_id else list(filter(conf.allows, api.course_ids()))
 
-        added: dict[str, int] = {}
-        if from_lms:
-            for one in self.lms_courses(course_id):
-                added[one] = api.backfill_course(one)
+        added = self.backfill(course_id) if from_lms else {}
         if files:
             with progress_bar(self.err) as bar:
                 imported = api.import_files(files, course_id=course_id, progress=bar.bytes_read)
@@ -101,7 +101,7 @@ class Command(BaseCommand):
         return sorted(added)
 
     def scan(self, course_ids: list[str], method: str, as_json: bool) -> None:
-        summaries, refused = [], []
+        summaries = []
         for course_id in course_ids:
             try:
                 if len(course_ids) > 1 and not api.get_settings(course_id).enabled:
@@ -110,15 +110,13 @@ class Command(BaseCommand):
                     summaries.append(self.scan_course(course_id, method, as_json))
             except InputError as error:
                 summaries.append(refusal_summary(course_id, 0, str(error)))
-                refused.append(str(error))
+                self.refusals.append(str(error))
         if as_json:
             write_summaries(summaries, self.notes, self.out)
-        if refused:
-            raise CommandError("\n".join(refused))
 
     def scan_course(self, course_id: str, method: str, as_json: bool) -> dict[str, Any]:
         with progress_bar(self.err) as bar:
-            result = api.scan_course(course_id, progress=bar.stage)
+            result = api.scan_course(course_id, progress=bar.stage, wait=True)
             other = None if method == DEFAULT else api.run_method(course_id, method, progress=bar.stage)
         if other:
             if not as_json:
@@ -128,12 +126,18 @@ class Command(BaseCommand):
             print_course(result, self.out)
         return course_summary(result)
 
-    def lms_courses(self, course_id: str | None) -> list[str]:
+    def backfill(self, course_id: str | None) -> dict[str, int]:
         if not edxapp.available():
             raise CommandError("--from-lms works only inside an LMS.")
         if course_id and not edxapp.course_exists(course_id):
             raise CommandError(f"The LMS has no course {course_id}.")
-        return [course_id] if course_id else list(filter(conf.allows, edxapp.course_ids()))
+        added = {}
+        for one in [course_id] if course_id else filter(conf.allows, edxapp.course_ids()):
+            try:
+                added[one] = api.backfill_course(one)
+            except InputError as error:
+                self.refusals.append(str(error))
+        return added
 
     def require_stored(self, course_id: str) -> None:
         if course_id not in api.course_ids():

@@ -1,0 +1,55 @@
+"""What one release stored must open in every later one. Never regenerate these samples: add new ones."""
+
+import json
+from base64 import b64decode
+from pathlib import Path
+
+import pytest
+
+from collusion_edx import api
+from collusion_edx.models import Entry, Retired
+from collusion_edx.storage import facts
+from collusion_edx.storage.following import Finding
+from collusion_edx.storage.identity import Basis
+from collusion_edx.storage.packing import unpack
+from tests.storage.helpers import ADA, click
+
+SAMPLES = {
+    name: b64decode(text) for name, text in json.loads(Path(__file__).with_name("format-1.json").read_text()).items()
+}
+
+
+def test_settings_cases_and_files_of_format_1_open():
+    assert unpack(SAMPLES["settings"], api.CourseSettings).analysis.excluded == ("a_teacher",)
+    file = unpack(SAMPLES["file"], api.CaseFile)
+    assert (file.status, file.history[-1].actor, file.settings.false_alarm_rate) == (api.Status.REFERRED, ADA, 0.02)
+    assert unpack(SAMPLES["finding"], Finding).evidence == file.evidence
+    assert unpack(SAMPLES["basis"], Basis) == Basis.of(file.evidence)
+
+
+def test_a_later_format_is_not_misread():
+    with pytest.raises(ValueError, match="later version"):
+        unpack(b"\x02" + SAMPLES["settings"][1:], api.CourseSettings)
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "fields"),
+    [
+        ('[1,"q","a",1,-1,2,"Q","A",0]', facts.Answered, "item answer correct variant source title shown repeat"),
+        ('[2,"q",null,0,7,1,"","",0]', facts.Rescored, "item answer correct variant source title shown repeat"),
+        ('[3,"problem"]', facts.Wiped, "problem"),
+        ('[4,2,"video"]', facts.Acted, "action target"),
+        ("[5,0.5,null]", facts.Graded, "percent passed"),
+        ('[6,"q","exam","Exam",false]', facts.Placed, "item exam title guessed"),
+        ('[7,1,"problem","exam",30]', facts.Hinted, "clue subject link seen"),
+    ],
+)
+def test_entries_keep_their_layout(body, kind, fields):
+    assert facts.decode_fact(body) == kind(**dict(zip(fields.split(), json.loads(body)[1:], strict=True)))
+
+
+def test_digests_never_change(db):
+    api.record(click())
+    assert Entry.objects.get().digest == "93eb77c1546d2570bb6bae13f2c08546"
+    api.retire(7)
+    assert Retired.objects.filter(digest="aa80fe44f4d64865e5d4db8074af57c2").exists()
