@@ -59,7 +59,15 @@ setup(
             "xblocks-contrib>=0.13",
         ],
         "mysql": ["mysqlclient", "redis"],
-        "lint": ["celery-types", "django-stubs", "import-linter", "mypy", "pandas-stubs", "ruff", "types-openpyxl"],
+        "lint": [
+            "celery-types",
+            "django-stubs~=6.1.4",
+            "import-linter>=2.5",
+            "mypy~=2.5.0",
+            "pandas-stubs~=3.1.0",
+            "ruff~=0.17.8",
+            "types-openpyxl",
+        ],
     },
     entry_points={
         "console_scripts": ["collusion-edx = collusion_edx.cli:main"],

@@ -16,40 +16,25 @@ from collusion_edx.reading.records import Record, Submission
 
 log = logging.getLogger(__name__)
 
-MOST_REMEMBERED = 100_000
-
 
 class Backend:
-    def __init__(self) -> None:
-        self._genuine: set[tuple[int, str]] = set()
-
     def send(self, event: Mapping[str, Any]) -> None:
         try:
-            if record := parse_event(event):
-                self._record(record)
+            if (record := parse_event(event)) and conf.allows(record.course or "") and not _is_masquerade(record):
+                from collusion_edx import api  # The LMS builds its backends before all apps are ready.
+
+                api.record(record)
         except Exception:
             # Without the event, which holds the learner's address.
             log.exception("Could not record a tracking event")
 
-    def _record(self, record: Record) -> None:
-        from collusion_edx import api  # The LMS builds its backends before all apps are ready.
 
-        if record.course is None or not conf.allows(record.course):
-            return
-        if not (isinstance(record, Submission) and self._is_masquerade(record)):
-            api.record(record)
-
-    def _is_masquerade(self, submission: Submission) -> bool:
-        """Staff who view the course as a named learner submit with that learner's id and their own username."""
-        user_id, username = submission.user_id, submission.username
-        if user_id is None or not username or (user_id, username) in self._genuine:
-            return False
-        # A failed query would spoil the transaction around us, unless it has a savepoint.
-        with transaction.atomic() if connection.in_atomic_block else nullcontext():
-            names = list(get_user_model().objects.filter(pk=user_id).values_list("username", flat=True))
-        if names and names != [username]:
-            return True
-        if len(self._genuine) >= MOST_REMEMBERED:
-            self._genuine.clear()
-        self._genuine.add((user_id, username))
+def _is_masquerade(record: Record) -> bool:
+    """Staff who view the course as a named learner submit with that learner's id and their own username."""
+    if not (isinstance(record, Submission) and record.user_id and record.username):
         return False
+    # The savepoint keeps a failure from spoiling the caller's transaction.
+    with transaction.atomic() if connection.in_atomic_block else nullcontext(), connection.cursor() as cursor:
+        # Plain SQL: the ORM's work on this query would double the cost of recording.
+        cursor.execute(f"SELECT username FROM {get_user_model()._meta.db_table} WHERE id = %s", [record.user_id])
+        return any(username != record.username for (username,) in cursor.fetchall())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -33,43 +33,56 @@ class _Stored(State):
 _DECODER = msgspec.json.Decoder(_Stored)
 
 
-def history(course_id: str) -> Iterator[Submission | Rescore]:
-    """Every attempt that the LMS still knows of. It keeps nothing of a state that staff deleted."""
+def history(course_id: str, progress: Callable[[float], None] | None = None) -> Iterator[Submission | Rescore]:
+    """Every attempt that the LMS still knows of, which is none from before staff deleted a learner's state.
+
+    `progress` is told the share done.
+    """
     if not available():
         raise InputError("The LMS's history can only be read inside an LMS.")
     if (problems := outline(course_id)) is None:
         raise InputError(f"The LMS has no course {course_id}.")
-    return _history(course_id, problems)
+    for modules in _batches(course_id, progress):
+        yield from _records_of_batch(course_id, modules, problems)
 
 
-def _history(course_id: str, problems: dict[str, Placement]) -> Iterator[Submission | Rescore]:
-    from lms.djangoapps.courseware.models import BaseStudentModuleHistory, StudentModule
+def _batches(course_id: str, progress: Callable[[float], None] | None) -> Iterator[list[Any]]:
+    from lms.djangoapps.courseware.models import StudentModule
 
     of_course = StudentModule.objects.filter(course_id=platform_key(course_id), module_type="problem")
     # Ids first, because MySQL's driver holds a whole result in memory.
     ids = list(of_course.values_list("id", flat=True))
     for start in range(0, len(ids), BATCH):
-        modules = list(StudentModule.objects.filter(id__in=ids[start : start + BATCH]))
-        users = get_user_model().objects.filter(pk__in={module.student_id for module in modules})
-        usernames = dict(users.values_list("pk", "username"))
-        versions = defaultdict(list)
-        for row in BaseStudentModuleHistory.get_history(modules):
-            versions[row.student_module_id].append((row.created, row.state or "{}"))
-        for module in modules:
-            problem = str(module.module_state_key)
-            if placement := problems.get(problem):
-                blank = Submission(
-                    course=course_id,
-                    learner=str(module.student_id),
-                    username=usernames.get(module.student_id, ""),
-                    time=module.modified,
-                    problem=problem,
-                    title=placement.title[:MAX_TITLE].strip(),
-                    inputs=(),
-                )
-                # The present state comes last, and stands alone where the LMS keeps no history.
-                states = [*sorted(versions[module.id]), (module.modified, module.state or "{}")]
-                yield from _records(blank, states, placement.randomised)
+        if progress:
+            progress(start / len(ids))
+        yield list(StudentModule.objects.filter(id__in=ids[start : start + BATCH]))
+
+
+def _records_of_batch(
+    course_id: str, modules: list[Any], problems: dict[str, Placement]
+) -> Iterator[Submission | Rescore]:
+    from lms.djangoapps.courseware.models import BaseStudentModuleHistory
+
+    users = get_user_model().objects.filter(pk__in={module.student_id for module in modules})
+    usernames = dict(users.values_list("pk", "username"))
+    versions = defaultdict(list)
+    for row in BaseStudentModuleHistory.get_history(modules):
+        versions[row.student_module_id].append((row.created, row.state or "{}"))
+    for module in modules:
+        problem = str(module.module_state_key)
+        placement = problems.get(problem)  # None for a problem that has left the course.
+        blank = Submission(
+            course=course_id,
+            learner=str(module.student_id),
+            username=usernames.get(module.student_id, ""),
+            time=module.modified,
+            problem=problem,
+            title=placement.title[:MAX_TITLE].strip() if placement else "",
+            inputs=(),
+        )
+        # The present state comes last, and stands alone where the LMS keeps no history.
+        states = [*sorted(versions[module.id]), (module.modified, module.state or "{}")]
+        yield from _records(blank, states, randomised=bool(placement and placement.randomised))
 
 
 def _records(blank: Submission, states: list[tuple[datetime, str]], randomised: bool) -> Iterator[Submission | Rescore]:

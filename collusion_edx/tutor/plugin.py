@@ -3,13 +3,13 @@
 import shlex
 from importlib.resources import files
 
-from tutor import hooks
+from tutor.hooks.catalog import Filters
 
 BEAT = ["celery", "--app=lms.celery", "beat", "--scheduler=collusion_edx.beat:OwnScheduler", "--loglevel=info"]
 
-hooks.Filters.CONFIG_DEFAULTS.add_items([("COLLUSION_SOURCE", ""), ("COLLUSION_RUN_BEAT", True)])
-hooks.Filters.ENV_TEMPLATE_VARIABLES.add_item(("COLLUSION_BEAT_COMMAND", BEAT))
-hooks.Filters.ENV_TEMPLATE_FILTERS.add_item(("collusion_quote", shlex.quote))
+Filters.CONFIG_DEFAULTS.add_items([("COLLUSION_SOURCE", ""), ("COLLUSION_RUN_BEAT", True)])
+Filters.ENV_TEMPLATE_VARIABLES.add_item(("COLLUSION_BEAT_COMMAND", BEAT))
+Filters.ENV_TEMPLATE_FILTERS.add_item(("collusion_quote", shlex.quote))
 
 for patch in files(__package__).joinpath("patches").iterdir():
-    hooks.Filters.ENV_PATCHES.add_item((patch.name.removesuffix(".j2"), patch.read_text(encoding="utf-8")))
+    Filters.ENV_PATCHES.add_item((patch.name.removesuffix(".j2"), patch.read_text(encoding="utf-8")))

@@ -1,11 +1,10 @@
 """A course in mid-term, with decided cases and more exams to come, and its state after an undisturbed run."""
 
-from contextlib import contextmanager
 from functools import cache
 
 from django.db import connection
 
-from collusion_edx import api
+from collusion_edx import api, edxapp
 from collusion_edx.demo.simulator import Plant, simulate
 from collusion_edx.demo.writers import events
 from collusion_edx.models import Entry
@@ -61,49 +60,37 @@ def wait_until_scanned(course_id=COURSE):
     wait_for(done, "a complete scan")
 
 
-class Term:
-    """Call `rehearse` with what is to happen next: it notes the outcome and then puts the course back."""
+def sit_the_rest():
+    backend = Backend()
+    for event in halves()[1]:
+        backend.send(event)
 
-    def __init__(self, folder):
-        first, second = halves()
-        self.first_log = write_lines(folder / "first.log", first)
-        self.whole_log = write_lines(folder / "whole.log", first + second)
+
+def begin(folder):
+    """Stores and scans the first half, and decides two cases."""
+    if not edxapp.course_exists(COURSE):
         lms.add_course_of(simulated().attempts)
         lms.add_users(simulated().attempts.learners)
-        self.begin()
+    api.import_files([write_lines(folder / "first.log", halves()[0])])
+    api.scan_course(COURSE)
+    for number, (status, note) in DECISIONS.items():
+        assert api.decide(COURSE, number, status, by=ADA, note=note, seen=api.get_case(COURSE, number).case.revision)
+    api.scan_course(COURSE)
 
-    def begin(self):
-        api.import_files([self.first_log])
-        api.scan_course(COURSE)
-        for number, (status, note) in DECISIONS.items():
-            assert api.decide(
-                COURSE, number, status, by=ADA, note=note, seen=api.get_case(COURSE, number).case.revision
-            )
-        api.scan_course(COURSE)
 
-    def sit_the_rest(self):
-        backend = Backend()
-        for event in halves()[1]:
-            backend.send(event)
+class Undisturbed:
+    """The state that `run` leaves, and the number of SQL statements that it takes at least. It removes the course."""
 
-    def rehearse(self, run, *, live):
-        if live:
-            self.sit_the_rest()
-        with self._counting():
-            run()
-        self.undisturbed = state()
-        assert groups_of(self.undisturbed["result"]) == simulated().truth
-        assert len(self.undisturbed["decisions"]) == len(DECISIONS)
-        api.purge_course(COURSE, force=True)
-        self.begin()
-
-    @contextmanager
-    def _counting(self):
+    def __init__(self, run):
         self.statements = 0
+        with connection.execute_wrapper(self._count):
+            run()
+        self.state = state()
+        assert groups_of(self.state["result"]) == simulated().truth
+        assert len(self.state["decisions"]) == len(DECISIONS)
+        api.purge_course(COURSE, force=True)
 
-        def count(execute, sql, *args):
-            self.statements += "collusion_edx_" in sql
-            return execute(sql, *args)
-
-        with connection.execute_wrapper(count):
-            yield
+    def _count(self, execute, sql, *args):
+        # Progress is reported by the clock, so another run may report less often.
+        self.statements += "collusion_edx_" in sql and "`progress` =" not in sql
+        return execute(sql, *args)

@@ -11,7 +11,7 @@ from collusion_edx import api, edxapp, tasks
 from collusion_edx.conf import conf
 from collusion_edx.models import Job
 from tests import lms, xblocks
-from tests.faults.term import state, wait_until_scanned
+from tests.faults.term import sit_the_rest, state, wait_until_scanned
 from tests.lms import COURSE, Subsection, usage_key
 from tests.plugin.test_history import PROBLEM, Sitting
 from tests.services import Pause, wait_for
@@ -42,46 +42,46 @@ def crash(mysql):
 
 
 @pytest.mark.parametrize("share", SHARES)
-def test_a_killed_importer(logged_term, cluster, share):
+def test_a_killed_importer(logged_term, whole_log, cluster, share):
     pause = pause_in(logged_term, share)
-    importer = cluster.manage("collusion_scan", logged_term.whole_log, pause=pause, **SHORT_LOCK)
+    importer = cluster.manage("collusion_scan", whole_log, pause=pause, **SHORT_LOCK)
     pause.wait(importer)
     importer.kill()
     wait_for_the_lock()
-    run(cluster, logged_term.whole_log)
-    assert state() == logged_term.undisturbed
+    run(cluster, whole_log)
+    assert state() == logged_term.state
 
 
 @pytest.mark.parametrize("share", SHARES)
 def test_a_killed_worker(live_term, cluster, share):
     before = state()["result"]
-    live_term.sit_the_rest()
+    sit_the_rest()
     pause = pause_in(live_term, share)
     worker = cluster.worker(pause=pause, **SHORT_LOCK)
     api.request_scan(COURSE)
     pause.wait(worker)
     worker.kill()
-    assert state()["result"] in (before, live_term.undisturbed["result"])
+    assert state()["result"] in (before, live_term.state["result"])
     cluster.worker()
     cluster.beat()
     wait_until_scanned()
-    assert state() == live_term.undisturbed
+    assert state() == live_term.state
 
 
-def test_the_database_goes_away_during_an_import(logged_term, cluster, mysql):
+def test_the_database_goes_away_during_an_import(logged_term, whole_log, cluster, mysql):
     pause = Pause(2, "INSERT IGNORE")
-    importer = cluster.manage("collusion_scan", logged_term.whole_log, pause=pause)
+    importer = cluster.manage("collusion_scan", whole_log, pause=pause)
     pause.wait(importer)
     crash(mysql)
     pause.resume()
     assert importer.wait() != 0
     mysql.start()
-    run(cluster, logged_term.whole_log)
-    assert state() == logged_term.undisturbed
+    run(cluster, whole_log)
+    assert state() == logged_term.state
 
 
 def test_the_database_goes_away_during_a_scan(live_term, cluster, mysql):
-    live_term.sit_the_rest()
+    sit_the_rest()
     pause = Pause(matching="INSERT INTO `collusion_edx_blob`")  # With the cases written, but not committed.
     worker = cluster.worker(pause=pause, **SHORT_LOCK)
     cluster.beat()
@@ -91,7 +91,7 @@ def test_the_database_goes_away_during_a_scan(live_term, cluster, mysql):
     worker.wait_until(lambda: "OperationalError" in worker.output, "the scan to fail")
     mysql.start()
     wait_until_scanned()
-    assert state() == live_term.undisturbed
+    assert state() == live_term.state
 
 
 def test_a_submission_succeeds_without_our_database_and_a_backfill_mends_the_gap(cluster, mysql, learner):
@@ -111,19 +111,19 @@ def test_the_broker_goes_away(live_term, cluster, redis, client):
     cluster.worker()
     beat = cluster.beat()
     redis.kill()
-    live_term.sit_the_rest()
+    sit_the_rest()
     client.force_login(lms.add_role(lms.add_user("teacher"), COURSE))
     assert client.post(reverse("collusion_edx:scan", args=[COURSE]), follow=True).status_code == 200
     beat.wait_until(lambda: "ERROR" in beat.output, "beat to miss the broker")
     assert api.get_job(COURSE, api.JobKind.SCAN).state is api.JobState.QUEUED
     redis.start()
     wait_until_scanned()
-    assert state() == live_term.undisturbed
+    assert state() == live_term.state
 
 
-def test_two_importers_at_once(logged_term, cluster):
+def test_two_importers_at_once(logged_term, whole_log, cluster):
     pauses = [Pause(), Pause()]
-    importers = [cluster.manage("collusion_scan", logged_term.whole_log, pause=pause) for pause in pauses]
+    importers = [cluster.manage("collusion_scan", whole_log, pause=pause) for pause in pauses]
     for pause, importer in zip(pauses, importers, strict=True):
         pause.wait(importer)
     for pause in pauses:
@@ -131,16 +131,16 @@ def test_two_importers_at_once(logged_term, cluster):
     for importer in importers:
         assert importer.wait() == 0 or "already running" in importer.output, importer.output
     run(cluster, "--changed")
-    assert state() == logged_term.undisturbed
+    assert state() == logged_term.state
 
 
 def test_two_beats_and_two_workers_while_learners_submit(live_term, cluster, caplog):
     workers = [cluster.worker(), cluster.worker()]
     cluster.beat()
     cluster.beat()
-    live_term.sit_the_rest()
+    sit_the_rest()
     wait_until_scanned()
-    assert state() == live_term.undisturbed
+    assert state() == live_term.state
     assert not caplog.records
     assert not any("Traceback" in worker.output for worker in workers)
 
@@ -153,7 +153,7 @@ def test_a_task_delivered_again_during_its_run_and_after_it(live_term, cluster):
     def wait_for_deliveries(total):
         wait_for(lambda: sum(worker.output.count("succeeded") for worker in workers) >= total, "the deliveries")
 
-    live_term.sit_the_rest()
+    sit_the_rest()
     pause = Pause(matching="fitting")
     workers = [cluster.worker(pause=pause)]
     api.request_scan(COURSE)
@@ -170,4 +170,4 @@ def test_a_task_delivered_again_during_its_run_and_after_it(live_term, cluster):
     deliver(1)
     wait_for_deliveries(4)
     assert api.get_course(COURSE).scanned_at == scanned_at
-    assert state() == live_term.undisturbed
+    assert state() == live_term.state

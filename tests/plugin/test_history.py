@@ -126,21 +126,22 @@ def test_an_unreadable_state_costs_only_itself(sitting):
     assert read() == [(Submission, "choice_0", False)]
 
 
-def test_queries_go_by_the_batch(course, monkeypatch, django_assert_num_queries):
+def test_queries_and_progress_go_by_the_batch(course, monkeypatch, django_assert_num_queries):
     publish()
     for number in range(6):
         Sitting(lms.add_user(f"learner{number}")).submit(0)
     monkeypatch.setattr(states, "BATCH", 4)
-    records = edxapp.history(COURSE)
-    with django_assert_num_queries(1 + 2 * 3):
-        assert len({record.learner for record in records}) == 6
+    shares = []
+    with django_assert_num_queries(3 + 2 * 3):  # The outline and the ids; then states, usernames and history.
+        assert len({record.learner for record in edxapp.history(COURSE, shares.append)}) == 6
+    assert shares == [0, 4 / 6]
 
 
 def test_an_unknown_course_is_refused(db):
     with pytest.raises(InputError, match="has no course"):
-        edxapp.history(OTHER_COURSE)
+        list(edxapp.history(OTHER_COURSE))
 
 
 def test_there_is_no_history_outside_an_lms(no_platform):
     with pytest.raises(InputError, match="inside an LMS"):
-        edxapp.history(COURSE)
+        list(edxapp.history(COURSE))

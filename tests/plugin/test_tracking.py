@@ -42,15 +42,6 @@ def test_staff_who_masquerade_are_not_recorded_as_the_learner(learner, staff):
     assert submit(staff) == recorded
 
 
-def test_a_renamed_learner_is_still_recorded(learner):
-    backend = Backend()
-    backend.send(submission(learner))
-    learner.username = "a_new_name"
-    learner.save()
-    backend.send(submission(learner, "q2"))
-    assert api.scan_course(COURSE).attempts == 2
-
-
 def test_both_shapes_of_one_event_are_one_submission_and_stay_unchanged(learner):
     shapes = [live := submission(learner), in_log_shape(live)]
     copies, counts = deepcopy(shapes), []
@@ -96,11 +87,9 @@ def test_an_ignored_event_costs_no_query(learner, django_assert_num_queries):
             Backend().send(one)
 
 
-def test_a_learners_later_submissions_cost_one_query(transactional_db, learner, django_assert_num_queries):
-    backend = Backend()
-    backend.send(submission(learner))
-    with django_assert_num_queries(1):
-        backend.send(submission(learner, "q2"))
+def test_a_submission_costs_a_look_up_and_an_insert(transactional_db, learner, django_assert_num_queries):
+    with django_assert_num_queries(2):
+        Backend().send(submission(learner))
 
 
 @pytest.mark.parametrize(
