@@ -1,4 +1,8 @@
-"""Package metadata. Lower bounds sit below the LMS's pins, so that installing moves none of them."""
+"""Package metadata.
+
+Installing must move none of the LMS's pins. So lower bounds sit below them, and what the LMS lacks is capped at the last
+release known to accept them: for a newer one, pip would upgrade numpy.
+"""
 
 import runpy
 from pathlib import Path
@@ -31,10 +35,10 @@ setup(
         "msgspec>=0.19",
         "numpy>=1.26",
         "openpyxl>=3.1",
-        "pandas>=2.2",
+        "pandas>=2.2,<3.1",
         "Pillow>=10",
         "rich>=13",
-        "scikit-learn>=1.5",
+        "scikit-learn>=1.5,<1.11",
         "scipy>=1.13",
         "threadpoolctl>=3.1",
         "web-fragments>=2",

@@ -1,7 +1,6 @@
 """Renders the plugin with the real Tutor."""
 
 import os
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ import yaml
 from celery.utils.imports import symbol_by_name
 
 from collusion_edx.beat import OwnScheduler
+from tests.services import ROOT
 
 SOURCE = "git+https://git.example.org/collusion-edx.git@v0.1.0#subdirectory=it's&here"
 
@@ -52,14 +52,18 @@ def shell(step, **env):
     return subprocess.run(["/bin/sh", "-c", step], env={"PATH": "/usr/bin:/bin", **env}, capture_output=True, text=True)
 
 
-def test_the_image_installs_from_the_operators_source(site):
-    assert shlex.split(site.steps[0])[1:] == ["install", f"collusion-edx @ {SOURCE}"]
-    assert shell(site.steps[0], PIP_COMMAND="echo").stdout == f"install collusion-edx @ {SOURCE}\n"
+@pytest.mark.parametrize("variables", [{}, {"PIP_COMMAND": "pip"}])
+def test_the_image_installs_from_the_operators_source_and_keeps_its_versions(site, tmp_path, variables):
+    pip = tmp_path / "pip"
+    pip.write_text('#!/bin/sh\nif [ "$1" = list ]; then echo numpy==1.26.4; else echo "$1 $2 $(cat "$3") [$4]"; fi')
+    pip.chmod(0o755)
+    called = shell(site.steps[0], PATH=f"{tmp_path}:/usr/bin:/bin", TMPDIR=str(tmp_path), **variables).stdout
+    assert called == f"install --constraint numpy==1.26.4 [collusion-edx @ {SOURCE}]\n"
 
 
 def test_the_image_starts_the_nltk_guard_with_python(site, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
-    env = {"PATH": str(tmp_path / "bin"), "PYTHONPATH": str(Path.cwd())}
+    env = {"PATH": str(tmp_path / "bin"), "PYTHONPATH": str(ROOT)}
     shell(site.steps[1], **env)
     assert shell("python -c 'import sys; print(*sys.modules)'", **env).stdout.split().count("collusion_edx.nltk_guard")
 
