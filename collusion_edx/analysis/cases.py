@@ -22,7 +22,7 @@ class Strength(StrEnum):
     OVERWHELMING = "overwhelming"
 
 
-class Given(Struct, frozen=True):
+class Given(Struct, frozen=True, gc=False):
     """A member's first answer to a question."""
 
     text: str
@@ -32,7 +32,7 @@ class Given(Struct, frozen=True):
     set_aside: bool = False  # It fits an innocent pattern, so it did not count.
 
 
-class QuestionEvidence(Struct, frozen=True):
+class QuestionEvidence(Struct, frozen=True, gc=False):
     key: str
     title: str
     answers: tuple[Given | None, ...]  # By member.

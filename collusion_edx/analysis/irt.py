@@ -24,7 +24,7 @@ class Irt:
     def logits(self) -> Floats:
         """Each learner's log odds of being right on each question."""
         ability, slope, intercept = (v.astype(np.float32) for v in (self.ability, self.slope, self.intercept))
-        return np.outer(ability, slope) + intercept
+        return np.asarray(np.outer(ability, slope) + intercept)
 
 
 def logistic(logits: Floats) -> Floats:
@@ -32,7 +32,7 @@ def logistic(logits: Floats) -> Floats:
 
 
 def fit_irt(right: Ints, *, fit_on: Bools | None = None) -> Irt:
-    """`right` is learners by questions: 1, 0, or negative for unknown. Only learners in `fit_on` shape the questions."""
+    """`right` is learners by questions: 1, 0, or negative for unknown. Only those in `fit_on` shape the questions."""
     learners, questions = right.shape
     if not right.size:
         return Irt(np.zeros(learners), np.ones(questions), np.zeros(questions))
@@ -51,7 +51,8 @@ def fit_irt(right: Ints, *, fit_on: Bools | None = None) -> Irt:
 
 
 def _posterior(outcomes: Floats, slope: Floats, intercept: Floats) -> Floats:
-    logits = np.outer(slope, NODES) + intercept[:, None]
+    """Every question weighs the same here. With free slopes, a large ring's sheet would come to mean ability."""
+    logits = slope.mean() * NODES + intercept[:, None]
     log_chances = -np.logaddexp(0, np.vstack([-logits, logits]))
     log_posterior = outcomes @ log_chances.astype(np.float32) - (NODES**2 / 2).astype(np.float32)
     # The floor keeps denormal numbers, which are slow, out of the next product.

@@ -130,7 +130,7 @@ class Scan:
     def _sweep_judge(self, share: Share) -> Found:
         judge = self._judge
         self.progress(Stage.COMPARING, 0)
-        return judge.sweep(share)
+        return judge.sweep(share, lambda done: self.progress(Stage.COMPARING, 0.8 * done))
 
     def _sweep_rule(self, share: Share) -> Found:
         return self._rule.sweep(share, lambda done: self.progress(Stage.COMPARING, 0.8 + 0.2 * done))

@@ -48,9 +48,9 @@ class Sheet:
 
 def build_sheet(attempts: Attempts, settings: Settings) -> Sheet:
     """Lay out the attempts that the settings select. Raises InputError for a course past the limits."""
-    _check_size(attempts.course_id, len(attempts.learners), len(attempts.items))
+    check_size(attempts.course_id, len(attempts.learners), len(attempts.items))
     attempts = split_variants(attempts)
-    _check_size(attempts.course_id, len(attempts.learners), len(attempts.items))
+    check_size(attempts.course_id, len(attempts.learners), len(attempts.items))
 
     # Until the end, tables hold row numbers of `attempts`, questions by learners.
     first, final = _first_and_final(attempts, settings)
@@ -99,7 +99,7 @@ def build_sheet(attempts: Attempts, settings: Settings) -> Sheet:
     )
 
 
-def _check_size(course_id: str, learners: int, questions: int) -> None:
+def check_size(course_id: str, learners: int, questions: int) -> None:
     if learners > MAX_LEARNERS or questions > MAX_QUESTIONS or learners * questions > MAX_CELLS:
         raise InputError(
             f"{course_id} is too large: {learners:,} learners by {questions:,} questions. The limits are "
@@ -176,7 +176,7 @@ def _content_order(first: Ints, right: Ints, submitted_at: Floats, keys: list[st
         popularity = np.bincount(answers + 1)[answers + 1]
         digest = digest * np.uint64(0x9E3779B97F4A7C15) + (3 * popularity + verdicts + 1).astype(np.uint64)
     share_right = (right == 1).sum(0) / (first != GAP).sum(0).clip(1)
-    return np.lexsort((np.array(keys), np.nansum(submitted_at, axis=0), digest, share_right))
+    return np.asarray(np.lexsort((np.array(keys), np.nansum(submitted_at, axis=0), digest, share_right)))
 
 
 def _recode(first: Ints, final: Ints) -> Ints:
@@ -190,4 +190,4 @@ def _recode(first: Ints, final: Ints) -> Ints:
     codes = np.full(len(counts), GAP, np.int32)
     codes[given] = np.arange(len(given))
     first[:], final[:] = np.split(codes[both], 2)
-    return given - 1
+    return np.asarray(given - 1)

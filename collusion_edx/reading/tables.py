@@ -10,9 +10,10 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.inputs import NO_VARIANT, NO_VERDICT, Exam, Item, Learner
-from collusion_edx.analysis.sheet import _check_size as check_size
+from collusion_edx.analysis.sheet import check_size as check_size
 from collusion_edx.errors import InputError
 
+from .cells import number_in
 from .headers import Header
 from .history import NO_EXAM, Deletion, History
 from .limits import MAX_ANSWER, MAX_ID, MAX_TITLE, Skip
@@ -75,21 +76,29 @@ def histories(table: Table, unnamed: str, remarks: Remarks) -> Iterator[History]
         remarks.skipped[reason] += np.count_nonzero(keep & bad)
         keep &= ~bad
     table = Table(table.name, table.columns | {"correct": Column(correct, [])}, time)
+    if not keep.any():
+        raise InputError(f"{table.name} has no row with a username, an item and an answer.")
     if not keep.all():
         table = table.take(keep)
 
     courses = table["course_id"]
     if len(courses.values) <= 2:
-        yield from [_history(table, courses.values[-1] or unnamed)] if len(table) else []
+        yield _history(table, courses.values[-1] or unnamed)
         return
     order = np.argsort(courses.codes, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(courses.codes[order])) + 1) if len(table) else []:
+    for rows in np.split(order, np.flatnonzero(np.diff(courses.codes[order])) + 1):
         yield _history(table.take(rows), courses.values[courses.codes[rows[0]]])
 
 
 def comparable(answer: str) -> str:
     """An answer as it is held against a key: "b" is "B", and "2.0" is "2"."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", answer.casefold())
+    number = number_in(answer)
+    return answer.casefold() if number is None else repr(number)
+
+
+def learner_of(given_id: str, username: str) -> Learner:
+    number = user_id(given_id.removesuffix(".0"))
+    return Learner(name_key(username or given_id) if number is None else str(number), username)
 
 
 def table_item(key: str, exam: Exam) -> str:
@@ -104,8 +113,7 @@ def _item_key(exam: str, item: str) -> str:
 
 def _verdict(text: str) -> int:
     """Partial credit is not fully right."""
-    if found := re.fullmatch(r"(\d*[.,]?\d+) ?(%?)", text):
-        share = float(found[1].replace(",", ".")) / (100 if found[2] else 1)
+    if (share := number_in(text)) is not None:
         return int(share == 1) if share <= 1 else _UNCLEAR
     return _VERDICTS.get(text.casefold(), _UNCLEAR)
 
@@ -114,7 +122,7 @@ def _variant(text: str) -> int:
     """A seed, or a number that stands for a name such as "B"."""
     if text.casefold() in _GAPS:
         return NO_VARIANT
-    seed = user_id(comparable(text)[:18])
+    seed = user_id(text.removesuffix(".0"))
     return (crc32(text.encode()) if seed is None else seed) % 2**31
 
 
@@ -168,10 +176,7 @@ def _history(table: Table, course_id: str) -> History:
         return zip(*(table[name].take(rows).cells() for name in names), strict=True)
 
     rows, learner = _distinct(table["lms_user_id"].codes, table["username"].codes)
-    learners = tuple(
-        Learner(str(int(key)) if len(key) < 19 and user_id(key) is not None else name_key(name or key), name)
-        for key, name in cells(rows, "lms_user_id", "username")
-    )
+    learners = tuple(learner_of(*both) for both in cells(rows, "lms_user_id", "username"))
 
     rows, item = _distinct(table["exam"].codes, table["item"].codes)
     exams: Codes[Exam] = Codes()

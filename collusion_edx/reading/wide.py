@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from collusion_edx.analysis.sheet import MAX_QUESTIONS
-from collusion_edx.analysis.sheet import _check_size as check_size
+from collusion_edx.analysis.sheet import check_size as check_size
 from collusion_edx.errors import InputError
 
 from .headers import Header, plain_name
@@ -21,6 +21,7 @@ Key = Mapping[tuple[str, str], str]  # The right answer by exam, which may be em
 
 _ABOUT_THE_ROW = ("course_id", "username", "exam", "time", "date")
 _KEY_ROWS = frozenset(["key", "answerkey", "correct", "correctanswer", "correctanswers", "solution"])
+_SUMMARY_ROWS = frozenset(["total", "totals", "grandtotal", "sum", "average", "mean"])
 _NOT_ITEMS = frozenset(["name", "firstname", "lastname", "email", "id", "score", "total", "grade", "points"])
 _ITEM = "#"  # Before an item's name, so that none is taken for another column.
 
@@ -57,7 +58,8 @@ def has_key_row(table: Table) -> bool:
 def lengthened(table: Table, key: Key) -> Table:
     """The answer table that a wide one stands for. Only columns that have a key are items, and gaps give no row."""
     is_key = table["username"].mapped(lambda name: plain_name(name) in _KEY_ROWS)
-    key_rows, table = table.take(is_key), table.take(~is_key)
+    is_summary = table["username"].mapped(lambda name: plain_name(name) in _SUMMARY_ROWS)
+    key_rows, table = table.take(is_key), table.take(~is_key & ~is_summary)
     exams = table["exam"].values
     key = {(plain_name(exam), plain_name(item)): answer for (exam, item), answer in key.items()}
     answers, items, item_exams = Codes({"": 0}), [""], Codes({exam: code for code, exam in enumerate(exams)})

@@ -34,9 +34,13 @@ def by_exam(weights: Floats, exam_of: Ints) -> Floats:
 
 
 def over_exams(ratios: Floats) -> Floats:
-    """Mix log ratios, the last axis, over "in every exam" and "in each exam by chance, two on average"."""
+    """Mix log ratios, the last axis, over "in every exam" and "in some exams, about two"."""
     share = min(0.5, 2 / ratios.shape[-1])
-    some = np.logaddexp(np.log1p(-share), np.log(share) + ratios).sum(-1)
+    any_or_none, none = (
+        np.logaddexp(np.log1p(-share), np.log(share) + ratios).sum(-1),
+        ratios.shape[-1] * np.log1p(-share),
+    )
+    some = any_or_none + np.log(np.expm1(np.minimum(none - any_or_none, -1e-12)) / np.expm1(none))
     return np.asarray(np.logaddexp(np.log(EVERY_EXAM) + ratios.sum(-1), np.log1p(-EVERY_EXAM) + some))
 
 

@@ -2,109 +2,105 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..blocks import Found
-from ..sheet import Sheet
 from .honest import Honest
 from .model import Model
 from .pairs import PAIR_SHARE, PairTest
-from .patterns import section_errors
+from .patterns import SECTION, section_errors
 from .planting import LEAST_SHARED_ERRORS
+from .proposals import components, proposals
 from .responses import RIGHT
-from .rings import Ring, components, proposals
+from .rings import Ring
 from .teams import Teams
 
-# In a course that has a real group, the chance of adding an honest learner to it, as a share of the false-alarm rate.
-MEMBER_SHARE = 0.5
+# A group below this share of the class hardly moves the model, so it is not refitted without them.
+INFLUENTIAL = 0.03
 SHORTLIST = 100
-ROUNDS = 8
+ROUNDS = 6
 
 
 @dataclass(frozen=True)
 class Grouping:
     groups: list[Ints]
-    score: Floats  # For each learner, on the scale of a pair's score.
-    model: Model  # Learnt without the groups.
+    score: Floats  # For each learner, on the scale of a pair's score; minus infinity outside the groups.
+    model: Model  # Learnt without the large groups.
 
 
 class GroupTest:
-    def __init__(self, sheet: Sheet, honest: Honest, pairs: PairTest, judged: Ints, teams: Teams) -> None:
-        self._exam_of, self._honest, self._pairs, self._teams = sheet.exam_of, honest, pairs, teams
-        self._judged = np.isin(np.arange(len(sheet.learners)), judged)
+    def __init__(self, exam_of: Ints, honest: Honest, pairs: PairTest, judged: Ints, teams: Teams) -> None:
+        self._exam_of, self._honest, self._pairs, self._teams = exam_of, honest, pairs, teams
+        self._judged, self._learners = np.isin(np.arange(len(honest.model.answer)), judged), len(judged)
         self._by_question = np.ascontiguousarray(honest.model.answer.T)
 
-    def run(self, found: Found) -> Grouping:
-        a, b, link_score = self._pairs.links(found)
-        score = np.full(len(self._judged), -np.inf)
-        np.maximum.at(score, np.concatenate([a, b]), np.tile(link_score, 2))
+    def run(self, leads: Found) -> Grouping:
+        a, b, link_score = self._pairs.links(leads, self._honest.model)
+        linked = self._best(a, b, link_score)
+        seeds = components(a, b)
+        proposed = [self._worth_picking(self._honest.model, p) for p in proposals(leads)]
+        seeds = sorted([*seeds, *(members for members in proposed if len(members))], key=len, reverse=True)
 
-        # Whether a group exists is judged by the model of the whole class, which its own answers work against.
-        proposed = [self._proven(members) for members in proposals(*self._leads(found))]
-        cores = _merged([*zip(a, b, strict=True), *(members for members, _ in proposed)])
-        group_score = score.copy()
-        for members, proof in proposed:
-            group_score[members] = np.maximum(group_score[members], proof)
+        searched, taken = [], np.zeros(len(linked), bool)
+        for seed in seeds:
+            if not taken[seed].all():
+                searched.append(self._search(seed))
+                taken[searched[-1]] = True
+        # Any learner could be added by mistake to any of the groups.
+        price = float(np.log(self._learners * max(len(searched), 1))) - self._pairs.allowance
+        rings = [self._confirm(members, price, linked) for members in searched]
 
-        model, rings = self._honest.model, cores
-        for _ in range(2 if any(len(core) > 2 for core in cores) else 0):
-            left_out = np.concatenate(rings)
-            model = self._honest.without(left_out)
-            rings = [self._grown(model, ring, len(cores)) for ring in rings]
-            if np.isin(np.concatenate(rings), left_out).all():
-                break
-        else:
-            rings = [self._grown(model, ring, len(cores)) for ring in rings]
+        # A large ring bends the model for everyone else too, so other links must also hold without it.
+        large = [members for members, _ in rings if self._influential(members)]
+        model = self._honest.without(np.concatenate(large)) if large else self._honest.model
+        if large:
+            links = {"pair_a": a, "pair_b": b, "pair_score": link_score}
+            a, b, link_score = self._pairs.links(links, model)
+        score = self._best(a, b, link_score)
+        for members, own in rings:
+            score[members] = np.maximum(score[members], own)
+        return Grouping(_merged(a, b, [members for members, _ in rings]), score, model)
 
-        confirmed = []
-        for core, ring in zip(cores, rings, strict=True):
-            members, own = self._confirmed(model, ring, len(cores))
-            # The ring must still be the group that was proven, not one that it drifted to.
-            if np.isin(members, core).sum() >= 2:
-                confirmed.append(members)
-                score[members] = np.maximum(score[members], np.minimum(own, self._proof(core, members, group_score)))
-        return Grouping(_merged([*zip(a, b, strict=True), *confirmed]), score, model)
+    def _best(self, a: Ints, b: Ints, link_score: Floats) -> Floats:
+        best = np.full(len(self._judged), -np.inf)
+        np.maximum.at(best, np.concatenate([a, b]), np.tile(link_score, 2))
+        return best
 
-    def _proof(self, core: Ints, members: Ints, group_score: Floats) -> float:
-        return max(float(group_score[core].max()), self._existence(members) if len(members) > 2 else -np.inf)
+    def _influential(self, members: Ints) -> bool:
+        return len(members) >= max(3, INFLUENTIAL * self._learners)
 
-    def _leads(self, found: Found) -> tuple[Ints, Ints, Floats]:
-        return found["pair_a"], found["pair_b"], found["pair_evidence"].clip(1)
+    def _without(self, members: Ints) -> Model:
+        return self._honest.without(members) if self._influential(members) else self._honest.model
 
-    def _existence(self, members: Ints) -> float:
-        ring = self._without_section_errors(self._honest.model, members)
-        return ring.evidence() + float(np.log(1 - PAIR_SHARE))
+    def _picking_price(self, members: Ints) -> float:
+        """What one more member adds to the number of groups that could have been picked, as a log."""
+        return float(np.log(self._learners / len(members))) + 1
 
-    def _proven(self, members: Ints) -> tuple[Ints, float]:
-        """What is left of a proposal without those who do not pay for being picked, if that passes the bar."""
+    def _worth_picking(self, model: Model, members: Ints) -> Ints:
         members = self._teams.one_each(members)
-        members, _ = self._pruned(self._honest.model, members, np.log(self._judged.sum() / len(members)))
-        proof = self._existence(members) if len(members) > 2 else -np.inf
-        return members if proof > self._pairs.bar else members[:0], proof
+        return self._pruned(model, members, self._picking_price(members) - 1)[0]
 
-    def _member_price(self, groups: int) -> float:
-        return float(np.log(self._judged.sum() * groups / MEMBER_SHARE)) - self._pairs.allowance
-
-    def _grown(self, model: Model, members: Ints, groups: int) -> Ints:
-        level = self._pairs.bar + self._member_price(groups)
+    def _search(self, members: Ints) -> Ints:
+        """Climb towards the likeliest group. This names nobody, so it may be bold."""
         members = self._teams.one_each(members)
         for _ in range(ROUNDS):
-            ring = Ring(model, self._exam_of, members)
-            outsiders = self._shortlist(model, ring)
+            ring = Ring(self._without(members), self._exam_of, members)
+            outsiders = self._shortlist(ring)
             evidence = ring.evidence_against(outsiders)
-            joining = outsiders[np.argsort(-evidence, kind="stable")[: (evidence > level).sum()]]
+            joining = outsiders[np.argsort(-evidence, kind="stable")[: (evidence > self._picking_price(members)).sum()]]
             larger = self._teams.one_each(np.concatenate([members, joining]))
             if len(larger) == len(members):
                 break
             members = larger
         return members
 
-    def _shortlist(self, model: Model, ring: Ring) -> Ints:
+    def _shortlist(self, ring: Ring) -> Ints:
         """The outsiders who share the most, and the rarest, of the sheet's errors."""
-        errors = ring.errors()
+        model, errors = self._honest.model, ring.errors()
         rarity, shared = np.zeros(len(self._judged), np.float32), np.zeros(len(self._judged), np.int16)
         for question in np.flatnonzero(errors > RIGHT):
             gave = self._by_question[question] == errors[question]
@@ -115,20 +111,30 @@ class GroupTest:
         most = min(SHORTLIST + 2 * len(ring.members), len(outsiders))
         return np.sort(outsiders[np.argpartition(-rarity[outsiders], most - 1)[:most]]) if most else outsiders
 
-    def _confirmed(self, model: Model, members: Ints, groups: int) -> tuple[Ints, Floats]:
-        if len(members) < 3:
-            return members[:0], np.empty(0)
-        price = self._member_price(groups)
-        ignored = section_errors(model, Ring(model, self._exam_of, members).errors(), members)
-        members, own = self._pruned(model, members, self._pairs.bar + price, ignored)
-        return members, own - price
-
-    def _without_section_errors(self, model: Model, members: Ints) -> Ring:
-        errors = Ring(model, self._exam_of, members).errors()
-        return Ring(model, self._exam_of, members, section_errors(model, errors, members))
+    def _confirm(self, searched: Ints, price: float, linked: Floats) -> tuple[Ints, Floats]:
+        """The members whose own evidence passes the bar, with their scores, if the group itself is proven."""
+        nobody = searched[:0], np.empty(0)
+        if len(searched) < 3:
+            return nobody
+        model, level = self._without(searched), self._pairs.bar + price
+        errors = Ring(model, self._exam_of, searched).errors()
+        # Outsiders who saw part of a large group's sheet tie its errors together loosely. A section does so tightly.
+        ignored = section_errors(model, errors, searched, least_share=0.5)
+        members, own = self._pruned(model, searched, level, ignored)
+        small = len(members) < SECTION
+        if small:
+            ignored = section_errors(model, errors, members)
+            members, own = self._pruned(model, members, level, ignored)
+        if not len(members):
+            return nobody
+        # The model of the whole class judges whether the group exists, since leaving it out makes its errors look rare.
+        proof = Ring(self._honest.model, self._exam_of, members, ignored).evidence() + np.log(1 - PAIR_SHARE)
+        if small and np.isfinite(linked[members]).sum() >= 2:
+            proof = max(proof, linked[members].max())
+        return (members, np.minimum(own - price, proof)) if proof > self._pairs.bar else nobody
 
     def _pruned(self, model: Model, members: Ints, level: float, ignored: Bools | None = None) -> tuple[Ints, Floats]:
-        """Drop the weakest until everyone's own evidence passes the level."""
+        """Drop the weakest until everyone's own evidence passes the level, or fewer than three are left."""
         while len(members) > 2:
             own = Ring(model, self._exam_of, members, ignored).own_evidence()
             failing = int((own <= level).sum())
@@ -138,6 +144,7 @@ class GroupTest:
         return members[:0], np.empty(0)
 
 
-def _merged(groups: list[Ints | tuple[int, int]]) -> list[Ints]:
-    edges = np.array([(group[0], other) for group in groups for other in group[1:]], np.intp).reshape(-1, 2)
-    return components(edges[:, 0], edges[:, 1])
+def _merged(a: Ints, b: Ints, rings: Sequence[Ints]) -> list[Ints]:
+    return components(
+        np.concatenate([a, *(ring[1:] for ring in rings)]), np.concatenate([b, *(ring[:-1] for ring in rings)])
+    )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from collusion_edx.errors import InputError
@@ -10,7 +12,7 @@ from ..blocks import Found, Share
 from ..cases import Case, Reach, Remedy, Unjudged, Verdict
 from ..settings import Settings
 from ..sheet import GAP, Sheet
-from .groups import GroupTest
+from .groups import Grouping, GroupTest
 from .honest import Honest
 from .pairs import PairTest
 from .reasons import Reasons
@@ -31,8 +33,8 @@ class Judge:
             self._honest, self._teams = Honest(sheet), Teams(sheet.learners, settings.teams)
             self._pairs = PairTest(sheet, settings, self._honest.model, self._judged, self._teams)
 
-    def sweep(self, share: Share) -> Found:
-        return {} if self._too_small else self._pairs.sweep(share)
+    def sweep(self, share: Share, progress: Callable[[float], None] = lambda done: None) -> Found:
+        return {} if self._too_small else self._pairs.sweep(share, progress)
 
     def verdict(self, found: Found) -> Verdict:
         """`found` joins the sweeps of all shares."""
@@ -43,9 +45,7 @@ class Judge:
             few_questions = len(self._sheet.learners) >= LEAST_LEARNERS
             reach = Reach(0.0, 0.0, False, (Remedy.MORE_QUESTIONS if few_questions else Remedy.MORE_LEARNERS,))
         else:
-            order = np.lexsort((found["pair_b"], found["pair_a"]))
-            leads = {name: found[name][order] for name in found if name.startswith("pair_")}
-            grouping = GroupTest(self._sheet, self._honest, self._pairs, self._judged, self._teams).run(leads)
+            grouping = self._grouping(found)
             if grouping.groups:
                 reasons = Reasons(self._sheet, grouping.model, self._pairs, len(self._judged))
                 cases = [reasons.case(members, grouping.score[members]) for members in grouping.groups]
@@ -63,6 +63,16 @@ class Judge:
         """Two rows, held to the same bar as any pair, since staff may have picked the closest of all."""
         if self._too_small:
             raise InputError(f"A comparison needs {LEAST_LEARNERS} learners with {LEAST_ANSWERS} answers or more.")
-        pair = np.array(sorted((a, b)))
-        score = self._pairs.final_score(*pair) if np.isin(pair, self._judged).all() else -np.inf
-        return Reasons(self._sheet, self._honest.model, self._pairs, len(self._judged)).case(pair, np.full(2, score))
+        pair, grouping = np.array(sorted((a, b))), self._grouping(found)
+        score = -np.inf
+        if any(np.isin(pair, members).all() for members in grouping.groups):
+            # Two members of one case must not be cleared because their evidence runs through the others.
+            score = grouping.score[pair].min()
+        elif np.isin(pair, self._judged).all():
+            score = min(self._pairs.final_score(model, *pair) for model in (self._honest.model, grouping.model))
+        return Reasons(self._sheet, grouping.model, self._pairs, len(self._judged)).case(pair, np.full(2, score))
+
+    def _grouping(self, found: Found) -> Grouping:
+        order = np.lexsort((found["pair_b"], found["pair_a"]))
+        leads = {name: found[name][order] for name in found if name.startswith("pair_")}
+        return GroupTest(self._sheet.exam_of, self._honest, self._pairs, self._judged, self._teams).run(leads)

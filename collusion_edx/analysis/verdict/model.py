@@ -21,7 +21,7 @@ GUESSING_PRIOR = np.array([0.94, 0.02, 0.02, 0.02])
 
 @dataclass(frozen=True)
 class Model:
-    """Arrays are learners by questions. `chance` is predicted from the other learners' answers."""
+    """Arrays are learners by questions. `chance` is predicted from all other answers."""
 
     answer: Ints
     chance: Floats
@@ -95,10 +95,17 @@ def _facet_shift(logits: Floats, answered: Bools, right: Bools, kind: Ints) -> F
 
 
 def _leverage(irt: Irt, wrong: Floats, answered: Bools, fit_on: Bools) -> Floats:
-    """How far a learner's own answer pulled the question's fit towards itself, per unit of surprise."""
-    information = (fit_on.astype(np.float32) @ (wrong * (1 - wrong) * answered)).astype(float)
-    pull = 1 / (information + np.array([[INTERCEPT_SPREAD**-2], [SLOPE_SPREAD**-2]]))
-    return np.column_stack([fit_on, fit_on * irt.ability**2]).astype(np.float32) @ pull.astype(np.float32)
+    """How far an answer pulled the question's fit and the learner's ability towards itself, per unit of surprise."""
+    information, usual_slope = wrong * (1 - wrong) * answered, float(irt.slope.mean())
+    by_question = (fit_on.astype(np.float32) @ information).astype(float)
+    by_learner = usual_slope**2 * information.sum(1) + 1
+    learners = [fit_on, fit_on * irt.ability**2, 1 / by_learner]
+    questions = [
+        1 / (by_question + INTERCEPT_SPREAD**-2),
+        1 / (by_question + SLOPE_SPREAD**-2),
+        usual_slope * irt.slope,
+    ]
+    return np.array(learners, np.float32).T @ np.array(questions, np.float32)
 
 
 def _guessing(chance: Floats, blind: Floats, answered: Bools) -> Floats:

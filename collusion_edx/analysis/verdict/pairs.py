@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..blocks import BLOCK, Found, Share, joined
+from ..blocks import BLOCK, Found, Share, joined, map_stripes
 from ..settings import Settings
 from ..sheet import GAP, Sheet
 from .evidence import RATES, by_exam, over_exams, pair_evidence, pair_weights
@@ -15,7 +15,7 @@ from .model import Model
 from .patterns import section_errors
 from .planting import LEAST_SHARED_ERRORS, Planting
 from .responses import RIGHT
-from .screen import screen, strongest
+from .screen import Screen, strongest
 from .teams import Teams
 from .timing import Timing
 
@@ -42,22 +42,22 @@ class PairTest:
         # The evidence that a pair needs where time is the most help.
         self.least_level = self.bar + self._price - float(np.log1p(self.timing.most_weight))
         # Weaker leads propose groups. A large class has too many of them, and its rings show among the stronger.
-        self._lead_level = max(self.least_level - (4 if len(judged) <= BLOCK else 0), 1)
+        self._lead_level = self.least_level - (4 if len(judged) <= BLOCK else 0)
 
-    def sweep(self, share: Share) -> Found:
+    def sweep(self, share: Share, progress: Callable[[float], None]) -> Found:
         """The leads in this share of all pairs."""
-        empty = np.empty(0, np.intp)
-        level = min(self._lead_level, self.least_level)
-        screened = screen(self._model.answer, self._model.chance, self._exam_of, level, share)
-        return joined([self._leads(a, b) for a, b in [(empty, empty), *screened]])
+        answer, empty = self._model.answer, np.empty(0, np.intp)
+        screen = Screen(answer, self._model.chance, self._exam_of, self._lead_level)
+        stripes = map_stripes(lambda *stripe: self._leads(*screen.pairs(*stripe)), len(answer), share, progress)
+        return joined(stripes or [self._leads(empty, empty)])
 
-    def links(self, found: Found) -> tuple[Ints, Ints, Floats]:
+    def links(self, found: Found, model: Model) -> tuple[Ints, Ints, Floats]:
         """Each learner's strongest pairs that pass the bar, also without the errors that a whole section shares."""
         passing = found["pair_score"] > self.bar
         a, b, score = (found[name][passing] for name in ("pair_a", "pair_b", "pair_score"))
         kept = strongest(a, b, score, LINKS_EACH)
         a, b = a[kept], b[kept]
-        score = np.array([self.final_score(*pair) for pair in zip(a, b, strict=True)])
+        score = np.array([self.final_score(model, *pair) for pair in zip(a, b, strict=True)])
         return a[score > self.bar], b[score > self.bar], score[score > self.bar]
 
     def out_of_reach(self, learners: Ints) -> Bools:
@@ -68,9 +68,9 @@ class PairTest:
             (evidence <= self.least_level) | (((answer > RIGHT) & (chance < 1)).sum(1) < LEAST_SHARED_ERRORS)
         )
 
-    def final_score(self, a: int, b: int) -> float:
+    def final_score(self, model: Model, a: int, b: int) -> float:
         pair = np.array([a, b])
-        return float(self.scores(self._model, pair[:1], pair[1:], self.section_errors(pair))[1][0])
+        return float(self.scores(model, pair[:1], pair[1:], self.section_errors(pair))[1][0])
 
     def section_errors(self, pair: Ints) -> Bools:
         first, second = self._model.answer[pair]
@@ -96,14 +96,14 @@ class PairTest:
         promising = np.concatenate([self._promising(a[part], b[part]) for part in self._parts(len(a))])
         a, b = a[promising], b[promising]
         evidence, score = np.hstack([self.scores(self._model, a[part], b[part]) for part in self._parts(len(a))])
-        leads = np.flatnonzero((score > self.bar) | ((evidence > self._lead_level) & np.isfinite(score)))
+        leads = np.flatnonzero((score > self.bar) | ((evidence > max(self._lead_level, 1)) & np.isfinite(score)))
         kept = leads[strongest(a[leads], b[leads], score[leads], LEADS_EACH)]
         return {"pair_a": a[kept], "pair_b": b[kept], "pair_evidence": evidence[kept], "pair_score": score[kept]}
 
     def _promising(self, a: Ints, b: Ints) -> Bools:
         """No mixture over rates and exams exceeds the best rate in the best exams."""
         exams = by_exam(pair_weights(self._model.answer, self._model.chance, a, b), self._exam_of)
-        return np.asarray(exams.clip(0).sum(-1).max(0).min(0) > min(self._lead_level, self.least_level))
+        return np.asarray(exams.clip(0).sum(-1).max(0).min(0) > self._lead_level)
 
     def _parts(self, pairs: int) -> Iterator[slice]:
         step = max(CELLS_AT_ONCE // len(self._exam_of), 1)

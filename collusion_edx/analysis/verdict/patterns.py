@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import betainc
 
 from ..arrays import Bools, Floats, Ints
+from ..distances import spread
 from ..sheet import GAP, Sheet
 from .model import Model
 from .responses import NO_TRAIT, RIGHT
@@ -14,6 +15,7 @@ from .responses import NO_TRAIT, RIGHT
 RUN_STARTS, RUN_GOES_ON = 0.01, 0.9
 SURPRISING = 0.001
 STRONG_CORRELATION = 0.5
+LIFT = 2
 SECTION = 5  # This many learners with the same few errors may simply have had the same teacher.
 CLASSMATES = 1000
 
@@ -92,11 +94,14 @@ def carried_errors(model: Model, exam_of: Ints) -> Bools:
     return carried
 
 
-def section_errors(model: Model, answers: Ints, suspects: Ints) -> Bools:
-    """Which of these wrong answers, one for each question, also go together among the other learners."""
+def section_errors(model: Model, answers: Ints, suspects: Ints, least_share: float = 0) -> Bools:
+    """Which of these wrong answers, one for each question, also go together among the other learners.
+
+    Of those who gave either of two such answers, more than `least_share` must have given the other.
+    """
     found = np.zeros(len(answers), bool)
     questions = np.flatnonzero(answers > RIGHT)
-    others = np.setdiff1d(evenly(len(model.answer), CLASSMATES), suspects, assume_unique=True)
+    others = np.setdiff1d(spread(len(model.answer), CLASSMATES), suspects, assume_unique=True)
     cells = np.ix_(others, questions)
     theirs = model.answer[cells]
     gave, answered = (theirs == answers[questions]).astype(np.float32), (theirs != GAP).astype(np.float32)
@@ -105,12 +110,7 @@ def section_errors(model: Model, answers: Ints, suspects: Ints) -> Bools:
         gave.T @ other for other in (gave, answered, model.wrong[cells] * answered * popularity)
     )
     np.fill_diagonal(both, 0)
-    linked = (both >= SECTION) & (both > 2 * expected)
+    linked = (both >= SECTION) & (both > LIFT * expected) & (both > least_share * np.maximum(occasions, occasions.T))
     linked[linked] = _upper_tail(both[linked], occasions[linked], expected[linked]) < SURPRISING
     found[questions] = linked.any(0) | linked.any(1)
     return found
-
-
-def evenly(learners: int, most: int) -> Ints:
-    """All rows, or a sample that spans the range of scores, as rows are sorted by score."""
-    return np.linspace(0, learners - 1, min(learners, most)).round().astype(np.intp)

@@ -10,12 +10,13 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..cases import MOST_ONCE_IN, Case, Doubt, DoubtKind, ExamEvidence, Given, Link, QuestionEvidence, Strength
+from ..distances import spread
 from ..inputs import NO_VERDICT
 from ..sheet import GAP, Sheet
 from .evidence import by_exam, over_exams, over_rates, pair_weights
 from .model import Model
 from .pairs import LINKS_EACH, PairTest
-from .patterns import SECTION, evenly
+from .patterns import SECTION
 from .rings import FEW_ERRORS
 from .screen import strongest
 
@@ -37,7 +38,7 @@ class Reasons:
             times = np.sort(column[~np.isnan(column)])
             quantiles = np.quantile(times, np.linspace(0, 1, QUANTILES)) if len(times) else times
             self._class_times.append(tuple(quantiles.tolist()))
-            sample = times[evenly(len(times), 500)]
+            sample = times[spread(len(times), 500)]
             self._class_gaps.append(np.sort((sample - sample[:, None])[np.triu_indices(len(sample), 1)]))
 
     def case(self, members: Ints, scores: Floats) -> Case:
@@ -59,7 +60,9 @@ class Reasons:
                 int(a[i]),
                 int(b[i]),
                 _once_in(link_scores[i]),
-                *(int(n[i].sum()) for n in (shared, same, same_wrong)),
+                int(shared[i].sum()),
+                int(same[i].sum()),
+                int(same_wrong[i].sum()),
                 _mean(apart[i]),
             )
             for i in range(len(a))

@@ -5,13 +5,8 @@ A large ring makes its own errors look popular, which hides it from tests on pai
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
-from scipy.linalg import qr
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 from ..arrays import Bools, Floats, Ints
 from ..sheet import GAP
@@ -22,39 +17,6 @@ from .responses import RIGHT
 
 # A teacher can get a few things wrong, so a group the size of a section is judged without its strongest few.
 FEW_ERRORS = 5
-LARGEST_PROPOSAL = 300
-# A normalised adjacency matrix has an eigenvalue this close to 1 for each part that few links leave.
-SEPARATE = 0.8
-
-
-def components(a: Ints, b: Ints) -> list[Ints]:
-    """The connected parts of the graph with these edges."""
-    if not len(a):
-        return []
-    nodes, ends = np.unique(np.concatenate([a, b]), return_inverse=True)
-    graph = coo_array((np.ones(len(a)), tuple(ends.reshape(2, -1))), shape=(len(nodes), len(nodes)))
-    labels = connected_components(graph, directed=False)[1]
-    return np.split(nodes[np.argsort(labels, kind="stable")], np.bincount(labels).cumsum()[:-1])
-
-
-def proposals(a: Ints, b: Ints, weight: Floats) -> Iterator[Ints]:
-    """Spectral clusters of three or more in the graph of leads, labelled by pivoted QR."""
-    degree = np.bincount(np.concatenate([a, b]), np.tile(weight, 2))
-    for part in components(a, b):
-        if len(part) < 3:
-            continue
-        core = np.sort(part[np.argsort(-degree[part], kind="stable")[:LARGEST_PROPOSAL]])
-        inside = np.isin(a, core) & np.isin(b, core)
-        graph = np.zeros((len(core), len(core)))
-        graph[np.searchsorted(core, a[inside]), np.searchsorted(core, b[inside])] = weight[inside]
-        graph += graph.T
-        scale = graph.sum(1).clip(1e-9) ** -0.5
-        values, vectors = np.linalg.eigh(scale[:, None] * graph * scale)
-        embedding = vectors[:, -max(1, (values > SEPARATE).sum()) :]
-        pivots = qr(embedding.T, mode="r", pivoting=True)[1][: embedding.shape[1]]
-        left, _, right = np.linalg.svd(embedding[pivots].T)
-        labels = np.abs(embedding @ left @ right).argmax(1)
-        yield from (core[labels == label] for label in np.flatnonzero(np.bincount(labels) >= 3))
 
 
 class Ring:
@@ -80,9 +42,8 @@ class Ring:
 
     def evidence(self) -> float:
         """The log likelihood ratio of the whole group, less the price of having picked it among all of its size."""
-        weights = self._by_question
+        weights = self._by_question.copy()
         if len(self.members) >= SECTION:
-            weights = weights.copy()
             np.put_along_axis(weights, np.argsort(-weights)[:, :FEW_ERRORS], 0, 1)
         learners, size = len(self._model.answer), len(self.members)
         groups = gammaln(learners + 1) - gammaln(size + 1) - gammaln(learners - size + 1)
@@ -93,10 +54,15 @@ class Ring:
         """Each member against the sheet that the other members imply."""
         held = self._sheet[self._slot]
         without = held * np.exp(-self._vote[0])
-        return self._against(without / (without + (1 - held).clip(0)), self.members)
+        by_rate = self._against(without / (without + (1 - held).clip(0)), self.members)
+        # Half of the prior goes to the rates at which the other members follow the sheet.
+        likely = softmax(by_rate, axis=0)
+        others = (likely.sum(1, keepdims=True) - likely) / (len(self.members) - 1)
+        return over_rates(by_rate + np.log((1 + len(RATES) * others) / 2))
 
     def evidence_against(self, outsiders: Ints) -> Floats:
-        return self._against(self._sheet[self._starts[:-1] + self._model.answer[outsiders].clip(0)], outsiders)
+        on_sheet = self._sheet[self._starts[:-1] + self._model.answer[outsiders].clip(0)]
+        return over_rates(self._against(on_sheet, outsiders))
 
     def errors(self) -> Ints:
         """For each question, the wrong answer that the sheet probably holds and two members gave, or RIGHT."""
@@ -113,4 +79,4 @@ class Ring:
         answer, chance = self._rows(learners)
         others = self._answered.sum(0) - np.isin(learners, self.members)[:, None]
         weights = question_weights(on_sheet.astype(np.float32), (answer != GAP) & (others > 0), chance)
-        return over_rates(over_exams(by_exam(weights, self._exam_of)))
+        return over_exams(by_exam(weights, self._exam_of))

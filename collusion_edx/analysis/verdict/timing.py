@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ..arrays import Floats, Ints
+from ..distances import spread
 from ..sheet import Sheet
 from .evidence import over_exams
-from .patterns import evenly
 
 REFERENCE_LEARNERS = 500
 # Among pairs closer than this share of the class's pairs, being closer still earns nothing.
@@ -24,7 +24,7 @@ class Timing:
     def __init__(self, sheet: Sheet, judged: Ints) -> None:
         self._sheet = sheet
         self.most_weight = min(LARGEST_SHARE * len(judged) * (len(judged) - 1) / 2, MOST_WEIGHT)
-        times = sheet.answered_at[judged[evenly(len(judged), REFERENCE_LEARNERS)]]
+        times = sheet.answered_at[judged[spread(len(judged), REFERENCE_LEARNERS)]]
         gaps = np.column_stack([_all_gaps(times[:, sheet.exam_of == exam]) for exam in range(len(sheet.exams))])
         self._reference = [np.sort(exam[~np.isnan(exam)]) for exam in gaps.T]
 
