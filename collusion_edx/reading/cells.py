@@ -1,10 +1,11 @@
-"""Keeps text from running as a formula when a CSV file is opened in a spreadsheet."""
+"""Cells as spreadsheets treat them: text that would run as a formula, and the spellings of a number."""
 
 from __future__ import annotations
 
 import re
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_SPELLED_NUMBER = re.compile(r"([+-]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?)\s?(%?)")
 _NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 
 
@@ -16,3 +17,9 @@ def guarded(text: str) -> str:
 def unguarded(text: str) -> str:
     """The inverse of `guarded`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def number_in(text: str) -> float | None:
+    """The number that a cell such as "0,5", "50%" or "5E-01" stands for."""
+    found = _SPELLED_NUMBER.fullmatch(text)
+    return float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else None

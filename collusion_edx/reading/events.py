@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 from msgspec.json import Decoder
 
 from collusion_edx.analysis.inputs import Action
@@ -17,9 +17,9 @@ from collusion_edx.analysis.inputs import Action
 from . import keys
 from .limits import MAX_ID, MAX_TITLE, Skip, SkipError
 from .problems import Mark, Shown, State, graded_inputs, inputs_of_state
-from .records import Acted, Graded, Input, Record, Rescore, StateDeleted, Submission, name_key
+from .records import Acted, Graded, Input, Record, Rescore, StateDeleted, Submission, name_key, user_id
 
-__all__ = ["Event", "event_of", "inputs_of_state", "parse_event", "parse_time", "parser_for"]
+__all__ = ["Event", "event_of", "inputs_of_state", "learner_key", "parse_event", "parse_time", "parser_for", "payload"]
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Context(Struct, gc=False, frozen=True):
 class Event(Struct, gc=False):
     """The fields of a log line that we use. The payload stays undecoded until an event's name asks for it."""
 
-    event_type: str
+    event_type: Annotated[str, Meta(min_length=1)]
     event_source: str
     time: str
     username: str
@@ -103,8 +103,8 @@ def event_of(fields: Mapping[str, Any]) -> Event:
     def text(name: str) -> str:
         return _string(fields.get(name)) or _string(context.get(name))
 
-    name = _string(fields.get("event_type")) or _string(fields.get("name"))
-    if not name:
+    name = fields.get("event_type") or fields.get("name")
+    if not name or not isinstance(name, str):
         raise SkipError(Skip.NO_EVENT)
     try:
         payload = msgspec.json.encode(fields.get("event", fields.get("data")), enc_hook=_plain)
@@ -151,12 +151,12 @@ def payload(raw: Raw | bytes, decoder: Decoder[T]) -> T:
 
 
 @lru_cache(maxsize=1 << 16)
-def learner_key(user_id: int | str | None, username: str = "") -> str:
-    given = "" if user_id is None else str(user_id).strip()
+def learner_key(given_id: int | str | None, username: str = "") -> str:
+    given = "" if given_id is None else str(given_id).strip()
     if len(given) > MAX_ID or len(username) > MAX_ID:
         raise SkipError(Skip.OVERSIZED)
-    if given.isascii() and given.isdigit() and len(given) < 19:
-        return str(int(given))
+    if (number := user_id(given)) is not None:
+        return str(number)
     # Some exports put a hash in place of the id. The old logger called every visitor "anonymous".
     name = username.strip() if given in ("", "None") else given
     if name in ("", "anonymous"):
@@ -169,7 +169,9 @@ def _mapping(value: object) -> Mapping[str, Any]:
 
 
 def _string(value: object) -> str:
-    """Live events may hold key objects and subclasses of str."""
+    """Live events may hold key objects and subclasses of str, and a data frame turns ids into floats."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return "" if value is None or isinstance(value, bool | float | list | Mapping) else _plain(value)
 
 
@@ -276,11 +278,9 @@ def _acted(event: Event, action: Action, target: str = "", course: str | None = 
 
 
 def _page_request(event: Event) -> Acted | None:
-    return (
-        _acted(event, Action.PAGE, course=_course_in_path(event.event_type[: 4 * MAX_ID]))
-        if event.event_source == "server"
-        else None
-    )
+    if event.event_source != "server":
+        return None
+    return _acted(event, Action.PAGE, course=_course_in_path(event.event_type[: 4 * MAX_ID]))
 
 
 @lru_cache(maxsize=16384)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import compress
 from os import PathLike
 from pathlib import Path
+
+import numpy as np
 
 from collusion_edx.analysis.inputs import Grade, Learner
 from collusion_edx.errors import InputError
@@ -25,7 +29,7 @@ from .pieces import PIECE, Piece, pieces_of, read_pieces
 from .reports import grade_report, names_course, responses_table
 from .sheets import Table
 from .sources import Text, listed, texts
-from .streams import Remarks
+from .streams import Remarks, damage_note
 from .tables import answer_table, histories
 from .wide import has_key_row, lengthened, read_key, wide_table
 
@@ -90,18 +94,13 @@ class _Reader:
         self._grades: dict[str, dict[Learner, Grade]] = {}
 
     def read(self, path: Path, named: bool) -> None:
-        before = self.remarks.skipped.copy()
-        useful = [self._read_text(text) for text in texts(path, self.remarks, self._advance)]
-        self._useful |= any(useful)
-        if any(useful):
-            return
-        if named:
-            damage = next((note for note in self.remarks.notes[-1:] if note.startswith(f"{path} is cut")), None)
-            what = "is cut off or damaged before its first event" if damage else _NOTHING
-            raise InputError(f"{path} {what}.")
-        self.remarks.skipped = before
-        if path.stat().st_size:
-            self.remarks.notes.append(f"{path} was left out: it {_NOTHING}.")
+        faults = [self._read_text(text) for text in texts(path, self.remarks, self._advance)] or [_NOTHING]
+        if None in faults:
+            self._useful = True
+        elif named:
+            raise InputError(f"{path} {faults[0]}.")
+        elif path.stat().st_size:
+            self.remarks.notes.append(f"{path} was left out: it {faults[0]}.")
 
     def read_shared(self, pieces: list[Piece], workers: int) -> None:
         self._useful = True
@@ -132,13 +131,22 @@ class _Reader:
         if self._progress:
             self._progress(self._done, max(self._done, self._total))
 
-    def _read_text(self, text: Text) -> bool:
+    def _read_text(self, text: Text) -> str | None:
+        """What is wrong with the text, if it is neither a log nor a table."""
         if not _is_log(text) and (header := find_header(text.head)):
             self._read_table(text, header)
-            return True
-        before = self._ledger.events
+            return None
+        events, skipped = self._ledger.events, self.remarks.skipped.copy()
         read_log(text.blocks(), self._ledger, self.remarks.skipped)
-        return self._ledger.events > before
+        if self._ledger.events > events:
+            return None
+        self.remarks.skipped = skipped
+        if damage_note(text.name) in self.remarks.notes:
+            self.remarks.notes.remove(damage_note(text.name))
+            return "is cut off or damaged before its first event"
+        if re.match(rb"\s*\[\s*\{", text.head):
+            return "is one JSON array, where a tracking log has one event on each line"
+        return _NOTHING
 
     def _read_table(self, text: Text, header: Header) -> None:
         match header.kind():
@@ -208,10 +216,13 @@ def _skipped_notes(skipped: Mapping[Skip, int]) -> list[str]:
 
 def _fallback_note(course: Course) -> str | None:
     history = course.history
-    guessed = sum(item.exam == NO_EXAM or history.exams[item.exam].guessed for item in history.items)
+    answered = np.zeros(len(history.items), bool)
+    answered[history.submitted.item] = True
+    items = list(compress(history.items, answered))
+    guessed = sum(item.exam == NO_EXAM or history.exams[item.exam].guessed for item in items)
     if not guessed:
         return None
     return (
-        f"{course.course_id}: the files do not say which exam holds {guessed:,} of {len(history.items):,} questions. "
+        f"{course.course_id}: the files do not say which exam holds {guessed:,} of {len(items):,} questions. "
         "As a fallback, those that learners answered in one sitting, or that have no times, count as one exam."
     )

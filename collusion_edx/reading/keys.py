@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from opaque_keys import InvalidKeyError
 from opaque_keys.edx.keys import CourseKey, UsageKey
+from opaque_keys.edx.locator import BlockUsageLocator
 
 from .limits import MAX_ID
 
@@ -30,17 +31,19 @@ def _course_id(text: str) -> str | None:
         return None
 
 
-def block(text: str) -> UsageKey | None:
+def block(text: str) -> BlockUsageLocator | None:
     """The key without branch and version. Old URLs spell a slash as ";_"."""
     return _block(text) if len(text) <= _LONGEST else None
 
 
 @lru_cache(maxsize=16384)
-def _block(text: str) -> UsageKey | None:
+def _block(text: str) -> BlockUsageLocator | None:
     try:
         key = UsageKey.from_string(unquote(text).strip().replace(";_", "/"))
-        key = key.map_into_course(key.course_key.for_branch(None).version_agnostic())  # type: ignore[attr-defined]
-    except (InvalidKeyError, ValueError, NotImplementedError, AttributeError):
+        if not isinstance(key, BlockUsageLocator):
+            return None
+        key = key.map_into_course(key.course_key.for_branch(None).version_agnostic())
+    except (InvalidKeyError, ValueError):
         return None
     return key if len(str(key)) <= MAX_ID else None
 

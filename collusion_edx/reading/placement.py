@@ -56,14 +56,14 @@ def placed(history: History, clues: Clues) -> History:
     """The history with an exam for each item that had none and that the clues can place."""
     found = exams_by_problem([item.key for item in history.items], clues)
     exams = {exam.key: exam for exam in history.exams}
-    exams |= {exam.key: exam for exam in sorted(found.values(), key=_by_key) if exam.key not in exams}
-    numbers = {key: number for number, key in enumerate(exams)}
+    exams |= {exam.key: exam for exam in found.values() if exam.key not in exams}
+    numbers = {key: number for number, key in enumerate(sorted(exams, key=keys.natural))}
 
     def with_exam(item: Item) -> Item:
         exam = history.exams[item.exam] if item.exam != NO_EXAM else found.get(split_item_key(item.key)[0])
         return Item(item.key, item.title, numbers[exam.key] if exam else NO_EXAM)
 
-    return replace(history, exams=tuple(exams.values()), items=tuple(map(with_exam, history.items)))
+    return replace(history, exams=tuple(exams[key] for key in numbers), items=tuple(map(with_exam, history.items)))
 
 
 def exams_by_problem(item_keys: Iterable[str], clues: Clues) -> dict[str, Exam]:
@@ -96,10 +96,6 @@ def exams_by_problem(item_keys: Iterable[str], clues: Clues) -> dict[str, Exam]:
 
 def _winners(votes: Mapping[str, Counter[str]]) -> dict[str, str]:
     return {subject: max(sorted(tally), key=tally.__getitem__) for subject, tally in votes.items() if tally}
-
-
-def _by_key(exam: Exam) -> object:
-    return keys.natural(exam.key)
 
 
 def block_of_type(text: str, block_type: str) -> str | None:

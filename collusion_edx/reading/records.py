@@ -68,7 +68,7 @@ class Graded(Record, frozen=True, kw_only=True):
 
 
 def user_id(key: str) -> int | None:
-    return int(key) if key.isascii() and key.isdigit() else None
+    return int(key) if len(key) < 19 and key.isascii() and key.isdigit() else None
 
 
 def name_key(username: str) -> str:

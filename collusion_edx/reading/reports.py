@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 
 import numpy as np
 from msgspec.json import Decoder
@@ -11,32 +11,22 @@ from msgspec.json import Decoder
 from collusion_edx.analysis.inputs import Grade, Learner
 
 from . import keys
+from .cells import number_in
 from .events import parse_time, payload
 from .headers import Header
 from .limits import Skip, SkipError
 from .problems import State, inputs_of_state
-from .records import item_key, item_title, joined, name_key, user_id
+from .records import item_key, item_title, joined
 from .rows import Codes
 from .sheets import Column, Table, read_table
 from .sources import Text
 from .streams import Remarks
+from .tables import learner_of
 
-REPORT_ROWS = 5000  # Where the LMS stops by default. It finishes the problem's rows for that learner, so a few follow.
+REPORT_ROWS = 5000  # Where the LMS stops by default.
 
 _STATE = Decoder(State)
-_TABLE = (
-    "course_id",
-    "username",
-    "exam",
-    "exam_title",
-    "item",
-    "item_title",
-    "answer",
-    "answer_text",
-    "correct",
-    "variant",
-)
-_UNGRADED_TRACKS = ("audit", "honor", "")
+_UNCERTIFIED_TRACKS = ("audit", "honor", "")
 
 
 def responses_table(text: Text, header: Header, remarks: Remarks) -> Table:
@@ -53,7 +43,8 @@ def responses_table(text: Text, header: Header, remarks: Remarks) -> Table:
         )
     rows = list(zip(*(report[name].cells() for name in names), strict=True))
     shown = {(row[0], row[1], row[5]): row[6:] for row in rows}
-    attempts = []
+    columns: defaultdict[str, list[str]] = defaultdict(list)
+    times = []
     for username, block, state, location, title in dict.fromkeys(row[:5] for row in rows):
         key = keys.block(block)
         if not key or key.block_type != "problem":
@@ -70,15 +61,25 @@ def responses_table(text: Text, header: Header, remarks: Remarks) -> Table:
         path = _subsection(location)
         for one in inputs:
             question, label = shown.get((username, block, one.id), ("", ""))
-            cells = (keys.course_of(block), username, " > ".join(path), path[-1] if path else "")
-            cells += (item_key(keys.block_id(block), one.id), question or item_title(title, one, len(inputs)))
-            cells += (joined(one.answer), label if label != "Answer Text Missing" else "", one.correct, one.variant)
-            attempts.append((time, ["" if cell is None else str(cell) for cell in cells]))
-    columns = {name: _column(cells[number] for _, cells in attempts) for number, name in enumerate(_TABLE)}
-    return Table(text.name, columns, np.array([time for time, _ in attempts], float))
+            cells = {
+                "course_id": keys.course_of(block),
+                "username": username,
+                "exam": " > ".join(path),
+                "exam_title": path[-1] if path else "",
+                "item": item_key(keys.block_id(block), one.id),
+                "item_title": question or item_title(title, one, len(inputs)),
+                "answer": joined(one.answer),
+                "answer_text": "" if label == "Answer Text Missing" else label,
+                "correct": one.correct,
+                "variant": one.variant,
+            }
+            for name, cell in cells.items():
+                columns[name].append("" if cell is None else str(cell))
+            times.append(time)
+    return Table(text.name, {name: _column(cells) for name, cells in columns.items()}, np.array(times, float))
 
 
-def _column(cells: Iterator[str]) -> Column:
+def _column(cells: list[str]) -> Column:
     values = Codes({"": 0})
     return Column(values.of(cells), list(values))
 
@@ -94,17 +95,15 @@ def grade_report(text: Text, header: Header, remarks: Remarks) -> dict[Learner, 
     table = read_table(text, header, header.positions(*names), remarks)
     grades = {}
     for key, username, grade, eligible, track in zip(*(table[name].cells() for name in names), strict=True):
-        found = re.fullmatch(r"(\d*[.,]?\d+) ?(%?)", grade)
-        percent = float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else np.nan
-        if not percent <= 2:  # Extra credit can pass 1, but points out of 100 are no share.
+        percent = number_in(grade)
+        if percent is None or not 0 <= percent <= 2:  # Extra credit can pass 1, but points out of 100 are no share.
             remarks.skipped[Skip.MALFORMED] += 1
-        elif user_id(key[:18]) is None and not username:
+        elif not key and not username:
             remarks.skipped[Skip.NO_LEARNER] += 1
         else:
             # In a track without certificates, "not eligible" need not mean "did not pass".
-            says = eligible.upper() == "Y" or (eligible.upper() == "N" and track.lower() not in _UNGRADED_TRACKS)
-            learner = Learner(key if len(key) < 19 and user_id(key) is not None else name_key(username), username)
-            grades[learner] = Grade(min(percent, 1.0), eligible.upper() == "Y" if says else None)
+            says = eligible.upper() == "Y" or (eligible.upper() == "N" and track.lower() not in _UNCERTIFIED_TRACKS)
+            grades[learner_of(key, username)] = Grade(min(percent, 1.0), eligible.upper() == "Y" if says else None)
     return grades
 
 

@@ -48,7 +48,7 @@ def _for_classmates(rows: Rows, time: Floats, is_rescore: Bools, question: Ints,
     verdicts = np.where(known & earlier, latest, rows.correct)
 
     # Where the old right answer fell and no new one has shown up, it may be any of those not marked again.
-    fell = np.bincount(question, (rows.correct == 1) & (verdicts == 0)) > 0
+    fell = np.bincount(question, ~is_rescore & (rows.correct == 1) & (verdicts == 0)) > 0
     replaced = np.bincount(question, known & (verdicts == 1)) > 0
     verdicts[~known & (verdicts == 0) & (fell & ~replaced)[question]] = NO_VERDICT
     return verdicts

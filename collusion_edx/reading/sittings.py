@@ -7,6 +7,7 @@ import numpy as np
 from collusion_edx.analysis.arrays import Floats, Ints
 
 BREAK_SECONDS = 3600
+MOST_PROBLEMS = 2000  # Past this, counting pairs of problems takes too much memory, and all form one group.
 
 
 def sat_together(learner: Ints, problem: Ints, time: Floats, problems: int) -> Ints:
@@ -19,7 +20,7 @@ def sat_together(learner: Ints, problem: Ints, time: Floats, problems: int) -> I
     from scipy.sparse.csgraph import connected_components
 
     timed = np.flatnonzero(~np.isnan(time))
-    if not len(timed):
+    if not len(timed) or problems > MOST_PROBLEMS:
         return np.zeros(problems, np.intp)
     timed = timed[np.lexsort((time[timed], learner[timed]))]
     learner, problem, time = learner[timed], problem[timed], time[timed]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import codecs
+import gzip
 import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import IO, Any
@@ -81,13 +81,19 @@ def line_blocks(file: Metered, name: str, remarks: Remarks) -> Iterator[bytes]:
             yield block[first:last] if overlong else b"".join((start, memoryview(block)[:last]))
             start = block[last:]
     except _DamagedError:
-        remarks.notes.append(f"{name} is cut off or damaged. What comes before the damage was read.")
+        remarks.notes.append(damage_note(name))
         remarks.skipped[Skip.BROKEN] += bool(start.strip())
+
+
+def damage_note(name: str) -> str:
+    return f"{name} is cut off or damaged. What comes before the damage was read."
 
 
 def _decompressed(file: Metered) -> Iterator[bytes]:
     block = b""
-    with closing(xopen(io.BufferedReader(file), "rb", threads=0)) as stream:
+    raw = io.BufferedReader(file)
+    # The faster gzip reader that xopen would choose withholds the last lines before a cut.
+    with gzip.open(raw) if raw.peek(2).startswith(b"\x1f\x8b") else xopen(raw, "rb", threads=0) as stream:
         try:
             # Unlike `read`, `read1` hands over what it has before it meets the damage.
             while part := stream.read1(_BLOCK - len(block)):  # type: ignore[attr-defined]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +14,10 @@ from collusion_edx.errors import InputError
 
 TIME_WIDTH = 64
 
-_ISO_UTC = re.compile(rb"(0000-00-00[T ]00:00(?::00(?:\.0{1,6})?)?)(Z|\+00:00|)")
-_ZEROED = np.array([ord("0") if chr(byte) in "0123456789" else byte for byte in range(256)], np.uint8)
+_ISO_UTC = re.compile(rb"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)(?:Z|\+00:00)?")
+_LAYOUTS = 8  # A file has few: with and without a fraction, mostly.
+_ZERO = np.uint8(ord("0"))
+_MONTH_STARTS = np.arange("1970-01", "2201-01", dtype="datetime64[M]").astype("datetime64[D]").view(np.int64)
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b\.?,?(.*)")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _EARLIEST, _LATEST = 631152000, 7258118400  # 1990 and 2200.
@@ -30,36 +31,44 @@ def utc_seconds(cells: NDArray[np.bytes_]) -> tuple[Floats, list[str], Ints]:
     """
     seconds = np.full(len(cells), np.nan)
     letters = np.ascontiguousarray(cells).view(np.uint8).reshape(len(cells), -1)
-    left = np.flatnonzero(letters[:, 0])
-    others = []
-    for _ in range(8):  # A file has few layouts: with and without a fraction, mostly.
+    filled = left = np.flatnonzero(letters[:, 0])
+    for _ in range(_LAYOUTS):
         if not len(left):
             break
         model = cells[left[0]]
-        rows = letters[left, : len(model) + 1]
-        layout = _ISO_UTC.fullmatch(_ZEROED[np.frombuffer(model, np.uint8)].tobytes())
-        end = layout.end(1) if layout and model[layout.end(1) :] == layout[2] else 0
-        # Up to the zone any digit may stand for another; from there on the bytes must be the same.
-        free = (np.arange(rows.shape[1]) < (end or len(model))) & (_ZEROED[rows[0]] == ord("0"))
-        differs = (rows - np.where(free, ord("0"), rows[0]).astype(np.uint8)) > np.where(free, 9, 0).astype(np.uint8)
-        alike = ~differs.any(axis=1)
-        if end:
-            seconds[left[alike]] = _iso_seconds(rows[alike, :end].view(f"S{end}").ravel())
-        others.append(left[alike])
+        iso = _ISO_UTC.fullmatch(model)
+        # One row for each place. Up to the zone any digit may stand for another; all else must equal the model.
+        places = np.ascontiguousarray(letters[left, : len(model) + 1].T)
+        alike = np.ones(len(left), bool)
+        for number, place in enumerate(places):
+            is_digit = number < (iso.end(1) if iso else len(model)) and model[number : number + 1].isdigit()
+            alike &= place - _ZERO <= 9 if is_digit else place == place[0]
+        if iso:
+            seconds[left[alike]] = _iso_seconds(places[: iso.end(1)] - _ZERO)[alike]
         left = left[~alike]
-    unread = np.concatenate([left, *(rows[np.isnan(seconds[rows])] for rows in others)])
+    unread = filled[np.isnan(seconds[filled])]
     distinct, position = np.unique(cells[unread], return_inverse=True)
     positions = np.zeros(len(cells), np.int32)
     positions[unread] = position + 1
     return seconds, ["", *(cell.decode(errors="replace") for cell in distinct.tolist())], positions
 
 
-def _iso_seconds(cells: NDArray[Any]) -> Floats:
-    try:
-        seconds = cells.astype("datetime64[us]").view(np.int64) / 1e6
-    except ValueError:  # One has a thirteenth month or the like. The slow path finds it.
-        return np.full(len(cells), np.nan)
-    return _plausible(seconds)
+def _iso_seconds(digits: NDArray[np.uint8]) -> Floats:
+    """By arithmetic: numpy's own cast from bytes to times can crash the process on a thirteenth month."""
+
+    def number(start: int, end: int) -> Ints:
+        value = np.zeros(digits.shape[1], np.int32)
+        for place in range(start, end):
+            value = value * 10 + (digits[place] if place < len(digits) else 0)
+        return value
+
+    month, day, hour, minute, second = (number(start, start + 2) for start in (5, 8, 11, 14, 17))
+    months = ((number(0, 4) - 1970) * 12 + month - 1).clip(0, len(_MONTH_STARTS) - 2)
+    days = _MONTH_STARTS[months] + day - 1
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (days < _MONTH_STARTS[months + 1])
+    valid &= (hour < 24) & (minute < 60) & (second < 60)
+    micros = (days * 86400 + (hour * 3600 + minute * 60 + second)) * 1_000_000 + number(20, 26)
+    return _plausible(np.where(valid, micros / 1e6, np.nan))
 
 
 def spelled_seconds(texts: Sequence[str], source: str) -> Floats:

@@ -37,7 +37,7 @@ def worksheets(path: Path, archive: ZipFile) -> Iterator[tuple[str, Iterator[byt
         except Exception as error:  # openpyxl lets through whatever its parsers raise.
             raise InputError(f"{path} is a damaged workbook.") from error
         for sheet in workbook.worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some programs write wrong ones.
+            sheet.reset_dimensions()  # Some programs write wrong ones.
             yield f"{path} (sheet {sheet.title})", _blocks(path, sheet.iter_rows())
 
 
