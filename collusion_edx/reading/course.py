@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from collusion_edx.analysis.inputs import Activity, Attempts, Grade, Learner
 from .history import History
 from .merging import ids_by_name, merged
 from .placement import Clues, joined_clues, placed
+from .records import name_key
 from .rows import Codes
 
 UNNAMED = "unnamed"  # The course of a file that names none.
@@ -43,9 +46,28 @@ class Course:
         return self.history.attempts()
 
 
-def joined_course(parts: Sequence[Course], known: Sequence[Learner]) -> Course:
+class Directory:
+    """Every name that the logs show for each learner, in any course."""
+
+    def __init__(self, learners: Sequence[Learner]) -> None:
+        self._learners = learners
+        self._positions = defaultdict(list)
+        for position, learner in enumerate(learners):
+            for key in {learner.key, name_key(learner.username)}:
+                self._positions[key].append(position)
+
+    def about(self, keys: Iterable[str]) -> list[Learner]:
+        """The entries with one of these keys or names, the latest last."""
+        positions = {position for key in keys for position in self._positions.get(key, ())}
+        ids = {self._learners[position].key for position in positions}
+        return [self._learners[at] for at in sorted({at for key in ids for at in self._positions[key]} | positions)]
+
+
+def joined_course(parts: Sequence[Course], directory: Directory) -> Course:
     """One course from its parts, of which only the first, from logs, has activity."""
     histories = [part.history for part in parts]
+    keys = chain(parts[0].activity.learners, *(part.grades for part in parts))
+    known = directory.about(chain(keys, (learner.key for history in histories for learner in history.learners)))
     named = [*known, *(Learner(*pair) for part in parts for pair in part.usernames.items())]
     clues = joined_clues(part.clues for part in parts)
     history = merged(histories, named)

@@ -17,7 +17,7 @@ from collusion_edx.analysis.inputs import Grade, Learner
 from collusion_edx.errors import InputError
 
 from .collecting import read_log
-from .course import UNNAMED, Course, joined_course
+from .course import UNNAMED, Course, Directory, joined_course
 from .headers import Header, Kind, find_header
 from .history import NO_EXAM, History, Rows
 from .keys import natural
@@ -124,7 +124,8 @@ class _Reader:
         if self._course is not None and self._course not in ids:
             others = f" They hold {', '.join(ids[:5])}{', ...' if len(ids) > 5 else '.'}" if ids else ""
             raise InputError(f"The files hold nothing of the course {self._course}.{others}")
-        return [joined_course(self._parts.pop(one), known) for one in ids if self._course in (None, one)]
+        directory = Directory(known)
+        return [joined_course(self._parts.pop(one), directory) for one in ids if self._course in (None, one)]
 
     def _advance(self, count: int) -> None:
         self._done += count

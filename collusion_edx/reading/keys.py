@@ -42,7 +42,7 @@ def _block(text: str) -> BlockUsageLocator | None:
         key = UsageKey.from_string(unquote(text).strip().replace(";_", "/"))
         if not isinstance(key, BlockUsageLocator):
             return None
-        key = key.map_into_course(key.course_key.for_branch(None).version_agnostic())
+        key = key.map_into_course(key.course_key.for_branch(None).version_agnostic())  # type: ignore[no-untyped-call]
     except (InvalidKeyError, ValueError):
         return None
     return key if len(str(key)) <= MAX_ID else None

@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
 from os import PathLike
@@ -102,22 +104,23 @@ def read_table(
     columns = {name: _Growing() for name in positions}
     seconds: list[Floats] = []
     time = positions.get("time")
-    for chunk in _chunks(text, header, set(positions.values()), time, remarks):
-        coded, known = {}, np.full(len(chunk), np.nan)
-        for name, position in positions.items():
-            if position == time:
-                known, spellings, codes = utc_seconds(np.asarray(chunk[position], f"S{TIME_WIDTH}"))
-            else:
-                spellings, codes = chunk[position].array.categories.tolist(), chunk[position].array.codes
-            coded[name] = columns[name].coded(spellings, codes)
-        spilled = chunk[len(header.cells)].array
-        spilled = np.array([bool(cell.strip()) for cell in spilled.categories], bool)[spilled.codes]
-        remarks.skipped[Skip.TOO_MANY_CELLS] += int(spilled.sum())
-        keep = ~spilled & np.logical_or.reduce([codes != 0 for codes in coded.values()])
-        for name, codes in coded.items():
-            columns[name].parts.append(codes[keep])
-        seconds.append(known[keep])
-        check({name: len(column.values) - 1 for name, column in columns.items()})
+    with closing(_chunks(text, header, set(positions.values()), time, remarks)) as chunks:
+        for chunk in chunks:
+            coded, known = {}, np.full(len(chunk), np.nan)
+            for name, position in positions.items():
+                if position == time:
+                    known, spellings, codes = utc_seconds(np.asarray(chunk[position], f"S{TIME_WIDTH}"))
+                else:
+                    spellings, codes = chunk[position].array.categories.tolist(), chunk[position].array.codes
+                coded[name] = columns[name].coded(spellings, codes)
+            spilled = chunk[len(header.cells)].array
+            spilled = np.array([bool(cell.strip()) for cell in spilled.categories], bool)[spilled.codes]
+            remarks.skipped[Skip.TOO_MANY_CELLS] += int(spilled.sum())
+            keep = ~spilled & np.logical_or.reduce([codes != 0 for codes in coded.values()])
+            for name, codes in coded.items():
+                columns[name].parts.append(codes[keep])
+            seconds.append(known[keep])
+            check({name: len(column.values) - 1 for name, column in columns.items()})
     table = Table(text.name, {name: column.column() for name, column in columns.items()}, np.concatenate(seconds))
     return _without_headers(table, {name: header.cells[position] for name, position in positions.items()})
 
@@ -136,7 +139,9 @@ def read_columns(
     raise InputError(f"{path} has no header with the column {' and '.join(required)}.")
 
 
-def _chunks(text: Text, header: Header, wanted: set[int], time: int | None, remarks: Remarks) -> Iterator[Any]:
+def _chunks(
+    text: Text, header: Header, wanted: set[int], time: int | None, remarks: Remarks
+) -> Generator[Any, None, None]:
     """Frames with one more column than the header, which catches rows that a stray separator has shifted."""
     import pandas as pd
 
@@ -148,9 +153,9 @@ def _chunks(text: Text, header: Header, wanted: set[int], time: int | None, rema
     first = header.separator.join(['""'] * width).encode() + b"\n"
     file = io.BufferedReader(BlockReader(chain([first], text.blocks(header.end))))
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, ThreadPoolExecutor(1) as parser:
             warnings.simplefilter("always", pd.errors.ParserWarning)
-            yield from pd.read_csv(
+            chunks = pd.read_csv(
                 file,
                 sep=header.separator,
                 header=None,
@@ -162,6 +167,11 @@ def _chunks(text: Text, header: Header, wanted: set[int], time: int | None, rema
                 chunksize=max(_CHUNK_CELLS // width, 100),
                 low_memory=False,
             )
+            # pandas parses without the interpreter's lock, so the next chunk is parsed while this one is coded.
+            ahead = parser.submit(next, chunks, None)
+            while (chunk := ahead.result()) is not None:
+                ahead = parser.submit(next, chunks, None)
+                yield chunk
     except pd.errors.ParserError as error:
         cause = "a quotation mark that is never closed" if "inside string" in str(error) else "rows that are not CSV"
         raise InputError(f"{text.name} has {cause}.") from error

@@ -96,7 +96,7 @@ def _decompressed(file: Metered) -> Iterator[bytes]:
     with gzip.open(raw) if raw.peek(2).startswith(b"\x1f\x8b") else xopen(raw, "rb", threads=0) as stream:
         try:
             # Unlike `read`, `read1` hands over what it has before it meets the damage.
-            while part := stream.read1(_BLOCK - len(block)):  # type: ignore[attr-defined]
+            while part := stream.read1(_BLOCK - len(block)):  # type: ignore[union-attr]
                 block += part
                 if len(block) == _BLOCK:
                     yield block
