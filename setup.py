@@ -1,7 +1,7 @@
 """Package metadata.
 
-Installing must move none of the LMS's pins. So lower bounds sit below them, and what the LMS lacks is capped at the last
-release known to accept them: for a newer one, pip would upgrade numpy.
+Installing must move none of the LMS's pins. So lower bounds sit below them, and what the LMS lacks is capped at the
+last release known to accept them: for a newer one, pip would upgrade numpy.
 """
 
 import runpy
