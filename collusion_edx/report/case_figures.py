@@ -52,7 +52,14 @@ def exam_strength(case: Case) -> Figure:
             (_("Exam"), _("Points"), _("Match shows")),
             [(exam.exam.title, points(exam.weight), _("Yes") if exam.holds else _("No")) for exam in case.exams],
         ),
-        (("cx-series-1", _("The match shows")), ("cx-series-3", _("No sign of it"))),
+        [
+            (series, meaning)
+            for holds, series, meaning in (
+                (True, "cx-series-1", _("The match shows")),
+                (False, "cx-series-3", _("No sign of it")),
+            )
+            if any(exam.holds == holds for exam in case.exams)
+        ],
     )
 
 
@@ -111,16 +118,16 @@ def timeline(case: Case, people: Sequence[Member]) -> Figure | None:
                 _("Exam"),
                 _("Time apart"),
                 _("Pairs as close"),
-                _("First"),
+                _("Submitted first"),
                 _("Middle of the class"),
-                *(member.name for member in listed),
+                *(member.letter for member in listed),
             ),
             [
                 (
                     exam.exam.title,
                     duration(exam.seconds_apart),
                     percent(exam.closer_pairs),
-                    MISSING if exam.first is None else people[exam.first].name,
+                    MISSING if exam.first is None else people[exam.first].letter,
                     moment(exam.class_times[len(exam.class_times) // 2] if exam.class_times else None),
                     *map(instant, exam.submitted[: len(listed)]),
                 )

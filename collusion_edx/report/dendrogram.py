@@ -33,12 +33,12 @@ def _joins(tree: Dendrogram, marked: list[Mark | None]) -> list[tuple[str, int, 
 def dendrogram_figure(tree: Dendrogram, marks: Marks, title: str, *, timed: bool = False) -> Figure:
     """`timed`: the heights are seconds apart, not shares of differing answers."""
     written = duration if timed else percent
-    plot = Plot(height=400, left=20, right=LABEL_WIDTH, top=2)
+    marked = row_marks(tree.labels, marks)
+    plot = Plot(height=400, left=20, right=LABEL_WIDTH if any(marked) else 20, top=2)
     tallest = max((height for _left, _right, height in tree.merges), default=0)
     low, high = (1, max(tallest, 60)) if timed else (0, max(tallest, 0.1))
     x = Scale(low, high, plot.width - plot.right, plot.left, log=timed)
     y = plot.rows(len(tree.labels))
-    marked = row_marks(tree.labels, marks)
     nodes = [(x(low), y(leaf + 0.5), mark) for leaf, mark in enumerate(marked)]
     plain = within_cases = ""
     for left, right, height in tree.merges:

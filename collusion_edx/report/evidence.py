@@ -139,10 +139,12 @@ def evidence_context(case: Case, *, hide_names: bool = False, budget: int | None
         spent += size * fits
         sheets.append({"exam": exam, "rows": rows if fits else None, "errors": len(shared)})
     errors.sort(key=lambda row: row.question.weight if row.question.weight > 0 else 0, reverse=True)
+    weakest = min(case.member_once_in)
     return {
         "case": case,
         "people": people,
         "within_chance": case.strength is Strength.CHANCE,
+        "weakest": weakest if wording.once_in(weakest) != wording.once_in(case.once_in) else None,
         "reasons": _reasons(case, people, errors),
         "caution": wording.CAUTION,
         "telling": errors[:TELLING_ERRORS],

@@ -87,9 +87,9 @@ def heatmap_figure(heatmap: Heatmap, marks: Marks, title: str, *, timed: bool = 
     )
     return Figure(
         title,
-        _("Each row and column is a learner. The darker a square, the closer together the two submitted.")
+        _("Each row and column is a learner. Darker means submitting closer together, which deadlines also cause.")
         if timed
-        else _("Each row and column is a learner. The darker a square, the more answers the two have in common."),
+        else _("Each row and column is a learner. Darker means more equal final answers, which easy exams also cause."),
         plot.svg(title, *parts, *side_labels(marked, x.end, y)),
         _table(heatmap, marks, written),
         [(classes, meaning) for classes, meaning, drawn in legend if drawn],

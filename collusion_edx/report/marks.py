@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import NamedTuple
 
 from django.utils.safestring import SafeString
 
@@ -15,6 +16,7 @@ from .svg import Scale, badge, shortened, tag
 
 LABEL_WIDTH = 170
 LINE = 20
+FEW = 10  # Up to this many labels are all shown, however far from their rows that moves them.
 
 
 @dataclass(frozen=True, order=True)
@@ -44,22 +46,40 @@ def row_marks(labels: Sequence[Learner | None], marks: Marks) -> list[Mark | Non
     return [marks.get(learner.key) if learner else None for learner in labels]
 
 
-def runs(rows: Sequence[Mark | None]) -> list[tuple[Mark, int, int]]:
-    """Each stretch of neighbouring rows of one group: its first mark, its first row, and the row after its last."""
+class Run(NamedTuple):
+    """Neighbouring rows of one group, with the first one's mark. `end` is the row after the last."""
+
+    mark: Mark
+    start: int
+    end: int
+
+
+def runs(rows: Sequence[Mark | None]) -> list[Run]:
     found = []
     start = 0
     for mark, run in groupby(rows):
         end = start + len(list(run))
         if mark:
-            found.append((mark, start, end))
+            found.append(Run(mark, start, end))
         start = end
     return found
 
 
+def _spaced(crowded: Sequence[Run], y: Scale) -> list[Run]:
+    """The largest and then the strongest, of those whose labels fit right beside their rows."""
+    kept: dict[float, Run] = {}
+    for run in sorted(crowded, key=lambda run: (run.start - run.end, run.mark)):
+        middle = y((run.start + run.end) / 2)
+        if all(abs(middle - other) >= LINE for other in kept):
+            kept[middle] = run
+    return [kept[middle] for middle in sorted(kept)]
+
+
 def side_labels(rows: Sequence[Mark | None], x: float, y: Scale) -> list[SafeString]:
     """Labels to the right of `x`, moved apart so that none overlap, each tied to its rows by a line."""
-    room = int((y.end - y.start) // LINE)
-    kept = sorted(sorted(runs(rows))[:room], key=lambda run: run[1])
+    kept = runs(rows)
+    if len(kept) > FEW:
+        kept = _spaced(kept, y)
     parts = []
     taken = y.start - LINE / 2
     for index, (mark, start, end) in enumerate(kept):

@@ -13,7 +13,7 @@ from collusion_edx.analysis.methods import DEFAULT
 from collusion_edx.analysis.results import MethodResult
 
 from . import wording
-from .formats import MISSING, number
+from .formats import number
 from .heatmap import heatmap_figure
 from .marks import Marks, mark_groups
 from .people import members
@@ -70,10 +70,12 @@ def agreement(
 ) -> Table:
     """A row for each of `cases`, and a column for each other method. `marks` covers the members of all cases."""
     others = {name: result for name, result in results.items() if name != DEFAULT}
-    columns = [[*(_("Case %(number)s") % {"number": case} for case, _members in cases), _("Others whom it names")]]
+    columns = [
+        [*(_("Case %(number)s") % {"number": case} for case, _members in cases), _("Other learners in its groups")]
+    ]
     for result in others.values():
         if result is None:
-            columns.append([MISSING] * (len(cases) + 1))
+            columns.append([_("Not run yet")] * (len(cases) + 1))
             continue
         group_of = {learner.key: at for at, group in enumerate(result.groups) for learner in group.members}
         findings = [_finding(learners, result, group_of) for _case, learners in cases]

@@ -53,7 +53,15 @@ def case_row(number: int, case: Case, group: Group, url: str, hide_names: bool =
 def _exam_table(result: CourseResult) -> Table:
     cases = Counter(exam.exam.key for case in result.verdict.cases for exam in case.exams if exam.holds)
     return Table(
-        (_("Exam"), _("Learners"), _("Questions"), _("Right answers"), _("From"), _("To"), _("Cases that show in it")),
+        (
+            _("Exam"),
+            _("Learners"),
+            _("Questions"),
+            _("Right answers"),
+            _("First submission"),
+            _("Last submission"),
+            _("Cases that show in it"),
+        ),
         [
             (
                 summary.exam.title,

@@ -24,18 +24,13 @@ Numbered = Sequence[tuple[int, Group]]
 
 
 def _cases(places: Sequence[tuple[int, float, float]]) -> list[SafeString]:
-    """A dot for each case; the strongest get their number, on a leader where the spot is taken."""
-    dots = [tag("circle", cx=x, cy=y, r=4, class_="cx-dot") for _number, x, y in places[:MOST_DOTS]]
-    badges: list[SafeString] = []
-    taken: list[tuple[float, float]] = []
+    """A dot for each case, with its number unless a stronger case's is in the way."""
+    numbered: list[tuple[int, float, float]] = []
     for case, x, y in places[:NUMBERED]:
-        spot = y
-        while any(math.dist((x, spot), other) < 21 for other in taken):
-            spot += 7
-        taken.append((x, spot))
-        dots.append(tag("line", x1=x, x2=x, y1=y, y2=spot, class_="cx-line cx-thin cx-series-1"))
-        badges.append(badge(x, spot, str(case), 10))
-    return dots + badges
+        if all(math.dist((x, y), other[1:]) >= 17 for other in numbered):
+            numbered.append((case, x, y))
+    dots = [tag("circle", cx=x, cy=y, r=4, class_="cx-dot") for _case, x, y in places[:MOST_DOTS]]
+    return dots + [badge(x, y, str(case), 10) for case, x, y in numbered]
 
 
 def _against_time(pairs: PairPlot, cases: Numbered, settings: Settings, y: Scale) -> list[SafeString]:

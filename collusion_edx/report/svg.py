@@ -43,7 +43,7 @@ def tag(name: str, /, *children: str, **attributes: str | float) -> SafeString:
 
 def badge(x: float, y: float, text: str, radius: float) -> SafeString:
     """A case's number or a member's letter, in a disc."""
-    size = radius * min(1.2, 2.6 / len(text))
+    size = radius * min(1.2, 2.1 / len(text))
     label = tag("text", text, x=x, y=y + size * 0.36, font_size=size)
     return tag("g", tag("circle", cx=x, cy=y, r=radius), label, class_="cx-badge")
 

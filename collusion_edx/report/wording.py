@@ -16,7 +16,7 @@ from .formats import duration, number, percent
 
 CAUTION = gettext_lazy(
     "A case shows that answers match more than chance explains. It does not show why, or who took from whom. "
-    "Talk to the learners before you decide."
+    "The learners should be heard before any decision."
 )
 
 
@@ -183,9 +183,13 @@ def method_trust(name: str) -> str:
     """How often a method names honest learners. It goes above that method's names, wherever they appear."""
     trust = METHODS[name]
     measured = _(
-        "In trial courses where nobody worked together, it named someone in %(wronged)s of %(courses)s "
-        "(honest learners named per course: %(named)s)."
-    ) % {"wronged": number(trust.wronged), "courses": number(trust.courses), "named": number(trust.named, 1)}
+        "It named someone in %(wronged)s of %(courses)s trial courses where nobody worked together: "
+        "on average, %(named)s honest learners per course."
+    ) % {
+        "wronged": number(trust.wronged),
+        "courses": number(trust.courses),
+        "named": number(trust.named, 1 if trust.named >= 1 else 2),
+    }
     nature = {
         "calibrated": _("It is held to the false-alarm rate, and only it opens cases."),
         "intersection": _("It takes no account of easy exams, second attempts or deadlines."),

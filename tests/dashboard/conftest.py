@@ -1,8 +1,6 @@
 import pytest
 from django.test import Client, TestCase
 
-import collusion_edx.tasks  # noqa: F401 (Celery runs only known tasks eagerly.)
-
 from .courses import store
 
 

@@ -104,7 +104,7 @@ def compare(client, first, second):
 
 def test_a_comparison_clears_strangers_and_confirms_a_pair(teacher, scanned):
     strangers = compare(teacher, *sorted(bystanders(scanned))[:2])
-    assert "no more alike than chance explains" in text(strangers)
+    assert "not alike enough to rule out chance" in text(strangers)
     assert "What points to working together" not in text(strangers)
     assert strangers.redirect_chain[0][0] == url("compare") + "?result"
     assert "less than once in 1,000,000" in text(compare(teacher, *names(scanned.groups[1])))

@@ -39,9 +39,9 @@ def test_agreement():
     cases = [(7, learners("abc")), (9, learners("de"))]
     results = {"intersection": found("abc", "dx"), "spectral": found("ab", "dexy"), "gbt": None}
     assert agreement(cases, mark_groups(cases, hide_names=False), results).rows == [
-        ("Case 7", "The same group", "2 of 3 together", "\N{EN DASH}"),
-        ("Case 9", "Not grouped", "Together, with 2 others", "\N{EN DASH}"),
-        ("Others whom it names", "1", "2", "\N{EN DASH}"),
+        ("Case 7", "The same group", "2 of 3 together", "Not run yet"),
+        ("Case 9", "Not grouped", "Together, with 2 others", "Not run yet"),
+        ("Other learners in its groups", "1", "2", "Not run yet"),
     ]
 
 

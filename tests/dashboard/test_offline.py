@@ -3,11 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
+from msgspec import structs
 
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import simulate
+from collusion_edx.report.evidence import evidence_context
 from collusion_edx.report.offline import ReportedCourse, comparison_report, course_report
+from collusion_edx.report.pages import render
 from collusion_edx.report.svg import Table
 
 from .courses import bystanders, simulated
@@ -41,6 +44,17 @@ def test_a_course_without_times_draws_no_time_figure():
 def test_a_tiny_course_cannot_tell(learners, questions):
     result = Scan(simulate(learners=learners, exams=1, questions=questions).attempts, Settings()).result()
     assert parsed(course_report([ReportedCourse(result)])).h2.text == "Cannot tell yet."
+
+
+def test_a_weaker_member_is_not_shown_under_the_strongest_ones_figure_alone():
+    case = Scan(simulated()[0].attempts, Settings()).verdict.cases[0]
+
+    def summary(*member_once_in):
+        evidence = evidence_context(structs.replace(case, once_in=1e6, member_once_in=member_once_in))
+        return render("collusion_edx/_summary.html", {"evidence": evidence})
+
+    assert "The weakest member's is less than 1 in 400." in summary(1e6, 450, 1e6)
+    assert "weakest" not in summary(1e6, 1e6, 1e6)
 
 
 def test_the_comparison_has_each_methods_heatmap():

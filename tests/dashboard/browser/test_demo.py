@@ -51,9 +51,9 @@ def test_from_the_overview_to_a_case_file(page, tmp_path):
     assert_accessible(page)
 
     follow(page, "Overview")
-    expect(page.get_by_role("button", name="Scan now")).to_be_enabled()
+    expect(page.get_by_role("progressbar")).to_have_count(0)
     follow(page, "Scan now", "button")
-    expect(page.get_by_role("button", name="Scan now")).to_be_enabled()
+    expect(page.get_by_role("progressbar")).to_have_count(0)
     expect(page.get_by_role("heading", name=f"{len(shown) - 1} groups to review.")).to_be_visible()
     expect(page.get_by_role("row", name="Case 1")).to_contain_text("Referred")
 
@@ -78,13 +78,13 @@ def test_a_comparison_by_keyboard_alone(page):
     page.keyboard.type(first)
     page.keyboard.press("Tab")
     page.keyboard.type(second + "\n")
-    expect(page.get_by_text("no more alike than chance explains")).to_be_visible()
+    expect(page.get_by_text("not alike enough to rule out chance")).to_be_visible()
     assert_accessible(page)
 
 
 def test_a_method_runs_and_the_page_follows_it(page):
     follow(page, "Methods")
-    follow(page, "Run: GBT clustering", "button")
+    follow(page, "Run it: GBT clustering", "button")
     expect(page.locator("#gbt svg")).to_be_visible()
     assert_accessible(page)
     follow(page, "Show its groups: Spectral clustering")
