@@ -19,7 +19,7 @@ lint: .venv/test.installed .venv/lint.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	TEST_FOLDER=.venv $(BIN)/python -m django makemigrations collusion_edx --check --dry-run --settings=tests.settings
+	$(BIN)/python -m django makemigrations collusion_edx --check --dry-run --settings=tests.settings
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -5,6 +5,7 @@ from django.apps import AppConfig
 from . import nltk_guard  # noqa: F401
 
 LMS = "lms.djangoapp"
+RETIREMENT = "openedx.core.djangoapps.user_api.accounts.signals"
 
 
 class CollusionConfig(AppConfig):
@@ -24,10 +25,9 @@ class CollusionConfig(AppConfig):
             LMS: {
                 "relative_path": "signals",
                 "receivers": [
-                    {
-                        "receiver_func_name": "retire_user",
-                        "signal_path": "openedx.core.djangoapps.user_api.accounts.signals.USER_RETIRE_LMS_MISC",
-                    }
+                    # Both, since operators choose the steps of their retirement pipeline.
+                    {"receiver_func_name": "retire_user", "signal_path": f"{RETIREMENT}.USER_RETIRE_LMS_MISC"},
+                    {"receiver_func_name": "retire_user", "signal_path": f"{RETIREMENT}.USER_RETIRE_LMS_CRITICAL"},
                 ],
             }
         },

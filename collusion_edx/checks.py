@@ -13,7 +13,7 @@ from django.core.checks import CheckMessage, Error, Warning, register
 from . import edxapp
 from .beat import SCAN_TASK
 from .conf import PREFIX, conf, course_key
-from .settings.common import BACKEND, MAKO_FOLDER
+from .settings.common import BACKEND, MAKO_FOLDER, TAB_PATHS
 
 Rule = tuple[str, Callable[[Any], bool]]
 
@@ -103,3 +103,9 @@ def _wiring_faults() -> Iterator[tuple[str, str, str]]:
         )
     if conf.RUN_JOBS_IN_THREAD:
         yield "W006", "Scans run inside web processes.", f"{PREFIX}RUN_JOBS_IN_THREAD is for the demo. Unset it."
+    if TAB_PATHS not in setting("TRACKING_IGNORE_URL_PATTERNS"):
+        yield (
+            "W007",
+            "The names and notes that staff enter on the exam integrity tab go into the tracking log.",
+            f"TRACKING_IGNORE_URL_PATTERNS must hold {TAB_PATHS!r}.",
+        )

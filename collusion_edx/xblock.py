@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from django.apps import apps
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext
 from web_fragments.fragment import Fragment
 from webob import Response
 from xblock.completable import XBlockCompletionMode
@@ -15,6 +15,11 @@ from xblock.utils.studio_editable import StudioEditableXBlockMixin
 
 from .conf import conf
 from .report.pages import render
+
+
+def gettext_noop(text: str) -> str:
+    """Django's own reads the settings, and the platform may list its blocks before it has any."""
+    return text
 
 
 def _in_lms() -> bool:

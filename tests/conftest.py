@@ -1,13 +1,11 @@
 """Tests run on SQLite. With TEST_DATABASE=mysql, those that use the database run on MySQL, with Redis at hand."""
 
-import shutil
-
 import pytest
 from django.db import connections
 from lms.celery import APP
 
 from tests import lms, services
-from tests.settings import FOLDER, ON_MYSQL
+from tests.settings import ON_MYSQL
 
 DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 
@@ -31,11 +29,6 @@ def pytest_sessionfinish(session):
     if session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
         reporter.write_line("\nTests were skipped, which --no-skips forbids.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-
-def pytest_unconfigure(config):
-    if not hasattr(config, "workerinput"):  # pytest-xdist's workers share the folder with their parent.
-        shutil.rmtree(FOLDER)
 
 
 @pytest.fixture(scope="session")

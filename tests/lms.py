@@ -91,9 +91,9 @@ def set_grade(user, course_id, percent, passed):
     )
 
 
-def retire(user):
+def retire(user, signal=USER_RETIRE_LMS_MISC):
     UserRetirementStatus.objects.create(user=user, original_username=user.username)
-    USER_RETIRE_LMS_MISC.send(sender=None, user=user)
+    signal.send(sender=None, user=user)
     User.objects.filter(id=user.id).update(username=f"{settings.RETIRED_USERNAME_PREFIX}{user.id}", is_active=False)
 
 

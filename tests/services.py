@@ -214,4 +214,3 @@ def migrated_mysql():
         yield server
     finally:
         server.kill()
-        shutil.rmtree(FOLDER)

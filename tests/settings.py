@@ -1,6 +1,8 @@
 """A small LMS. As in the real one, the plugin gets in through its entry point and its settings hooks alone."""
 
+import atexit
 import os
+import shutil
 import sys
 import tempfile
 from ast import literal_eval
@@ -23,9 +25,10 @@ if str(FAKE_LMS) not in sys.path:
     sys.path.insert(0, str(FAKE_LMS))
 
 # Each run has its own databases and sockets. Workers and other child processes inherit the folder.
-if "TEST_FOLDER" not in os.environ:
-    os.environ["TEST_FOLDER"] = tempfile.mkdtemp(prefix="collusion-edx-tests-")
-FOLDER = Path(os.environ["TEST_FOLDER"])
+if "COLLUSION_TEST_FOLDER" not in os.environ:
+    os.environ["COLLUSION_TEST_FOLDER"] = tempfile.mkdtemp(prefix="collusion-edx-tests-")
+    atexit.register(shutil.rmtree, os.environ["COLLUSION_TEST_FOLDER"])
+FOLDER = Path(os.environ["COLLUSION_TEST_FOLDER"])
 ON_MYSQL = os.environ.get("TEST_DATABASE") == "mysql"
 
 if ON_MYSQL:

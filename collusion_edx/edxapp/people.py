@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -12,6 +13,8 @@ from django.contrib.auth import get_user_model
 from collusion_edx.analysis.inputs import Grade, Learner
 
 from .courses import available, platform_key
+
+log = logging.getLogger(__name__)
 
 
 def _learners(rows: Iterable[tuple[int, str]]) -> tuple[Learner, ...]:
@@ -29,10 +32,12 @@ def staff(course_id: str) -> tuple[Learner, ...]:
         roles.CourseStaffRole(key).users_with_role(),
         roles.CourseLimitedStaffRole(key).users_with_role(),
         roles.CourseInstructorRole(key).users_with_role(),
-        roles.OrgStaffRole(key.org).users_with_role(),
-        roles.OrgInstructorRole(key.org).users_with_role(),
         get_user_model().objects.filter(is_staff=True),
     ]
+    try:
+        groups += [role(key.org).users_with_role() for role in (roles.OrgStaffRole, roles.OrgInstructorRole)]
+    except ValueError:  # With openedx-authz on for the whole site, the platform can list only a course's roles.
+        log.warning("Cannot list the staff of %s, so any who answer in %s count as learners.", key.org, course_id)
     return _learners(row for users in groups for row in users.values_list("id", "username"))
 
 

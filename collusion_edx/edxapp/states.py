@@ -18,7 +18,7 @@ from collusion_edx.reading.limits import MAX_TITLE, SkipError
 from collusion_edx.reading.problems import UNRANDOMISED_SEED, State, inputs_of_state
 from collusion_edx.reading.records import Input, Rescore, Submission
 
-from .courses import Placement, available, outline, platform_key
+from .courses import Placement, available, course_exists, outline, platform_key
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +40,9 @@ def history(course_id: str, progress: Callable[[float], None] | None = None) -> 
     """
     if not available():
         raise InputError("The LMS's history can only be read inside an LMS.")
-    if (problems := outline(course_id)) is None:
+    if not course_exists(course_id):
         raise InputError(f"The LMS has no course {course_id}.")
+    problems = outline(course_id) or {}
     for modules in _batches(course_id, progress):
         yield from _records_of_batch(course_id, modules, problems)
 

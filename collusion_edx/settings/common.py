@@ -5,6 +5,7 @@ from typing import Any
 
 BACKEND = "collusion_edx.tracking.Backend"
 MAKO_FOLDER = str(Path(__file__).parent.parent / "templates")
+TAB_PATHS = r"^/exam-integrity/"
 
 
 def add_entries(settings: Any, name: str, entries: dict[str, Any]) -> None:
@@ -15,9 +16,15 @@ def add_entries(settings: Any, name: str, entries: dict[str, Any]) -> None:
     setattr(settings, name, present)
 
 
+def _add_item(settings: Any, name: str, item: str) -> None:
+    present = getattr(settings, name, None) or []
+    if item not in present:
+        present += (item,)  # A list grows in place, since other settings may hold that very list.
+    setattr(settings, name, present)
+
+
 def plugin_settings(settings: Any) -> None:
     add_entries(settings, "EVENT_TRACKING_BACKENDS", {"collusion_edx": {"ENGINE": BACKEND}})
-    folders = getattr(settings, "MAKO_TEMPLATE_DIRS_BASE", [])
-    if MAKO_FOLDER not in folders:
-        folders.append(MAKO_FOLDER)  # In place, since the platform's template engine may hold this very list.
-    settings.MAKO_TEMPLATE_DIRS_BASE = folders
+    _add_item(settings, "MAKO_TEMPLATE_DIRS_BASE", MAKO_FOLDER)
+    # The LMS would copy the tab's forms, with their names and notes, into the tracking log that researchers get.
+    _add_item(settings, "TRACKING_IGNORE_URL_PATTERNS", TAB_PATHS)

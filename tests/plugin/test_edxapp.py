@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 from django.contrib.auth.models import AnonymousUser
 from django.http import Http404
@@ -32,6 +34,11 @@ def test_staff_are_exactly_those_with_staff_access(course, learner, other_staff)
     assert [edxapp.is_staff(user, course) for user in allowed] == [True] * len(allowed)
     assert [edxapp.is_staff(user, course) for user in refused] == [False] * len(refused)
     assert edxapp.staff(course) == tuple(Learner(str(user.id), user.username) for user in allowed)
+
+
+def test_course_staff_are_listed_where_the_platform_cannot_list_an_organisations(staff, monkeypatch):
+    monkeypatch.setattr("common.djangoapps.student.roles.OrgStaffRole", Mock(side_effect=ValueError))
+    assert edxapp.staff(COURSE) == (Learner(str(staff.id), staff.username),)
 
 
 def test_outline_is_in_course_order_with_names_and_flags():

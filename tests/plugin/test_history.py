@@ -132,9 +132,17 @@ def test_queries_and_progress_go_by_the_batch(course, monkeypatch, django_assert
         Sitting(lms.add_user(f"learner{number}")).submit(0)
     monkeypatch.setattr(states, "BATCH", 4)
     shares = []
-    with django_assert_num_queries(3 + 2 * 3):  # The outline and the ids; then states, usernames and history.
+    with django_assert_num_queries(
+        4 + 2 * 3
+    ):  # The course, its outline and the ids; then states, usernames and history.
         assert len({record.learner for record in edxapp.history(COURSE, shares.append)}) == 6
     assert shares == [0, 4 / 6]
+
+
+def test_a_problem_that_left_the_course_is_still_read(sitting):
+    sitting.submit(0)
+    lms.add_course(exams=None)
+    assert read() == [(Submission, "choice_0", False)]
 
 
 def test_an_unknown_course_is_refused(db):

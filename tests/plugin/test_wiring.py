@@ -1,3 +1,4 @@
+import re
 from copy import deepcopy
 from datetime import timedelta
 from importlib.metadata import entry_points
@@ -11,9 +12,10 @@ from django.core.checks import run_checks
 from django.urls import reverse
 from lms.celery import APP
 from opaque_keys.edx.keys import CourseKey
+from openedx.core.djangoapps.user_api.accounts import signals
 from openedx_filters.learning.filters import InstructorDashboardRenderStarted, InstructorDashboardTabsRequested
 
-from collusion_edx import beat, checks
+from collusion_edx import beat, checks, urls
 from collusion_edx.conf import Conf, Setting, conf
 from collusion_edx.models import Entry
 from collusion_edx.settings import common, production
@@ -40,11 +42,13 @@ class TestSettings:
         loaded = load_settings(
             EVENT_TRACKING_BACKENDS={"tracking_logs": {"ENGINE": "theirs"}},
             MAKO_TEMPLATE_DIRS_BASE=["theirs"],
+            TRACKING_IGNORE_URL_PATTERNS=("^/login",),
             CELERYBEAT_SCHEDULE={"refresh-saml-metadata": "theirs", "collusion-edx-sweep": "the operator's"},
             OPEN_EDX_FILTERS_CONFIG={LEGACY_FILTER: {"fail_silently": False, "pipeline": ["theirs"]}, "other": "step"},
         )
         assert list(loaded.EVENT_TRACKING_BACKENDS) == ["tracking_logs", "collusion_edx"]
         assert ["theirs", common.MAKO_FOLDER] == loaded.MAKO_TEMPLATE_DIRS_BASE
+        assert ("^/login", common.TAB_PATHS) == loaded.TRACKING_IGNORE_URL_PATTERNS
         assert list(loaded.CELERYBEAT_SCHEDULE.values())[:2] == ["theirs", "the operator's"]
         filters, ours = loaded.OPEN_EDX_FILTERS_CONFIG, production.FILTER_STEPS[LEGACY_FILTER]
         assert filters[LEGACY_FILTER] == {"fail_silently": False, "pipeline": ["theirs", ours]}
@@ -64,6 +68,10 @@ class TestSettings:
         assert entries["collusion-edx-scan"].schedule.run_every == timedelta(minutes=15)
         settings.COLLUSION_EDX_SCAN_MINUTES = 5
         assert entries["collusion-edx-scan"].schedule.run_every == timedelta(minutes=5)
+
+    def test_the_tabs_forms_stay_out_of_the_tracking_log(self, settings):
+        [ignored] = settings.TRACKING_IGNORE_URL_PATTERNS
+        assert all(re.match(ignored, f"/{url.pattern}") for url in urls.urlpatterns)
 
     def test_scans_use_a_queue_that_tutors_worker_consumes(self):
         assert conf.queue == "edx.lms.core.high_mem"
@@ -94,6 +102,7 @@ class TestChecks:
             ("CELERY_QUEUES", {"edx.lms.core.default": {}}, "W004", "high_mem"),
             ("MAKO_TEMPLATE_DIRS_BASE", [], "W005", "instructor dashboard"),
             ("COLLUSION_EDX_RUN_JOBS_IN_THREAD", True, "W006", "demo"),
+            ("TRACKING_IGNORE_URL_PATTERNS", ["^/login"], "W007", "tracking log"),
         ],
     )
     def test_a_wrong_setting_is_explained(self, settings, name, value, code, said):
@@ -162,9 +171,10 @@ class TestLinks:
         assert links(staff) == [True, False, True]
 
 
-def test_the_platforms_retirement_signal_removes_that_learner_alone(learner):
+@pytest.mark.parametrize("signal", [signals.USER_RETIRE_LMS_MISC, signals.USER_RETIRE_LMS_CRITICAL])
+def test_a_retirement_signal_removes_that_learner_alone(learner, signal):
     classmate = lms.add_user("classmate")
     for user in (learner, classmate):
         Backend().send(submission(user))
-    lms.retire(learner)
+    lms.retire(learner, signal)
     assert set(Entry.objects.exclude(learner="").values_list("learner", flat=True)) == {str(classmate.id)}

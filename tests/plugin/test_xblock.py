@@ -86,11 +86,14 @@ def test_the_only_handler_refuses_in_the_lms(learner):
 
 def test_studio_loads_the_block_and_the_tab_without_the_app():
     studio = f"""
-import sys, types, django, webob
+import os, sys, types, django, webob
+del os.environ["DJANGO_SETTINGS_MODULE"]
 from django.conf import settings
+from xblock.core import XBlock
+XBlock.load_class("exam_integrity")
+assert not settings.configured
 settings.configure()
 django.setup()
-from xblock.core import XBlock
 from collusion_edx.edxapp.tab import IntegrityTab
 from tests.xblocks import Runtime
 
