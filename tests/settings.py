@@ -27,7 +27,7 @@ if str(FAKE_LMS) not in sys.path:
 # Each run has its own databases and sockets. Workers and other child processes inherit the folder.
 if "COLLUSION_TEST_FOLDER" not in os.environ:
     os.environ["COLLUSION_TEST_FOLDER"] = tempfile.mkdtemp(prefix="collusion-edx-tests-")
-    atexit.register(shutil.rmtree, os.environ["COLLUSION_TEST_FOLDER"])
+    atexit.register(shutil.rmtree, os.environ["COLLUSION_TEST_FOLDER"], ignore_errors=True)
 FOLDER = Path(os.environ["COLLUSION_TEST_FOLDER"])
 ON_MYSQL = os.environ.get("TEST_DATABASE") == "mysql"
 
