@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
 from typing import Any
@@ -27,7 +27,9 @@ from .sources import Text, listed, texts
 from .streams import BlockReader, Remarks
 from .times import TIME_WIDTH, utc_seconds
 
-_CHUNK_CELLS = 1_500_000
+_CHUNK_CELLS = 4_000_000
+# Bytes cost no Python object for each cell, and nearly every time is distinct. Categories would sort the many names.
+_TYPES = {"time": f"S{TIME_WIDTH}", "username": "object"}
 
 
 @dataclass(frozen=True)
@@ -73,24 +75,24 @@ class Table:
         )
 
 
-@dataclass
-class _Growing:
-    """Remembers each spelling, so that only new ones are cleaned."""
+class _Growing(dict[str, int]):
+    """A column that is being read. It holds the code for each spelling, so that only new ones are cleaned."""
 
-    values: Codes[str] = field(default_factory=lambda: Codes({"": 0}))
-    spellings: dict[str, int] = field(default_factory=dict)
-    parts: list[Ints] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.texts = Codes({"": 0})
+        self.parts: list[Ints] = []
 
-    def coded(self, spellings: Sequence[str], positions: Ints) -> Ints:
-        for text in [text for text in spellings if text not in self.spellings]:
-            self.spellings[text] = self.values[_clean(text)]
-        narrow = np.min_scalar_type(-len(self.values))
-        codes: Ints = np.fromiter(map(self.spellings.__getitem__, spellings), narrow, len(spellings))[positions]
-        return codes
+    def __missing__(self, spelling: str) -> int:
+        self[spelling] = code = self.texts[_clean(spelling)]
+        return code
+
+    def coded(self, positions: Ints, spellings: Sequence[str]) -> Ints:
+        codes = np.fromiter(map(self.__getitem__, spellings), np.int32, len(spellings))
+        return codes.astype(np.min_scalar_type(-len(self.texts)))[positions]
 
     def column(self) -> Column:
         parts, self.parts = self.parts, []
-        return Column(np.concatenate(parts), list(self.values))
+        return Column(np.concatenate(parts), list(self.texts))
 
 
 def read_table(
@@ -103,24 +105,22 @@ def read_table(
     """The columns at `positions`. `check` is told as they grow how many distinct values each has, and may raise."""
     columns = {name: _Growing() for name in positions}
     seconds: list[Floats] = []
-    time = positions.get("time")
-    with closing(_chunks(text, header, set(positions.values()), time, remarks)) as chunks:
+    with closing(_chunks(text, header, positions, remarks)) as chunks:
         for chunk in chunks:
             coded, known = {}, np.full(len(chunk), np.nan)
             for name, position in positions.items():
-                if position == time:
+                if name == "time":
                     known, spellings, codes = utc_seconds(np.asarray(chunk[position], f"S{TIME_WIDTH}"))
                 else:
-                    spellings, codes = chunk[position].array.categories.tolist(), chunk[position].array.codes
-                coded[name] = columns[name].coded(spellings, codes)
-            spilled = chunk[len(header.cells)].array
-            spilled = np.array([bool(cell.strip()) for cell in spilled.categories], bool)[spilled.codes]
+                    codes, spellings = _factorized(chunk[position])
+                coded[name] = columns[name].coded(codes, spellings)
+            spilled = _Growing().coded(*_factorized(chunk[len(header.cells)])) != 0
             remarks.skipped[Skip.TOO_MANY_CELLS] += int(spilled.sum())
             keep = ~spilled & np.logical_or.reduce([codes != 0 for codes in coded.values()])
             for name, codes in coded.items():
                 columns[name].parts.append(codes[keep])
             seconds.append(known[keep])
-            check({name: len(column.values) - 1 for name, column in columns.items()})
+            check({name: len(column.texts) - 1 for name, column in columns.items()})
     table = Table(text.name, {name: column.column() for name, column in columns.items()}, np.concatenate(seconds))
     return _without_headers(table, {name: header.cells[position] for name, position in positions.items()})
 
@@ -139,16 +139,13 @@ def read_columns(
     raise InputError(f"{path} has no header with the column {' and '.join(required)}.")
 
 
-def _chunks(
-    text: Text, header: Header, wanted: set[int], time: int | None, remarks: Remarks
-) -> Generator[Any, None, None]:
+def _chunks(text: Text, header: Header, positions: Mapping[str, int], remarks: Remarks) -> Generator[Any, None, None]:
     """Frames with one more column than the header, which catches rows that a stray separator has shifted."""
     import pandas as pd
 
     width = len(header.cells) + 1
-    # Columns of bytes cost no Python object a cell, and nearly every time is distinct.
-    types = {position: "category" if position in wanted else "S1" for position in range(width)}
-    types |= {width - 1: "category"} | ({} if time is None else {time: f"S{TIME_WIDTH}"})
+    types = dict.fromkeys(range(width - 1), "S1") | {width - 1: "category"}
+    types |= {position: _TYPES.get(name, "category") for name, position in positions.items()}
     # pandas takes the width from the first row, so it is given an empty one.
     first = header.separator.join(['""'] * width).encode() + b"\n"
     file = io.BufferedReader(BlockReader(chain([first], text.blocks(header.end))))
@@ -176,6 +173,11 @@ def _chunks(
         cause = "a quotation mark that is never closed" if "inside string" in str(error) else "rows that are not CSV"
         raise InputError(f"{text.name} has {cause}.") from error
     remarks.skipped[Skip.TOO_MANY_CELLS] += sum(str(warning.message).count("Skipping line") for warning in caught)
+
+
+def _factorized(cells: Any) -> tuple[Ints, list[str]]:
+    codes, values = (cells.array.codes, cells.array.categories) if cells.dtype == "category" else cells.factorize()
+    return codes, values.tolist()
 
 
 def _clean(text: str) -> str:
