@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from django.http import HttpResponse, JsonResponse
+from msgspec.structs import replace
 
 from collusion_edx import api
 from collusion_edx.analysis.cases import Case
@@ -34,10 +35,13 @@ def compare(visit: Visit) -> HttpResponse:
     context: dict[str, object] = {"form": form}
     if "result" in visit.request.GET:
         outcome = _last_asked(visit)
-        context["job"] = job_context(outcome.job, visit.url("comparison_progress"))
+        job = outcome.job
         if not visit.hide_names:
             form.initial = visit.carried("pair").dict()
-        if outcome.value and not (outcome.job and (outcome.job.active or outcome.job.failure)):
+        elif job:
+            job = replace(job, message="")  # A refusal quotes the username.
+        context["job"] = job_context(job, visit.url("comparison_progress"))
+        if outcome.value and not (job and (job.active or job.failure)):
             api.log_access(visit.course_id, api.AccessKind.COMPARED, by=visit.actor)
             context["evidence"] = evidence_context(outcome.value, hide_names=visit.hide_names, budget=ANSWERS_BUDGET)
             context["stale"] = outcome.stale

@@ -5,7 +5,10 @@
   const root = document.getElementById("collusion-edx");
   const LONGEST_WAIT = 10000;
 
-  const typing = () => root.contains(document.activeElement) && document.activeElement.matches("input, textarea");
+  function typing() {
+    const field = root.querySelector("input:focus");
+    return field !== null && field.value !== field.defaultValue;
+  }
 
   async function follow(panel, wait) {
     try {

@@ -117,3 +117,5 @@ def test_a_comparison_says_why_it_cannot_be_made(teacher, scanned):
     assert (
         "nobody_by_that_name" in page(compare(teacher, someone, "nobody_by_that_name")).select_one("[role=alert]").text
     )
+    teacher.post(url("names"), {"hide": "1"})
+    assert "nobody_by_that_name" not in body(teacher.get(url("compare"), {"result": ""}))
