@@ -50,6 +50,7 @@ setup(
             "axe-playwright-python",
             "beautifulsoup4",
             "build",
+            "celery[redis]",
             "edx-django-utils",
             "event-tracking",
             "hypothesis",
@@ -62,7 +63,7 @@ setup(
             "tutor>=20",
             "xblocks-contrib>=0.13",
         ],
-        "mysql": ["mysqlclient", "redis"],
+        "mysql": ["mysqlclient"],  # Apart, because it needs a compiler.
         "lint": [
             "celery-types",
             "django-stubs~=6.1.4",
