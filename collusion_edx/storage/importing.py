@@ -82,10 +82,10 @@ def import_records(records: Iterable[Record]) -> dict[str, int]:
     return dict(added)
 
 
-def backfill(course: Course) -> int:
+def backfill(course: Course, progress: Callable[[float], None]) -> int:
     """Stores the attempts in the LMS's history that no other source has brought."""
     clicks = _Clicks(Replay(course.key, Ledger.cached(course).caught_up(course).with_pending(course)).history())
-    history = (said for record in edxapp.history(course.key) for said in said_in(record, Source.LMS_HISTORY))
+    history = (said for record in edxapp.history(course.key, progress) for said in said_in(record, Source.LMS_HISTORY))
     return _add(course, (said for said in history if said not in clicks), RetiredUsers(edxapp.retired()))
 
 

@@ -160,7 +160,8 @@ class Lease:
     def report(self, stage: Stage, done: float) -> None:
         if stage != self.job.stage or time.monotonic() - self._reported_at > 1:
             self.job.stage, self._reported_at = stage, time.monotonic()
-            self._row().update(stage=stage, progress=(list(Stage).index(stage) + done) / len(Stage))
+            stages = [Stage.READING] if self.job.kind == JobKind.BACKFILL else list(Stage)
+            self._row().update(stage=stage, progress=(stages.index(stage) + done) / len(stages))
 
     def _row(self) -> QuerySet[Job]:
         return Job.objects.filter(pk=self.job.pk, token=self.token)

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 
 from django.db.models import F, Q
@@ -157,7 +158,7 @@ def _carry_out(lease: Lease, progress: Progress | None) -> int:
         while lease.is_mine():
             with suppress(Superseded):
                 if work == BACKFILL:
-                    return importing.backfill(lease.job.course)
+                    return importing.backfill(lease.job.course, partial(report, Stage.READING))
                 _analyse(lease, work, report)
                 return 0
         raise InputError(f"The {work.kind} of {lease.job.course.key} was interrupted.")

@@ -186,6 +186,16 @@ def test_a_backfill_is_followed_by_a_scan(stored, django_capture_on_commit_callb
     assert course.backfill.state == course.scan.state == JobState.DONE
 
 
+def test_a_backfill_shows_its_progress(stored, monkeypatch):
+    def history(course_id, progress):
+        progress(0.5)
+        assert api.get_job(COURSE, JobKind.BACKFILL).progress == 0.5
+        yield click()
+
+    monkeypatch.setattr("collusion_edx.edxapp.history", history)
+    assert api.backfill_course(COURSE) == 1
+
+
 def test_the_demo_runs_jobs_in_a_thread(transactional_db, stored, settings, sent):
     settings.COLLUSION_EDX_RUN_JOBS_IN_THREAD = True
     api.request_scan(COURSE)
