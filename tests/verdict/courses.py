@@ -73,12 +73,12 @@ def pick(rng, weights):
     return (np.log(weights) + rng.gumbel(size=weights.shape)).argmax(-1)
 
 
-def plain(rng, learners=80, questions=60, exams=4, ease=0.9):
+def plain(rng, learners=80, questions=60, exams=4, ease=0.9, topics=6, topic_spread=0.3):
     """Ability varies by exam and by topic, and the able are drawn to the best distractors."""
     exam = np.arange(questions) * exams // questions
     ability = rng.normal(size=(learners, 1))
     level = ability + rng.normal(0, 0.4, (learners, exams))[:, exam]
-    level += rng.normal(0, 0.3, (learners, 6))[:, rng.integers(6, size=questions)]
+    level += rng.normal(0, topic_spread, (learners, topics))[:, rng.integers(topics, size=questions)]
     logits = rng.lognormal(-0.3, 0.3, questions) * level + rng.normal(ease, 0.8, questions)
     correct = rng.random(logits.shape) < 1 / (1 + np.exp(-logits))
     key = rng.integers(4, size=questions)
@@ -161,6 +161,22 @@ def one_option(rng):
     unsure[:9] = unsure[17:] = False
     course.put(unsure, OPTIONS[1])
     return course
+
+
+def cycles(rng):
+    """Six learners give up and tick ABCDABCD, ABCABC or ABAB, from the start or from half-way."""
+    course = plain(rng)
+    for row, period in enumerate([4, 4, 3, 3, 2, 2]):
+        start = rng.choice([0, 30])
+        course.put(np.s_[row, start:], OPTIONS[np.arange(start, 60) % period])
+    return course
+
+
+def key_first(rng):
+    """Authors often write the right option first and let the platform shuffle, so right answers look like a run."""
+    course = plain(rng)
+    position = np.searchsorted(OPTIONS, course.text) - np.searchsorted(OPTIONS, course.key)
+    return replace(course, text=OPTIONS[position % 4], key=np.full(60, OPTIONS[0], object))
 
 
 def perfect_scorers(rng):
@@ -246,6 +262,8 @@ SHAPES = {
     "class of ten": lambda rng: plain(rng, learners=10),
     "one exam": lambda rng: plain(rng, exams=1),
     "thirty exams": lambda rng: plain(rng, questions=150, exams=30),
+    "two unrelated topics": lambda rng: plain(rng, learners=200, questions=150, topics=2, topic_spread=1.5),
+    "two topics, small class": lambda rng: plain(rng, learners=40, topics=2, topic_spread=1.5),
     "no times": no_times,
     "one Submit": one_submit,
     "friends side by side": friends,
@@ -253,6 +271,8 @@ SHAPES = {
     "late joiners": late_joiners,
     "blind guessers": blind_guessers,
     "one favourite option": one_option,
+    "cycles of options": cycles,
+    "right option always first": key_first,
     "perfect scorers": perfect_scorers,
     "checkboxes": checkboxes,
     "typed answers": typed,

@@ -128,7 +128,8 @@ class GroupTest:
         if not len(members):
             return nobody
         # The model of the whole class judges whether the group exists, since leaving it out makes its errors look rare.
-        proof = Ring(self._honest.model, self._exam_of, members, ignored).evidence() + np.log(1 - PAIR_SHARE)
+        ring = Ring(self._honest.model, self._exam_of, members, ignored)
+        proof = ring.evidence() + np.log(1 - PAIR_SHARE) if ring.errs_alike() else -np.inf
         if small and np.isfinite(linked[members]).sum() >= 2:
             proof = max(proof, linked[members].max())
         return (members, np.minimum(own - price, proof)) if proof > self._pairs.bar else nobody

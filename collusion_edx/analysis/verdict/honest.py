@@ -9,6 +9,7 @@ from ..sheet import GAP, Sheet
 from .model import Model, fit_model
 from .patterns import carried_errors, habits, runs
 from .responses import NO_TRAIT, read_responses
+from .topics import topic_splits
 
 
 class Honest:
@@ -27,6 +28,7 @@ class Honest:
         in_runs = runs(sheet, rough)
         self._aside = habits(rough, responses.wording) | habits(rough, responses.ticks)
         self._aside |= carried_errors(rough, sheet.exam_of)
+        self._facets += topic_splits(rough)
         del rough
         self._answer = np.where(in_runs, np.int32(GAP), responses.answer)
         self.model = self.without(np.empty(0, np.intp))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,6 +33,10 @@ class Model:
     starts: Ints
     popularity: Floats  # Its share of the question's wrong answers; 0 for RIGHT.
     class_chance: Floats  # Its share of all of the question's answers.
+
+    def commonest_errors(self) -> Ints:
+        """For each question, its most popular wrong answer, or RIGHT where it has none."""
+        return np.array([self.popularity[start:end].argmax() for start, end in pairwise(self.starts)])
 
 
 def fit_model(answer: Ints, starts: Ints, facets: list[Ints], fit_on: Bools) -> Model:

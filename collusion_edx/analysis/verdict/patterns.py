@@ -11,8 +11,8 @@ from ..sheet import GAP, Sheet
 from .model import Model
 from .responses import NO_TRAIT, RIGHT
 
-# A run starts at one question in a hundred, and then lasts ten on average.
-RUN_STARTS, RUN_GOES_ON = 0.01, 0.9
+# The chance that a run with this period starts at a question. It then lasts ten on average.
+RUN_STARTS, RUN_GOES_ON = {1: 0.01, 3: 0.001, 4: 0.001}, 0.9
 SURPRISING = 0.001
 STRONG_CORRELATION = 0.5
 LIFT = 2
@@ -21,29 +21,35 @@ CLASSMATES = 1000
 
 
 def runs(sheet: Sheet, model: Model) -> Bools:
-    """Answers that more likely than not belong to a run of one repeated option, by a two-state Markov chain."""
+    """Answers that more likely than not belong to a run of one option, or of a cycle such as ABCD."""
     answered = sheet.first != GAP
     spelling = np.column_stack([codes[column] for codes, column in zip(sheet.spelling, sheet.first.T, strict=True)])
     # In the order in which each learner answered, with gaps last.
     order = np.argsort(np.where(answered, np.nan_to_num(sheet.answered_at), np.inf), axis=1, kind="stable")
     spelling, chance, answered = (np.take_along_axis(a, order, 1).T.copy() for a in (spelling, model.chance, answered))
-    ratio = np.zeros(chance.shape, np.float32)
-    ratio[1:] = ((spelling[1:] == spelling[:-1]) & answered[1:]) / chance[1:]
-
-    ahead, filtered = np.zeros(chance.shape, np.float32), np.zeros(chance.shape, np.float32)
-    for step in range(1, len(ratio)):
-        ahead[step] = RUN_STARTS + (RUN_GOES_ON - RUN_STARTS) * filtered[step - 1]
-        filtered[step] = ahead[step] * ratio[step] / (ahead[step] * ratio[step] + 1 - ahead[step])
-    for step in range(len(ratio) - 2, -1, -1):
-        stays = RUN_GOES_ON * filtered[step + 1] / ahead[step + 1]
-        leaves = (1 - RUN_GOES_ON) * (1 - filtered[step + 1]) / (1 - ahead[step + 1])
-        filtered[step] *= np.where(answered[step + 1], stays + leaves, 1)
-
-    repeats = filtered > 0.5
-    repeats[:-1] |= repeats[1:].copy()  # The answer that a run repeats belongs to it too.
+    in_run = np.zeros(chance.shape, bool)
+    for period, starts in RUN_STARTS.items():
+        ratio = np.zeros(chance.shape, np.float32)
+        ratio[period:] = ((spelling[period:] == spelling[:-period]) & answered[period:]) / chance[period:]
+        repeats = _run_chances(ratio, answered, starts) > 0.5
+        in_run |= repeats
+        in_run[:-period] |= repeats[period:]  # The answers that a run repeats belong to it too.
     found = np.empty(order.shape, bool)
-    np.put_along_axis(found, order, repeats.T, 1)
+    np.put_along_axis(found, order, in_run.T, 1)
     return found
+
+
+def _run_chances(ratio: Floats, answered: Bools, starts: float) -> Floats:
+    """Forward and backward through a two-state Markov chain, given each answer's likelihood ratio for "in a run"."""
+    ahead, running = np.zeros_like(ratio), np.zeros_like(ratio)
+    for step in range(1, len(ratio)):
+        ahead[step] = starts + (RUN_GOES_ON - starts) * running[step - 1]
+        running[step] = ahead[step] * ratio[step] / (ahead[step] * ratio[step] + 1 - ahead[step])
+    for step in range(len(ratio) - 2, -1, -1):
+        stays = RUN_GOES_ON * running[step + 1] / ahead[step + 1]
+        leaves = (1 - RUN_GOES_ON) * (1 - running[step + 1]) / (1 - ahead[step + 1])
+        running[step] *= np.where(answered[step + 1], stays + leaves, 1)
+    return running
 
 
 def habits(model: Model, trait: Ints) -> Bools:

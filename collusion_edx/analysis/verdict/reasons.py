@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 
@@ -32,7 +31,7 @@ class Reasons:
     def __init__(self, sheet: Sheet, model: Model, pairs: PairTest, judged: int) -> None:
         self._sheet, self._model, self._pairs, self._judged = sheet, model, pairs, judged
         self._gave = [np.bincount(column + 1) for column in sheet.first.T]
-        self._commonest_error = [int(model.popularity[a:b].argmax()) for a, b in pairwise(model.starts)]
+        self._commonest_error = model.commonest_errors()
         self._class_times, self._class_gaps = [], []
         for column in sheet.submitted_at.T:
             times = np.sort(column[~np.isnan(column)])

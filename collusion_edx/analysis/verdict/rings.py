@@ -29,6 +29,7 @@ class Ring:
         self._question_of = np.repeat(np.arange(len(exam_of)), np.diff(self._starts))
         answer, chance = self._rows(members)
         self._slot, self._answered = self._starts[:-1] + answer.clip(0), answer != GAP
+        self._given = np.bincount(self._slot[self._answered], minlength=self._starts[-1])
         # What a member adds to the log odds of the sheet's holding their answer, by rate.
         rates = RATES[:, None, None]
         self._vote = np.log1p(rates / (1 - rates) / chance) * self._answered
@@ -66,11 +67,23 @@ class Ring:
 
     def errors(self) -> Ints:
         """For each question, the wrong answer that the sheet probably holds and two members gave, or RIGHT."""
-        given = np.bincount(self._slot[self._answered], minlength=self._starts[-1])
-        slots = np.flatnonzero((self._sheet > 0.5) & (given >= 2))
+        slots = np.flatnonzero((self._sheet > 0.5) & (self._given >= 2))
         errors = np.full(len(self._exam_of), RIGHT)
         errors[self._question_of[slots]] = slots - self._starts[self._question_of[slots]]
         return errors
+
+    def errs_alike(self) -> bool:
+        """Whether the members pick the same wrong answer on the questions that most of them get wrong.
+
+        Two who follow a sheet agree beyond chance at least the square of the rate. Two with the same weak topic do not.
+        """
+        mostly_wrong = 2 * self._given[self._starts[:-1]] < self._answered.sum(0)
+        given = self._given * mostly_wrong[self._question_of]
+        given[self._starts[:-1]] = 0
+        erred, matches = (np.add.reduceat(values, self._starts[:-1]) for values in (given, self._model.popularity**2))
+        pairs = erred * (erred - 1)
+        by_chance = pairs @ matches
+        return bool(given @ (given - 1) - by_chance > RATES[0] ** 2 * (pairs.sum() - by_chance))
 
     def _rows(self, learners: Ints) -> tuple[Ints, Floats]:
         return self._model.answer[learners], np.where(self._ignored, np.float32(1), self._model.chance[learners])
