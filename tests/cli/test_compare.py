@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.methods import METHODS, ddclone
 
 
 @pytest.fixture
@@ -54,6 +54,14 @@ def test_a_truth_that_cannot_be_used_is_refused(cli, table, truth, text, cause):
     ran = cli("compare", table, "--truth", truth)
     assert (ran.status, ran.out, ran.err.count("\n")) == (1, "", 1)
     assert cause in ran.err
+
+
+def test_a_method_that_refuses_the_course_leaves_the_others(cli, table, truth, monkeypatch):
+    monkeypatch.setattr(ddclone, "LARGEST_PART", 2)
+    ran = cli("compare", table, "--truth", truth, "--json")
+    scored = json.loads(ran.out)
+    assert (ran.status, list(scored["refused"]), len(scored["methods"])) == (0, ["ddclone"], len(METHODS) - 1)
+    assert "ddclone did not run" in cli("compare", table, "--truth", truth).out
 
 
 def test_a_class_list_is_no_truth(cli, table):
