@@ -5,7 +5,6 @@ python benchmarks/pages.py [--learners 20000]
 
 import argparse
 import os
-import shutil
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -91,20 +90,16 @@ def main():
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     sys.path.insert(0, str(Path(__file__).parent.parent))
     django.setup()
-    from django.conf import settings
     from django.core.management import call_command
     from django.test import Client
 
     from collusion_edx.report.pages import PACKAGE
     from tests import lms
 
-    try:
-        call_command("migrate", run_syncdb=True, verbosity=0)
-        client = Client()
-        client.force_login(lms.add_user("operator", id=1, is_staff=True))
-        small, large = measure(client, 150), measure(client, learners)
-    finally:
-        shutil.rmtree(settings.FOLDER)
+    call_command("migrate", run_syncdb=True, verbosity=0)
+    client = Client()
+    client.force_login(lms.add_user("operator", id=1, is_staff=True))
+    small, large = measure(client, 150), measure(client, learners)
     assets = sum(path.stat().st_size for path in (PACKAGE / "static/collusion_edx").glob("dashboard.*"))
     holds = True
     for page, (_, few), (size, many) in zip(PAGES, small, large, strict=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -17,7 +18,7 @@ from .formats import number
 from .heatmap import heatmap_figure
 from .marks import Marks, mark_groups
 from .people import members
-from .svg import Table
+from .svg import Figure, Table
 
 
 def method_summary(name: str, result: MethodResult | None) -> dict[str, object]:
@@ -29,6 +30,16 @@ def method_summary(name: str, result: MethodResult | None) -> dict[str, object]:
         "facts": wording.method_facts(result) if result else [],
         "opens_cases": name == DEFAULT,
     }
+
+
+def method_heatmap(result: MethodResult, marks: Marks, title: str) -> Figure | None:
+    if result.heatmap is None:
+        return None
+    figure = heatmap_figure(result.heatmap, marks, title)
+    part = _(
+        "It shows %(count)s learners, the largest groups first; in a large class, only those and their neighbours."
+    )
+    return replace(figure, caption=f"{figure.caption} {part % {'count': len(result.heatmap.labels)}}")
 
 
 def method_context(
@@ -47,7 +58,7 @@ def method_context(
             )
             for at in (range(len(groups)) if shown is None else shown)
         ],
-        "heatmap": result.heatmap and heatmap_figure(result.heatmap, marks, _("Heatmap of answers")),
+        "heatmap": method_heatmap(result, marks, _("Heatmap of answers")),
     }
 
 

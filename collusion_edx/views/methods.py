@@ -9,9 +9,8 @@ from collusion_edx import api
 from collusion_edx.analysis.methods import METHODS
 from collusion_edx.analysis.results import MethodResult
 from collusion_edx.report.formats import number
-from collusion_edx.report.heatmap import heatmap_figure
 from collusion_edx.report.marks import Marks, mark_groups
-from collusion_edx.report.methods import agreement, method_context, method_summary
+from collusion_edx.report.methods import agreement, method_context, method_heatmap, method_summary
 
 from .base import Visit, staff_view
 from .jobs import job_context
@@ -24,10 +23,10 @@ def _card(visit: Visit, name: str, outcome: api.Outcome[MethodResult], marks: Ma
         "stale": outcome.stale,
         "job": job_context(outcome.job, visit.url("method_progress", name)),
     }
-    if result and result.heatmap:
+    if result:
         count = len(result.groups)
         title = ngettext("%(count)s group", "%(count)s groups", count) % {"count": number(count)}
-        card["heatmap"] = heatmap_figure(result.heatmap, marks, title)
+        card["heatmap"] = method_heatmap(result, marks, title)
     return card
 
 

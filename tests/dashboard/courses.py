@@ -33,6 +33,14 @@ def store(edit=None, **shape):
     return course
 
 
+def store_before_the_last_exam():
+    """Returns all the submissions, to be imported later."""
+    course, records = simulated()
+    last_exam = {item.key.partition("#")[0] for item in course.attempts.items if item.exam == 2}
+    store(lambda record: None if record.problem in last_exam else record)
+    return records
+
+
 def names(learners):
     return {learner.username for learner in learners}
 

@@ -4,7 +4,18 @@ from collusion_edx import api
 from collusion_edx.demo.simulator import Plant
 from tests import lms
 
-from .courses import body, bystanders, decide, form_values, names, page, simulated, store, text, url
+from .courses import (
+    body,
+    bystanders,
+    decide,
+    form_values,
+    names,
+    page,
+    store,
+    store_before_the_last_exam,
+    text,
+    url,
+)
 
 
 def rows_of(course, group):
@@ -62,9 +73,7 @@ def test_a_refused_note_is_handed_back(teacher, scanned):
 
 
 def test_a_dismissed_case_comes_back_on_new_evidence_and_says_so(teacher):
-    course, records = simulated()
-    last_exam = {item.key.partition("#")[0] for item in course.attempts.items if item.exam == 2}
-    store(lambda record: None if record.problem in last_exam else record)
+    records = store_before_the_last_exam()
     decide(teacher, 1, "dismissed")
     assert "Back with new evidence" not in text(teacher.post(url("scan"), follow=True))
     api.import_records(records)

@@ -7,7 +7,7 @@ from collusion_edx.report.people import copy_for
 from collusion_edx.views.case_file import copy_token
 from tests import lms
 
-from .courses import body, decide, names, page, simulated, store, text, url
+from .courses import body, decide, names, page, store, store_before_the_last_exam, text, url
 
 
 def test_it_is_complete_and_needs_nothing_else(teacher, scanned):
@@ -29,9 +29,7 @@ def test_it_is_complete_and_needs_nothing_else(teacher, scanned):
 
 
 def test_referral_freezes_it(teacher):
-    course, records = simulated()
-    last_exam = {item.key.partition("#")[0] for item in course.attempts.items if item.exam == 2}
-    store(lambda record: None if record.problem in last_exam else record)
+    records = store_before_the_last_exam()
     earlier = page(decide(teacher, 1, "referred")).find("a", string="The file as referred")["href"]
     api.import_records(records)
     teacher.post(url("scan"))
@@ -45,13 +43,11 @@ def test_referral_freezes_it(teacher):
     assert (exams(url("case_file", 1)), exams(earlier)) == (3, 2)
 
 
-def test_a_learners_copy_has_no_trace_of_the_others(teacher, scanned):
+def test_a_learners_copy_has_no_trace_of_the_others(teacher):
     def distinctive(record):
         return replace(record, learner=f"7654{record.learner}")
 
-    api.purge_course(lms.COURSE)
-    store(distinctive)
-    group = scanned.groups[0]
+    group = store(distinctive).groups[0]
     links = page(decide(teacher, 1, "referred", note=" and ".join(names(group)))).select("#file a[href*='/file/']")
     assert len(links) == 3
     for link in links:
