@@ -65,9 +65,9 @@ _LONGEST_NAME = 8 * MAX_ID
 def read_log(blocks: Iterable[bytes], ledger: Ledger, skipped: Counter[Skip]) -> None:
     lines = LogLines(skipped)
     for block in blocks:
-        _enter(list(lines.events(block)), ledger, skipped)
+        _enter(lines.events(block), ledger, skipped)
         ledger.tidy()
-    _enter(list(lines.finish()), ledger, skipped)
+    _enter(lines.finish(), ledger, skipped)
 
 
 def _enter(events: list[Event], ledger: Ledger, skipped: Counter[Skip]) -> None:
@@ -76,7 +76,7 @@ def _enter(events: list[Event], ledger: Ledger, skipped: Counter[Skip]) -> None:
         name = event.event_type
         parse, find_clue, is_request = _route(name) if len(name) < _LONGEST_NAME else (None, None, False)
         if is_request or event.event_source == "browser":
-            ledger.logins.add((event.context.user_id, event.username[: MAX_ID + 1]))
+            ledger.logins.add((event.context.user_id, event.username[:MAX_ID]))
         try:
             if parse and (record := parse(event)):
                 ledger.note(record.learner, record.username, _fact(record, event), record.time.timestamp())

@@ -12,8 +12,9 @@ import numpy as np
 
 from collusion_edx.analysis.inputs import Activity, Attempts, Grade, Learner
 
+from .aliases import ids_by_name
 from .history import History
-from .merging import ids_by_name, merged
+from .merging import merged
 from .placement import Clues, joined_clues, placed
 from .records import name_key
 from .rows import Codes

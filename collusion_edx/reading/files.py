@@ -199,7 +199,7 @@ _NO_KEY = (
 
 
 def _is_log(text: Text) -> bool:
-    return any(LogLines(Counter()).events(text.head))
+    return bool(LogLines(Counter()).events(text.head))
 
 
 def _log_pieces(path: Path) -> list[Piece]:

@@ -11,12 +11,13 @@ import numpy as np
 from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, NO_VERDICT, Activity, Item, Learner
 
+from .aliases import ids_by_name
 from .course import Course
 from .history import NO_EXAM, Deletion, History
 from .ledger import Did, EnteredSubsection, Entries, Fact, GotGrade, Ledger, Rescored, SatTimedExam, Submitted, Wiped
 from .limits import Skip
 from .masquerade import known_learners, masquerading
-from .merging import SAME_CLICK_SECONDS, ids_by_name
+from .merging import SAME_CLICK_SECONDS
 from .placement import Clue
 from .records import item_key, item_title, joined
 from .rows import Codes, Rows, same_as_previous

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
-from itertools import combinations
 
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.analysis.inputs import BLANK, Exam, Item, Learner
 
+from .aliases import case_variants, ids_by_name, with_one_key_each
 from .history import NO_EXAM, Deletion, History
 from .keys import natural
-from .records import name_key, user_id
 from .rows import Codes, Rows, same_as_previous
 
 # One click's time differs by milliseconds between live events, logs and the LMS's history; reports drop the fraction.
 SAME_CLICK_SECONDS = 2.0
-_FEWEST_COPIED = 5  # Fewer questions than this may get the same answers from everyone by chance.
 
 
 def merged(histories: Sequence[History], known: Iterable[Learner] = ()) -> History:
@@ -32,7 +28,8 @@ def merged(histories: Sequence[History], known: Iterable[Learner] = ()) -> Histo
     histories = sorted(histories, key=lambda history: np.nanmax(history.submitted.time, initial=0))
     named = [*known, *(learner for history in histories for learner in history.learners)]
     aliases = ids_by_name(named)
-    histories = _with_one_name_each(histories, aliases)
+    aliases |= case_variants(histories, aliases)
+    histories = with_one_key_each(histories, aliases)
     usernames = {learner.key: learner.username for learner in named if learner.username}
     titles = {item.key: item.title for history in histories for item in history.items if item.title}
     exams = _exams(histories)
@@ -63,50 +60,6 @@ def merged(histories: Sequence[History], known: Iterable[Learner] = ()) -> Histo
         rescored=_distinct(rescored, len(items)),
         deletions=tuple(sorted(deletions)),
     )
-
-
-def ids_by_name(learners: Iterable[Learner]) -> dict[str, str]:
-    """The user id for each name key that belongs to exactly one."""
-    ids = defaultdict(set)
-    for learner in learners:
-        if learner.username and user_id(learner.key) is not None:
-            ids[name_key(learner.username)].add(learner.key)
-    return {name: found.pop() for name, found in ids.items() if len(found) == 1}
-
-
-def _with_one_name_each(histories: list[History], aliases: Mapping[str, str]) -> list[History]:
-    """Gives one key to questions that two sources name differently, as a log and a table made from it may.
-
-    Left apart, every shared error would count twice. They are known by the same learners giving the same answers.
-    """
-    # The LMS's own keys go first, and so are kept.
-    ordered = sorted(histories, key=lambda history: min((("#" not in i.key, i.key) for i in history.items), default=()))
-    keys = [{item.key for item in history.items} for history in ordered]
-    prints = cache(lambda number: _fingerprints(ordered[number], aliases))
-    renamed: dict[str, str] = {}
-    for a, b in combinations(range(len(ordered)), 2):
-        fewer = min(len(keys[a] - keys[b]), len(keys[b] - keys[a]))
-        if fewer < _FEWEST_COPIED:
-            continue
-        ours, theirs = prints(a), prints(b)
-        same = {theirs[mark]: ours[mark] for mark in ours.keys() & theirs.keys() if theirs[mark] not in keys[a]}
-        if len(same) >= max(_FEWEST_COPIED, fewer / 2):
-            renamed |= {key: renamed.get(kept, kept) for key, kept in same.items()}
-
-    def renaming(item: Item) -> Item:
-        return Item(renamed[item.key], "", NO_EXAM) if item.key in renamed else item
-
-    return [replace(history, items=tuple(map(renaming, history.items))) for history in histories]
-
-
-def _fingerprints(history: History, aliases: Mapping[str, str]) -> dict[int, str]:
-    """Item keys by a hash of who answered what."""
-    rows = history.submitted
-    learner = np.array([hash(aliases.get(one.key, one.key)) for one in history.learners], np.int64)
-    answer = np.array([*map(hash, history.answers), 0], np.int64)
-    marks = np.zeros(len(history.items), np.int64)
-    np.add.at(marks, rows.item, learner[rows.learner] * answer[rows.answer])
-    return {int(mark): item.key for mark, item in zip(marks, history.items, strict=True) if mark}
 
 
 def _exams(histories: Sequence[History]) -> Mapping[str, Exam]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import signal
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -43,7 +43,7 @@ def _cut(file: IO[bytes], offset: int) -> int:
         return 0
     for _ in range(20):
         line = file.readline(MAX_LINE)
-        if line.endswith(b"\n") and any(LogLines(Remarks().skipped).events(line)):
+        if line.endswith(b"\n") and LogLines(Counter()).events(line):
             return file.tell()
     return 0
 

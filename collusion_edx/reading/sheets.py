@@ -28,8 +28,6 @@ from .streams import BlockReader, Remarks
 from .times import TIME_WIDTH, utc_seconds
 
 _CHUNK_CELLS = 4_000_000
-# Bytes cost no Python object for each cell, and nearly every time is distinct. Categories would sort the many names.
-_TYPES = {"time": f"S{TIME_WIDTH}", "username": "object"}
 
 
 @dataclass(frozen=True)
@@ -144,8 +142,10 @@ def _chunks(text: Text, header: Header, positions: Mapping[str, int], remarks: R
     import pandas as pd
 
     width = len(header.cells) + 1
-    types = dict.fromkeys(range(width - 1), "S1") | {width - 1: "category"}
-    types |= {position: _TYPES.get(name, "category") for name, position in positions.items()}
+    # Bytes cost no Python object for each cell: so for times, nearly all distinct, and for columns of no use.
+    # Not "category", in which pandas 3.1 turns "007" into 7.
+    types = dict.fromkeys(range(width - 1), "S1") | {width - 1: "object"}
+    types |= {position: f"S{TIME_WIDTH}" if name == "time" else "object" for name, position in positions.items()}
     # pandas takes the width from the first row, so it is given an empty one.
     first = header.separator.join(['""'] * width).encode() + b"\n"
     file = io.BufferedReader(BlockReader(chain([first], text.blocks(header.end))))
@@ -176,7 +176,7 @@ def _chunks(text: Text, header: Header, positions: Mapping[str, int], remarks: R
 
 
 def _factorized(cells: Any) -> tuple[Ints, list[str]]:
-    codes, values = (cells.array.codes, cells.array.categories) if cells.dtype == "category" else cells.factorize()
+    codes, values = cells.factorize()
     return codes, values.tolist()
 
 

@@ -18,7 +18,7 @@ from xopen import xopen
 from .limits import MAX_LINE, Skip
 
 _BLOCK = 1 << 18
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Likeliest first.
 _WHOLE_CHARACTERS = re.compile(rb"(?:..)*.[\x00-\x7f]", re.DOTALL)  # In each of those encodings.
 
 
@@ -115,7 +115,8 @@ def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
             yield block
             continue
         whole = _WHOLE_CHARACTERS.match(block) if len(block) == _BLOCK else None
-        found = from_bytes(whole[0] if whole else block, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        decode = codecs.getincrementaldecoder(found.encoding if found else "utf_8")("replace").decode
+        fits = from_bytes(whole[0] if whole else block, cp_isolation=_ENCODINGS, threshold=1.0)
+        encoding = min((fit.encoding for fit in fits), key=_ENCODINGS.index, default="utf_8")
+        decode = codecs.getincrementaldecoder(encoding)("replace").decode
         yield decode(block).removeprefix("\ufeff").encode()
         yield from (decode(rest).encode() for rest in blocks)

@@ -7,6 +7,7 @@ import random
 import threading
 import zipfile
 import zlib
+from collections import Counter
 
 import pytest
 from xopen import xopen
@@ -252,6 +253,6 @@ def test_several_processes_read_what_one_does(tmp_path, monkeypatch, wrap):
 def test_the_ledger_grows_with_distinct_rows_only(monkeypatch):
     monkeypatch.setattr(ledger, "_SLACK", 100)
     book = ledger.Ledger()
-    read_log([lines(EVENTS).encode()] * 30, book, files.Counter())
+    read_log([lines(EVENTS).encode()] * 30, book, Counter())
     assert book.events == 30 * len(EVENTS)
     assert len(book.entries().time) <= 3 * len(EVENTS)

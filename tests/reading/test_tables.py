@@ -265,3 +265,16 @@ def test_named_columns_of_a_small_table(tmp_path):
     assert read_columns(path, ["username"], ["group", "exam"]) == {"username": ["007", "NA"], "group": ["1", ""]}
     with pytest.raises(InputError, match="no header with the column item"):
         read_columns(path, ["item"])
+
+
+def test_names_in_another_case_are_one_learner_unless_both_answered_a_question(tmp_path):
+    header = "username,item,answer,correct\n"
+    first = saved(tmp_path, header + "Ana,q1,a,1\nana,q2,b,0\nBo,q1,a,1\nbo,q1,c,0\nCy,q1,d,0\n", "first.csv")
+    second = saved(tmp_path, header + "cy,q1,d,0\n", "second.csv")
+    assert sorted(column(read_files([first, second]), "learner")) == ["Ana", "Ana", "Bo", "Cy", "bo"]
+
+
+def test_a_column_of_digits_is_text_in_every_chunk(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "_CHUNK_CELLS", 1)
+    reading = table(tmp_path, "username,item,answer,correct\n" + "".join(f"{n:04},01,007,1\n" for n in range(300)))
+    assert (set(column(reading, "answer")), set(map(len, column(reading, "learner")))) == ({"007"}, {4})
