@@ -5,8 +5,10 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 TITLE_ROWS = 50
 
@@ -47,9 +49,13 @@ class Header:
 
     def positions(self, *names: str) -> dict[str, int]:
         """Where each of these columns is, for those that the table has."""
-        plain = {plain_name(cell): position for position, cell in reversed(list(enumerate(self.cells)))}
+        plain = self._plain
         found = {name: [plain[one] for one in _SPELLINGS[name].split() if one in plain] for name in names}
         return {name: positions[0] for name, positions in found.items() if positions}
+
+    @cached_property
+    def _plain(self) -> dict[str, int]:
+        return {plain_name(cell): position for position, cell in reversed(list(enumerate(self.cells)))}
 
     def has(self, *names: str) -> bool:
         return len(self.positions(*names)) == len(names)
@@ -59,7 +65,7 @@ class Header:
             return Kind.RESPONSES
         if self.has("username", "item") or self.has("username", "answer") or self.has("item", "answer", "correct"):
             return Kind.ANSWERS
-        if self.has("student_id", "username", "grade") and "email" in map(plain_name, self.cells):
+        if self.has("student_id", "username", "grade") and "email" in self._plain:
             return Kind.GRADES
         if self.has("item", "key") or self.has("item", "answer"):
             return Kind.KEY
@@ -68,7 +74,7 @@ class Header:
 
 def plain_name(text: str) -> str:
     """Also drops a remark in brackets, as in "Time (UTC)"."""
-    return re.sub(r"\(.*?\)$|[\W_]", "", text.strip().casefold())
+    return re.sub(r"\([^()]*\)$|[\W_]", "", text.strip().casefold())
 
 
 def find_header(head: bytes, rank: Callable[[Header], int | None] = Header.kind) -> Header | None:
@@ -85,8 +91,7 @@ def having(names: Collection[str]) -> Callable[[Header], int]:
 def _candidates(head: bytes) -> Iterator[Header]:
     for _, found in zip(range(TITLE_ROWS), re.finditer(rb"[^\r\n]+", head), strict=False):
         line = found[0].decode(errors="replace")
-        if "{" in line or "\0" in line or len(line) > csv.field_size_limit():
-            continue
-        for separator in ",;\t|":
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            yield Header(tuple(cell.strip() for cell in cells), separator, found.end())
+        for separator in "" if "{" in line else ",;\t|":  # A line with a brace is a log's.
+            with suppress(csv.Error):
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                yield Header(tuple(cell.strip() for cell in cells), separator, found.end())

@@ -22,7 +22,7 @@ class _Docker(Struct):
 
 _decode_event = Decoder(Event).decode
 _decode_docker = Decoder(_Docker).decode
-_KUBERNETES = re.compile(rb"[^{]*?\dT\d\S+ (stdout|stderr) ([PF])(?: |$)")
+_KUBERNETES = re.compile(rb"[^{]{0,200}?\dT\d\S{1,40} (stdout|stderr) ([PF])(?: |$)")
 _NOT_DECODED = (DecodeError, UnicodeError, RecursionError)
 _BRACE = ord("{")
 _PADDING = b"\0\x1a \t\r\n"

@@ -81,7 +81,7 @@ def spelled_seconds(texts: Sequence[str], source: str) -> Floats:
         return seconds
     import pandas as pd
 
-    spelled = np.array([re.sub(r"(:\d\d),(\d)", r"\1.\2", text) for text in texts], object)
+    spelled = np.array([_conventional(text) for text in texts], object)
     for layout in ("ISO8601", None, "mixed"):  # From fast to slow. None takes the first text's layout for all.
         with warnings.catch_warnings(action="ignore"):
             times = pd.to_datetime(spelled[dated], format=layout, utc=True, errors="coerce", yearfirst=True)
@@ -89,6 +89,11 @@ def spelled_seconds(texts: Sequence[str], source: str) -> Floats:
         seconds[dated] = _plausible(micros / 1e6)
         dated &= np.isnan(seconds)
     return seconds
+
+
+def _conventional(text: str) -> str:
+    """Without a decimal comma, and without the "GMT" in "GMT+1", which the parser takes for an hour behind."""
+    return re.sub(r"(?:GMT|UTC)(?=[+-])", "", re.sub(r"(:\d\d),(\d)", r"\1.\2", text))
 
 
 def _plausible(seconds: Floats) -> Floats:

@@ -95,6 +95,7 @@ AS_SAVED = {
     "partial credit": spelled(5, lambda right: "1.0" if right else "0,5"),
     "exponents": spelled(5, "{:.0E}".format),
     "another zone": spelled(6, lambda time: time.astimezone(timezone(timedelta(hours=-5))).isoformat()),
+    "GMT+1": spelled(6, lambda time: f"{time + timedelta(hours=1):%d %b %Y %H:%M:%S} GMT+1"),
     "epoch seconds": spelled(6, lambda time: time.timestamp()),
     "epoch milliseconds": spelled(6, lambda time: int(time.timestamp() * 1000)),
     "spreadsheet days": spelled(6, lambda time: time.timestamp() / 86400 + 25569),
