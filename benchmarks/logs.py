@@ -64,9 +64,8 @@ def main() -> int:
     ]
     if args.truth:
         planted = set(map(frozenset, json.loads(args.truth.read_text(encoding="utf-8"))))
-        print(
-            f"Found {len(planted & groups(scan))} of {len(planted)} planted groups, and {len(groups(scan) - planted)} others"
-        )
+        found = groups(scan)
+        print(f"Found {len(planted & found)} of {len(planted)} planted groups, and {len(found - planted)} others")
     return not all(holds)
 
 
