@@ -40,6 +40,7 @@ class _Verdict(_Fact, frozen=True):
     title: str = ""
     shown: str = ""
     repeat: int = 0  # How many rows just like it came before it in a table.
+    naming: int = 0  # 0 for the LMS's own items, else a checksum of the names that this import gave its items.
 
     def identity(self) -> object:
         return self.__struct_config__.tag, self.item, self.answer, self.correct, self.variant, self.repeat

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
@@ -117,6 +118,8 @@ def _said_in_files(course: CourseInFiles) -> Iterator[Said]:
 def _verdicts(history: History, rows: Rows, kind: type[facts.Answered | facts.Rescored]) -> Iterator[Said]:
     _, cell, sizes = np.unique(_cells(history, rows), return_inverse=True, return_counts=True)
     seen: Counter[object] = Counter()
+    invented = {item.key for item in history.items if not split_item_key(item.key)[1]}
+    checksum = 1 + zlib.crc32("\n".join(sorted(invented)).encode())
     for learner, item, answer, correct, seconds, variant, retried in _by_learner(*rows.columns(), sizes[cell] > 1):
         who, question = history.learners[learner], history.items[item]
         text = None if answer == BLANK else history.answers[answer]
@@ -127,7 +130,8 @@ def _verdicts(history: History, rows: Rows, kind: type[facts.Answered | facts.Re
             repeat = seen[learner, item, answer, time]
             seen[learner, item, answer, time] += 1
         shown = history.labels.get((question.key, text), "") if text else ""
-        fact = kind(question.key, text, correct, variant, source, question.title, shown, repeat)
+        naming = checksum if question.key in invented else 0
+        fact = kind(question.key, text, correct, variant, source, question.title, shown, repeat, naming)
         yield Said(who.key, who.username, time, fact)
 
 

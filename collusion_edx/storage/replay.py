@@ -11,8 +11,9 @@ from msgspec.structs import astuple
 
 from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.inputs import BLANK, Activity, Exam, Grade, Item, Learner
+from collusion_edx.reading.aliases import ids_by_name
 from collusion_edx.reading.history import NO_EXAM, Deletion, History
-from collusion_edx.reading.merging import ids_by_name, merged
+from collusion_edx.reading.merging import merged
 from collusion_edx.reading.placement import Clue, joined_clues, placed
 from collusion_edx.reading.rows import Codes, Rows
 
@@ -31,34 +32,8 @@ class Replay:
     def history(self) -> History:
         """An item that no entry gave a title has an empty one."""
         ledger = self.ledger
-        answered, rescored = self._rows(Answered), ledger.rows_of(Rescored)
-        source_of = np.array([getattr(fact, "source", 0) for fact in ledger.facts], np.int8)
-        sources = np.unique(source_of[[isinstance(fact, Answered) for fact in ledger.facts]].astype(np.int8))
-        source = source_of[ledger.fact[answered]]
-
-        codes = _Codes(ledger)
-        frame = History(
-            course_id=self.course_id,
-            learners=self._learners,
-            exams=(),
-            items=tuple(Item(key, "", NO_EXAM) for key in codes.items),
-            answers=tuple(codes.answers),
-            labels={},
-            submitted=Rows.of(()),
-        )
-        wiped = [
-            Deletion(int(ledger.learner[row]), fact.problem, float(ledger.time[row]))
-            for row in ledger.rows_of(Wiped).tolist()
-            if isinstance(fact := ledger.facts[ledger.fact[row]], Wiped)
-        ]
-        history = merged(
-            [
-                self._placements(),
-                replace(frame, rescored=codes.rows(rescored), deletions=wiped),
-                *(replace(frame, submitted=codes.rows(answered[source == one])) for one in sources),
-            ]
-        )
-
+        answered = self._rows(Answered)
+        history = self._merged(answered)
         hints = (fact for fact in ledger.facts if isinstance(fact, Hinted))
         history = placed(history, joined_clues({(Clue(h.clue), h.subject, h.link): h.seen} for h in hints))
 
@@ -98,6 +73,19 @@ class Replay:
             if isinstance(fact := ledger.facts[code], Graded)
         }
 
+    def _merged(self, answered: Ints) -> History:
+        """Sources that name questions alike go first: only whole can they be recognised under other names."""
+        ledger = self.ledger
+        parts = _Parts(self.course_id, ledger, self._learners)
+        origins: Codes[tuple[int, int]] = Codes()
+        origin = origins.of((f.naming, f.source) if isinstance(f, Answered) else (0, 0) for f in ledger.facts)
+        origin = origin[ledger.fact[answered]]
+        by_naming = {0: [parts.corrections()]}
+        for (naming, _), code in sorted(origins.items()):
+            by_naming.setdefault(naming, []).append(parts.submitted(answered[origin == code]))
+        wholes = [merged(sources) for sources in by_naming.values()]
+        return merged(wholes) if len(wholes) > 1 else wholes[0]
+
     def _rows(self, kind: type) -> Ints:
         rows = self.ledger.rows_of(kind)
         return rows if self.by_learner.all() else rows[self.by_learner[self.ledger.learner[rows]]]
@@ -124,34 +112,48 @@ class Replay:
         np.maximum.at(last, column[rows], np.fmax(self.ledger.time[rows], 0))
         return [code for code in np.argsort(last, kind="stable").tolist() if last[code] >= 0]
 
-    def _placements(self) -> History:
-        facts = sorted((fact for fact in self.ledger.facts if isinstance(fact, Placed)), key=astuple)
-        exams: Codes[Exam] = Codes()
-        items = tuple(Item(fact.item, "", exams[Exam(fact.exam, fact.title, fact.guessed)]) for fact in facts)
-        return History(self.course_id, (), tuple(exams), items, (), {}, Rows.of(()))
 
+class _Parts:
+    """Histories of some of a ledger's rows. Each lists all learners and answers, but only its own items."""
 
-class _Codes:
-    """Numbers the items and answers of a ledger's facts."""
-
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, course_id: str, ledger: Ledger, learners: tuple[Learner, ...]) -> None:
         self.ledger = ledger
-        self.items: Codes[str] = Codes()
-        self.answers: Codes[str] = Codes()
+        items: Codes[str] = Codes()
+        answers: Codes[str] = Codes()
         self.by_fact = Rows.of(
-            (0, self.items[f.item], BLANK if f.answer is None else self.answers[f.answer], f.correct, 0, f.variant)
+            (0, items[f.item], BLANK if f.answer is None else answers[f.answer], f.correct, 0, f.variant)
             if isinstance(f, Answered | Rescored)
             else (0, 0, 0, 0, 0, 0)
             for f in ledger.facts
         )
+        placed = sorted((f for f in ledger.facts if isinstance(f, Placed)), key=lambda f: (not f.guessed, astuple(f)))
+        exams: Codes[Exam] = Codes()
+        exam_of = {fact.item: exams[Exam(fact.exam, fact.title, fact.guessed)] for fact in placed}
+        self.items = [Item(key, "", exam_of.get(key, NO_EXAM)) for key in items]
+        self.empty = History(course_id, learners, tuple(exams), (), tuple(answers), {}, Rows.of(()))
 
-    def rows(self, which: Ints) -> Rows:
+    def submitted(self, which: Ints) -> History:
+        items, rows = self._rows(which)
+        return replace(self.empty, items=items, submitted=rows)
+
+    def corrections(self) -> History:
+        ledger = self.ledger
+        items, rows = self._rows(ledger.rows_of(Rescored))
+        deletions = [
+            Deletion(int(ledger.learner[row]), fact.problem, float(ledger.time[row]))
+            for row in ledger.rows_of(Wiped).tolist()
+            if isinstance(fact := ledger.facts[ledger.fact[row]], Wiped)
+        ]
+        return replace(self.empty, items=items, rescored=rows, deletions=deletions)
+
+    def _rows(self, which: Ints) -> tuple[tuple[Item, ...], Rows]:
         ledger, by_fact = self.ledger, self.by_fact
         facts = ledger.fact[which].astype(np.intp)
-        item, answer, correct, variant = (
-            c[facts] for c in (by_fact.item, by_fact.answer, by_fact.correct, by_fact.variant)
-        )
-        return Rows(ledger.learner[which], item, answer, correct, ledger.time[which], variant)
+        used = np.unique(by_fact.item[np.flatnonzero(np.bincount(facts))])
+        item = np.searchsorted(used, by_fact.item).astype(np.int32)[facts]
+        answer, correct, variant = (column[facts] for column in (by_fact.answer, by_fact.correct, by_fact.variant))
+        rows = Rows(ledger.learner[which], item, answer, correct, ledger.time[which], variant)
+        return tuple(self.items[code] for code in used), rows
 
 
 def _without_idle_learners(history: History) -> History:

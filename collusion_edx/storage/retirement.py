@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TypeVar
 
@@ -34,8 +35,8 @@ class RetiredUsers:
     """Those who retired here, and any `others`."""
 
     def __init__(self, others: Iterable[Learner] = ()) -> None:
-        digests = {*Retired.objects.values_list("digest", flat=True), *map(digest, _keys(others))}
-        self._has = cache(lambda key: bool(digests) and digest(key) in digests)
+        digests = {*Retired.objects.values_list("digest", flat=True), *map(_tombstone, _keys(others))}
+        self._has = cache(lambda key: bool(digests) and _tombstone(key) in digests)
 
     def includes(self, key: str, username: str) -> bool:
         return self._has(key) or self._has(name_key(username))
@@ -57,14 +58,28 @@ def retire(user_id: int, *usernames: str) -> None:
     # A name that other ids have too is that of staff who viewed the course as this learner.
     elsewhere = Entry.objects.filter(username__in=stored).exclude(learner__in=[key, *map(name_key, stored)])
     stored -= set(elsewhere.values_list("username", flat=True).distinct())
-    _remove([Learner(key, name) for name in {"", *usernames, *stored}])
+    names = {*usernames, *stored} - {""}
+    _remove([Learner(key, name) for name in {"", *names, *(one for name in names for one in _spellings(name))}])
+
+
+def _spellings(name: str) -> Iterator[str]:
+    """The name as tables have it. The LMS ignores case, so a scan takes "ANA" for "ana"."""
+    for initial in {name[0].lower()[0], name[0].upper()[0]}:
+        near = Entry.objects.filter(learner__gte=initial, learner__lt=initial + chr(sys.maxunicode))
+        yield from (
+            key for key in near.values_list("learner", flat=True).distinct() if key.casefold() == name.casefold()
+        )
+
+
+def _tombstone(key: str) -> str:
+    return digest(key.casefold())
 
 
 def _remove(learners: Sequence[Learner]) -> None:
     gone = _Gone(learners)
     theirs = Q(learner__in=gone.keys) | Q(username__in=gone.names)
     with transaction.atomic():
-        Retired.objects.bulk_create([Retired(digest=digest(key)) for key in gone.keys], ignore_conflicts=True)
+        Retired.objects.bulk_create([Retired(digest=_tombstone(key)) for key in gone.keys], ignore_conflicts=True)
         studied = set(Entry.objects.filter(theirs).values_list("course", flat=True).distinct())
         # In one order, so that two retirements cannot deadlock.
         for course_id in sorted(studied | _courses_naming(gone)):

@@ -22,6 +22,7 @@ from tests.storage.helpers import (
     small_course,
     stored_answers,
     stored_attempts,
+    submissions,
     tables,
     write_lines,
 )
@@ -90,6 +91,23 @@ def test_a_table_scans_as_the_file_does(table):
     assert api.scan_course(COURSE) == scan_of_files(table).result()
 
 
+@pytest.mark.parametrize("other", ["log", "live and log", "renamed table"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_same_answers_under_other_names_count_once(log, table, tmp_path, other, order):
+    path = log
+    if other == "renamed table":
+        path = tmp_path / "renamed.csv"
+        path.write_text(table.read_text().replace("Exam ", "Test "))
+    elif other == "live and log":
+        for record in submissions()[::7]:
+            api.record(record)
+    for one in [path, table][::order]:
+        api.import_files([one])
+    result = api.scan_course(COURSE)
+    assert (result.questions, result.attempts, len(api.get_course(COURSE).exams)) == (60, 1800, 3)
+    assert result == scan_of_files(path, table).result()
+
+
 def test_a_table_without_times_keeps_the_order_of_attempts(tmp_path):
     path = tmp_path / "answers.csv"
     path.write_text("username,item,answer,correct\n" + "".join(f"007,q1,{answer},0\n" for answer in "BAB"))
@@ -120,8 +138,9 @@ def test_the_command_waits_for_a_scan_that_is_running(stored, monkeypatch):
     assert "2 groups" in command()[0]
 
 
-def test_one_course_without_a_history_does_not_hold_up_the_others(stored):
-    lms.add_course("course-v1:A+B+C")
+def test_one_refused_backfill_does_not_hold_up_the_others(stored):
+    busy = Course.objects.create(key=lms.add_course("course-v1:A+B+C"))
+    jobs.Lease.take(jobs.ensure_job(busy, jobs.BACKFILL).pk, only_if_queued=False)
     with pytest.raises(CommandError, match=r"A\+B\+C"):
         command("--from-lms")
     assert groups_of(api.get_course(COURSE).result) == stored.truth

@@ -98,6 +98,14 @@ def test_no_later_import_or_event_brings_a_retired_learner_back(tmp_path):
     assert not Entry.objects.filter(learner=gone.key).exists()
 
 
+def test_a_name_in_other_letter_case_retires_too(tmp_path):
+    (tmp_path / "a.csv").write_text("username,item,answer,correct\nSaM,q1,A,0\nsamuel,q1,A,0\n")
+    api.import_files([tmp_path / "a.csv"], course_id=COURSE)
+    api.retire(7, "sam")
+    assert api.import_records([click(learner="SAM", username="SAM")]) == {COURSE: 0}
+    assert [learner.username for learner in stored_attempts().learners] == ["samuel"]
+
+
 def test_someone_who_retired_before_the_plugin_came_is_not_imported(settings):
     lms.add_user(f"{settings.RETIRED_USERNAME_PREFIX}abc", id=7)
     assert api.import_records([click()]) == {COURSE: 0}
