@@ -1,7 +1,9 @@
+from datetime import UTC, datetime
+
 import pytest
 from msgspec.structs import replace
 
-from collusion_edx import api, edxapp
+from collusion_edx import api
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.errors import InputError
 from collusion_edx.views import base
@@ -96,13 +98,21 @@ def test_a_failed_scan_shows_beside_the_last_good_one(teacher, scanned, monkeypa
     assert not page(teacher.post(url("scan"), follow=True)).select("[role=alert]")
 
 
-def test_the_backfill_button_imports_the_history_and_scans(teacher, monkeypatch):
-    monkeypatch.setattr(edxapp, "history", lambda course_id: iter(simulated()[1]))
-    form = (
-        page(teacher.get(url("overview"))).find("button", string="Import from the course's history").find_parent("form")
-    )
-    assert "Last imported on" in text(teacher.post(form["action"], follow=True))
-    assert headline(teacher) == "2 groups to review."
+def test_the_backfill_button_imports_the_history_and_scans(teacher):
+    state = {
+        "attempts": 1,
+        "done": True,
+        "last_submission_time": "2026-03-02T10:00:00Z",
+        "student_answers": {"q1_2_1": "choice_1"},
+        "correct_map": {"q1_2_1": {"correctness": "correct"}},
+    }
+    at = datetime(2026, 3, 2, 10, tzinfo=UTC)
+    for name in ("ana", "ben", "cy"):
+        lms.save_state(lms.add_user(name), lms.COURSE, lms.usage_key("problem", "q1"), state, at)
+    button = page(teacher.get(url("overview"))).find("button", string="Import from the course's history")
+    shown = text(teacher.post(button.find_parent("form")["action"], follow=True))
+    assert "Last imported on" in shown
+    assert "Learners 3 Exams 1 Questions 1" in shown
 
 
 def test_cases_are_marked_new_until_opened(teacher, scanned):
