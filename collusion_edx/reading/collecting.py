@@ -72,6 +72,7 @@ def read_log(blocks: Iterable[bytes], ledger: Ledger, skipped: Counter[Skip]) ->
 
 def _enter(events: list[Event], ledger: Ledger, skipped: Counter[Skip]) -> None:
     ledger.events += len(events)
+    _enter_addresses(events, ledger)
     for event in events:
         name = event.event_type
         parse, find_clue, is_request = _route(name) if len(name) < _LONGEST_NAME else (None, None, False)
@@ -87,9 +88,13 @@ def _enter(events: list[Event], ledger: Ledger, skipped: Counter[Skip]) -> None:
                 find_clue(ledger, event)
         except SkipError:
             pass  # Nothing of a learner's is lost with a clue.
-    for url in {event.referer for event in events} | {event.page for event in events}:
-        if url and (found := unit_in_subsection(url)):
-            ledger.clues[keys.course_of(found[0]) or "", Clue.UNIT_URL, *found] = 1
+
+
+def _enter_addresses(events: list[Event], ledger: Ledger) -> None:
+    """Any event's page or referer may be an address of the new interface."""
+    urls = {url for event in events for url in (event.referer, event.page) if url and "/course/" in url}
+    for unit, subsection in filter(None, map(unit_in_subsection, urls)):
+        ledger.clues[keys.course_of(unit) or "", Clue.UNIT_URL, unit, subsection] = 1
 
 
 @lru_cache(maxsize=16384)

@@ -56,12 +56,13 @@ def read_files(
     course: str | None = None,
     progress: Callable[[int, int], None] | None = None,
     workers: int = 1,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Reading:
     """Reads files and folders. Raises InputError.
 
     `course` keeps only that course, and is the course of any file that names none. `progress` is given the bytes
     read so far and their total. With several `workers`, large logs are shared among new processes, which import the
-    program's main module.
+    program's main module. This one then calls `meanwhile` before it joins in: the time to load what comes next.
     """
     files = listed(paths)
     total = sum(path.stat().st_size for path in files)
@@ -71,7 +72,7 @@ def read_files(
         if not shared.get(path):
             reader.read(path, named)
     if pieces := [piece for found in shared.values() for piece in found]:
-        reader.read_shared(pieces, min(workers, len(pieces) + 1, _MOST_WORKERS))
+        reader.read_shared(pieces, min(workers, len(pieces) + 1, _MOST_WORKERS), meanwhile)
     courses = reader.courses()
     skipped = {reason: count for reason in Skip if (count := int(reader.remarks.skipped[reason]))}
     notes = [*reader.remarks.notes, *_skipped_notes(skipped), *filter(None, map(_fallback_note, courses))]
@@ -102,9 +103,9 @@ class _Reader:
         elif path.stat().st_size:
             self.remarks.notes.append(f"{path} was left out: it {faults[0]}.")
 
-    def read_shared(self, pieces: list[Piece], workers: int) -> None:
+    def read_shared(self, pieces: list[Piece], workers: int, meanwhile: Callable[[], object]) -> None:
         self._useful = True
-        read_pieces(pieces, workers, self._ledger, self.remarks, self._advance)
+        read_pieces(pieces, workers, self._ledger, self.remarks, self._advance, meanwhile)
 
     def courses(self) -> list[Course]:
         if not self._useful:

@@ -49,13 +49,19 @@ def _cut(file: IO[bytes], offset: int) -> int:
 
 
 def read_pieces(
-    pieces: Sequence[Piece], workers: int, ledger: Ledger, remarks: Remarks, report: Callable[[int], None]
+    pieces: Sequence[Piece],
+    workers: int,
+    ledger: Ledger,
+    remarks: Remarks,
+    report: Callable[[int], None],
+    meanwhile: Callable[[], object],
 ) -> None:
     """This process is one of the workers: it takes pieces from the end while the others take them from the start."""
     # Spawned, since forking a process that has threads is unsafe. Only this process answers Ctrl-C.
     pool = ProcessPoolExecutor(workers - 1, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN))
     try:
         waiting = deque((piece, pool.submit(_read_apart, piece)) for piece in pieces)
+        meanwhile()
         while waiting:
             if not waiting[0][1].done() and waiting[-1][1].cancel():
                 _read(waiting.pop()[0], ledger, remarks, report)

@@ -243,11 +243,13 @@ def test_several_processes_read_what_one_does(tmp_path, monkeypatch, wrap):
     for module in files, pieces:
         monkeypatch.setattr(module, "PIECE", 20_000)
     assert len(files._log_pieces(paths[0])) > (1 if wrap not in (docker, kubernetes) else 0)
-    progress = []
-    shared = read_files(paths, workers=2, progress=lambda done, total: progress.append(done / total))
+    progress, called = [], []
+    shared = read_files(
+        paths, workers=2, progress=lambda done, total: progress.append(done / total), meanwhile=lambda: called.append(1)
+    )
     assert (plain(shared), shared.skipped, shared.notes) == (plain(alone), alone.skipped, alone.notes)
     assert progress == sorted(progress)
-    assert progress[-1] == 1
+    assert (progress[-1], called) == (1, [1])
 
 
 def test_the_ledger_grows_with_distinct_rows_only(monkeypatch):
