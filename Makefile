@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-mysql lint
+.PHONY: demo test test-mysql lint translations
 
 demo: .venv/base.installed
 	$(BIN)/collusion-edx demo
@@ -20,6 +20,11 @@ lint: .venv/test.installed .venv/lint.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m django makemigrations collusion_edx --check --dry-run --settings=tests.settings
+
+# Brings the catalogues up to date with the source and compiles them. Needs gettext.
+translations: .venv/base.installed
+	cd collusion_edx && ../$(BIN)/django-admin makemessages --all --symlinks --no-location --no-obsolete --no-wrap
+	cd collusion_edx && ../$(BIN)/django-admin compilemessages
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -17,7 +17,7 @@ def add_entries(settings: Any, name: str, entries: dict[str, Any]) -> None:
 
 
 def _add_item(settings: Any, name: str, item: str) -> None:
-    present = getattr(settings, name, None) or []
+    present: Any = getattr(settings, name, None) or []
     if item not in present:
         present += (item,)  # A list grows in place, since other settings may hold that very list.
     setattr(settings, name, present)
