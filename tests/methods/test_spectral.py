@@ -37,6 +37,13 @@ def test_a_chosen_number_of_clusters_recovers_separate_families(size, seed):
     assert usernames(groups) == named(*np.arange(3 * size).reshape(3, size))
 
 
+def test_a_large_class_is_clustered_around_its_closest_pairs():
+    course = simulate(learners=1200, questions=24, groups=[Plant(2), Plant(3)])
+    result = Scan(course.attempts, Settings()).method("spectral")
+    assert result.facts["clustered"] <= 1000
+    assert all(any(planted <= group for group in usernames(result.groups)) for planted in course.truth)
+
+
 def test_more_clusters_or_neighbours_than_learners_is_no_error():
     attempts = simulate(learners=8).attempts
     assert Scan(attempts, Settings(clusters=99)).method("spectral").groups == ()

@@ -27,9 +27,9 @@ class Trust(NamedTuple):
 DEFAULT = "calibrated"
 
 METHODS = {
-    "calibrated": Trust(courses=0, wronged=0, named=0),
-    "intersection": Trust(courses=0, wronged=0, named=0),
-    "spectral": Trust(courses=0, wronged=0, named=0),
-    "gbt": Trust(courses=0, wronged=0, named=0),
+    "calibrated": Trust(courses=200, wronged=0, named=0.0),
+    "intersection": Trust(courses=200, wronged=101, named=21.54),
+    "spectral": Trust(courses=200, wronged=200, named=136.96),
+    "gbt": Trust(courses=200, wronged=18, named=0.39),
     "ddclone": Trust(courses=0, wronged=0, named=0),
 }

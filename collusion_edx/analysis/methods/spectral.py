@@ -10,20 +10,20 @@ from collusion_edx.analysis.components import groups_of
 from collusion_edx.analysis.distances import Answers
 from collusion_edx.analysis.rule import CLOSEST_PAIRS
 from collusion_edx.analysis.scan import Scan
-from collusion_edx.analysis.survey import WHOLE_CLASS
 
 from . import Clustering
 
 LEARNERS_PER_CLUSTER = 4
+LARGEST_GRAPH = 1_000  # The decomposition's time grows with the cube of this.
 FAINT = 1e-9
 
 
 def run(scan: Scan) -> Clustering:
     settings, survey = scan.settings, scan.survey
     rows = np.arange(len(scan.learners))
-    if len(rows) > WHOLE_CLASS:
+    if len(rows) > LARGEST_GRAPH:
         seeds = survey.closest_learners(scan.matched, CLOSEST_PAIRS)
-        rows = np.sort(survey.around(seeds, settings.neighbours, WHOLE_CLASS))
+        rows = np.sort(survey.around(seeds, settings.neighbours, LARGEST_GRAPH))
 
     graph = neighbour_graph(Answers(scan.sheet.first[rows], settings.min_shared), settings.neighbours)
     linked = graph.any(1)
