@@ -16,11 +16,13 @@ from collusion_edx.reading.files import Reading, read_files
 from collusion_edx.report.terminal import note, progress_bar
 
 
-def read(args: Namespace) -> Reading:
+def read(args: Namespace, meanwhile: Callable[[], object] = lambda: None) -> Reading:
     """Reads the files under a progress bar, and prints the reader's notes."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with progress_bar(sys.stderr) as bar:
-        reading = read_files(args.files, course=args.course, progress=bar.bytes_read, workers=cores)
+        reading = read_files(
+            args.files, course=args.course, progress=bar.bytes_read, workers=cores, meanwhile=meanwhile
+        )
     for line in reading.notes:
         note(line, sys.stderr)
     return reading

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from dataclasses import dataclass
+from importlib import import_module
 
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.methods import DEFAULT
@@ -36,7 +37,8 @@ def run(args: Namespace) -> int:
     configure_django()
     settings = settings_of(args)
     with report_file(args.report) as save_report:
-        reading = read(args)
+        # While other processes read a large log, this one loads scikit-learn.
+        reading = read(args, meanwhile=lambda: import_module("collusion_edx.analysis.methods.spectral"))
         check_names(settings, reading)
         outcomes = [_scan(course, settings, args) for course in reading.courses]
         if any(outcome.result for outcome in outcomes):
