@@ -31,5 +31,5 @@ METHODS = {
     "intersection": Trust(courses=200, wronged=101, named=21.54),
     "spectral": Trust(courses=200, wronged=200, named=136.96),
     "gbt": Trust(courses=200, wronged=18, named=0.39),
-    "ddclone": Trust(courses=0, wronged=0, named=0),
+    "ddclone": Trust(courses=200, wronged=119, named=27.35),
 }
