@@ -57,7 +57,7 @@ setup(
             "Mako",
             "openedx-filters>=3.4",
             "playwright",
-            "pytest",
+            "pytest>=9",
             "pytest-django",
             "setuptools>=70.1,<81",  # xblocks-contrib needs fs, which imports pkg_resources.
             "tutor>=20",

@@ -1,5 +1,7 @@
 """Tests run on SQLite. With TEST_DATABASE=mysql, those that use the database run on MySQL, with Redis at hand."""
 
+import signal
+
 import pytest
 from django.db import connections
 from lms.celery import APP
@@ -12,6 +14,13 @@ DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+def pytest_configure(config):
+    # A run in the background ignores these. Its children would inherit that, and tests stop them with these signals.
+    for number in (signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(config, items):
