@@ -67,7 +67,7 @@ def read_files(
     files = listed(paths)
     total = sum(path.stat().st_size for path in files)
     reader = _Reader(course, total, progress)
-    shared = {path: _log_pieces(path) for path in files if workers > 1 and total > 4 * PIECE}
+    shared = {path: _log_pieces(path) for path in files if workers > 1 and total > 16 * PIECE}
     for path, named in files.items():
         if not shared.get(path):
             reader.read(path, named)
@@ -105,7 +105,15 @@ class _Reader:
 
     def read_shared(self, pieces: list[Piece], workers: int, meanwhile: Callable[[], object]) -> None:
         self._useful = True
-        read_pieces(pieces, workers, self._ledger, self.remarks, self._advance, meanwhile)
+        before = self._done
+        read_pieces(
+            pieces,
+            workers,
+            self._ledger,
+            self.remarks,
+            lambda done: self._advance(before + done - self._done),
+            meanwhile,
+        )
 
     def courses(self) -> list[Course]:
         if not self._useful:

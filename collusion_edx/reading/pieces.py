@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import signal
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from itertools import pairwise
 from multiprocessing import get_context
+from multiprocessing.connection import Connection
+from multiprocessing.sharedctypes import Synchronized
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -18,7 +20,7 @@ from .limits import MAX_LINE
 from .logs import LogLines
 from .streams import Metered, Remarks, line_blocks
 
-PIECE = 1 << 25  # Bytes.
+PIECE = 1 << 23  # Bytes.
 
 
 class Piece(NamedTuple):
@@ -48,6 +50,23 @@ def _cut(file: IO[bytes], offset: int) -> int:
     return 0
 
 
+@dataclass(frozen=True)
+class _Queue:
+    """Each process takes the next piece when it is free, and keeps one ledger for all that it takes."""
+
+    pieces: Sequence[Piece]
+    taken: Synchronized[int]
+    bytes_read: Synchronized[int]
+
+    def read(self, ledger: Ledger, remarks: Remarks, report: Callable[[int], None]) -> None:
+        while (number := _added(self.taken, 1) - 1) < len(self.pieces):
+            path, start, size = self.pieces[number]
+            with path.open("rb") as file:
+                file.seek(start)
+                metered = Metered(file, lambda count: report(_added(self.bytes_read, count)), size)
+                read_log(line_blocks(metered, str(path), remarks), ledger, remarks.skipped)
+
+
 def read_pieces(
     pieces: Sequence[Piece],
     workers: int,
@@ -56,36 +75,52 @@ def read_pieces(
     report: Callable[[int], None],
     meanwhile: Callable[[], object],
 ) -> None:
-    """This process is one of the workers: it takes pieces from the end while the others take them from the start."""
-    # Spawned, since forking a process that has threads is unsafe. Only this process answers Ctrl-C.
-    pool = ProcessPoolExecutor(workers - 1, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN))
-    try:
-        waiting = deque((piece, pool.submit(_read_apart, piece)) for piece in pieces)
+    """This process is one of the workers. `report` is given the bytes that all have read so far."""
+    spawn = get_context("spawn")  # Forking a process that has threads is unsafe.
+    queue = _Queue(pieces, spawn.Value("q"), spawn.Value("q"))
+    with ExitStack() as stack:
+        results = []
+        for _ in range(workers - 1):
+            result, outlet = spawn.Pipe(duplex=False)
+            results.append(stack.enter_context(result))
+            with outlet:
+                helper = spawn.Process(target=_help, args=(queue, outlet), daemon=True)
+                helper.start()
+            stack.callback(helper.join)
+            stack.callback(helper.kill)  # After an error or Ctrl-C, nobody waits for its part.
         meanwhile()
-        while waiting:
-            if not waiting[0][1].done() and waiting[-1][1].cancel():
-                _read(waiting.pop()[0], ledger, remarks, report)
-                continue
-            piece, future = waiting.popleft()
-            part, said = future.result()
+        queue.read(ledger, remarks, report)
+        for result in results:
+            part, said = _received(result)
             ledger.absorb(part)
             remarks.skipped += said.skipped
             remarks.notes += said.notes
-            report(piece.size)
-    except BrokenProcessPool as error:
-        raise MemoryError("A process that was reading the logs was killed.") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+    report(queue.bytes_read.value)
 
 
-def _read_apart(piece: Piece) -> tuple[Ledger, Remarks]:
+def _help(queue: _Queue, outlet: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     ledger, remarks = Ledger(), Remarks()
-    _read(piece, ledger, remarks, lambda _: None)
-    ledger.compact()
-    return ledger, remarks
+    try:
+        queue.read(ledger, remarks, lambda _: None)
+        ledger.compact()
+        outlet.send((ledger, remarks))
+    except (OSError, MemoryError) as error:
+        with suppress(BrokenPipeError):
+            outlet.send(error)
 
 
-def _read(piece: Piece, ledger: Ledger, remarks: Remarks, report: Callable[[int], None]) -> None:
-    with piece.path.open("rb") as file:
-        file.seek(piece.start)
-        read_log(line_blocks(Metered(file, report, piece.size), str(piece.path), remarks), ledger, remarks.skipped)
+def _received(result: Connection) -> tuple[Ledger, Remarks]:
+    try:
+        sent: tuple[Ledger, Remarks] | Exception = result.recv()
+    except EOFError as error:
+        raise MemoryError("A process that was reading the logs was killed.") from error
+    if isinstance(sent, Exception):
+        raise sent
+    return sent
+
+
+def _added(counter: Synchronized[int], amount: int) -> int:
+    with counter.get_lock():
+        counter.value += amount
+        return counter.value

@@ -2,9 +2,11 @@ import bz2
 import gzip
 import json
 import lzma
+import multiprocessing
 import os
 import random
 import threading
+import time
 import zipfile
 import zlib
 from collections import Counter
@@ -241,15 +243,29 @@ def test_several_processes_read_what_one_does(tmp_path, monkeypatch, wrap):
     ]
     alone = read_files(paths)
     for module in files, pieces:
-        monkeypatch.setattr(module, "PIECE", 20_000)
+        monkeypatch.setattr(module, "PIECE", 10_000)
     assert len(files._log_pieces(paths[0])) > (1 if wrap not in (docker, kubernetes) else 0)
     progress, called = [], []
+    sent = pieces._received
+    monkeypatch.setattr(pieces, "_received", lambda result: called.append(sent(result)) or called[-1])
+    read = pieces._Queue.read
+
+    def read_once_the_helper_has_begun(queue, *arguments):
+        while not queue.taken.value:
+            time.sleep(0.01)
+        read(queue, *arguments)
+
+    monkeypatch.setattr(pieces._Queue, "read", read_once_the_helper_has_begun)
     shared = read_files(
-        paths, workers=2, progress=lambda done, total: progress.append(done / total), meanwhile=lambda: called.append(1)
+        paths,
+        workers=2,
+        progress=lambda done, total: progress.append(done / total),
+        meanwhile=lambda: called.append("meanwhile"),
     )
     assert (plain(shared), shared.skipped, shared.notes) == (plain(alone), alone.skipped, alone.notes)
     assert progress == sorted(progress)
-    assert (progress[-1], called) == (1, [1])
+    assert (progress[-1], called[0]) == (1, "meanwhile")
+    assert called[1][0].events, "the helper read nothing"
 
 
 def test_the_ledger_grows_with_distinct_rows_only(monkeypatch):
@@ -258,3 +274,16 @@ def test_the_ledger_grows_with_distinct_rows_only(monkeypatch):
     read_log([lines(EVENTS).encode()] * 30, book, Counter())
     assert book.events == 30 * len(EVENTS)
     assert len(book.entries().time) <= 3 * len(EVENTS)
+
+
+def test_a_helper_that_is_killed_gives_an_error_and_no_partial_result(tmp_path, monkeypatch):
+    for module in files, pieces:
+        monkeypatch.setattr(module, "PIECE", 10_000)
+    others = set(multiprocessing.active_children())
+
+    def kill_the_helper():
+        (helper,) = set(multiprocessing.active_children()) - others
+        helper.kill()
+
+    with pytest.raises(MemoryError, match="was killed"):
+        read_files([saved(tmp_path, EVENTS)], workers=2, meanwhile=kill_the_helper)
