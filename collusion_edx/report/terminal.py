@@ -99,12 +99,18 @@ def _counted(count: int, noun: str) -> str:
     return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Leaves it to the caller: rich would exit with status 1, as if the scan had failed."""
+        raise BrokenPipeError
+
+
 class Terminal:
     """Prints blocks, each followed by a blank line. In a file or pipe nothing wraps, so that names can be searched."""
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
-        self._console = Console(file=file, width=None if file.isatty() else _UNWRAPPED)
+        self._console = _Console(file=file, width=None if file.isatty() else _UNWRAPPED)
 
     def heading(self, course_id: str, **counts: int) -> None:
         sizes = ", ".join(_counted(count, noun) for noun, count in counts.items())

@@ -11,8 +11,9 @@ COMMAND = str(Path(sys.executable).with_name("collusion-edx"))
 
 
 def start(*arguments, env=(), stdout=subprocess.PIPE, stderr=subprocess.PIPE):
-    """A user's shell has none of the test run's Django settings."""
-    inherited = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+    """A user's shell has none of the test run's Django settings, and leaves output buffered."""
+    ours = ("DJANGO_SETTINGS_MODULE", "PYTHONUNBUFFERED")
+    inherited = {name: value for name, value in os.environ.items() if name not in ours}
     command = [COMMAND, *map(str, arguments)]
     return subprocess.Popen(command, stdout=stdout, stderr=stderr, text=True, env=inherited | dict(env))
 
