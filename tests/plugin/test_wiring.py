@@ -59,7 +59,7 @@ class TestSettings:
         filters = load_settings(OPEN_EDX_FILTERS_CONFIG={TABS_FILTER: theirs}).OPEN_EDX_FILTERS_CONFIG
         assert filters[TABS_FILTER]["pipeline"] == ["step", production.FILTER_STEPS[TABS_FILTER]]
 
-    def test_beat_gets_our_tasks_alone_at_an_interval_that_can_be_set_late(self, settings, monkeypatch):
+    def test_beat_gets_our_tasks_alone_at_an_interval_that_can_be_set_late(self, db, settings, monkeypatch):
         APP.loader.import_default_modules()
         monkeypatch.setitem(settings.CELERYBEAT_SCHEDULE, "saml", {"task": "theirs", "schedule": 60})
         entries = beat.OwnScheduler(APP).schedule
@@ -83,6 +83,7 @@ class TestSettings:
         assert [name for name in names if f"`COLLUSION_EDX_{name}`" not in manual] == []
 
 
+@pytest.mark.django_db  # Since Django 6, its own checks ask the database.
 class TestChecks:
     def test_a_fresh_install_has_nothing_to_report(self):
         assert run_checks() == []
