@@ -28,7 +28,7 @@ class Irt:
 
 
 def logistic(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-logits.clip(-30, 30)))
+    return np.asarray(1 / (1 + np.exp(-logits.clip(-30, 30))))
 
 
 def fit_irt(right: Ints, *, fit_on: Bools | None = None) -> Irt:

@@ -67,10 +67,8 @@ def _matrix(course: api.CourseView, name: str) -> Rows:
     learners = matrices.learners
     # The stored order follows the marks, which would let the gradebook put names to the rows.
     # This one says nothing, and is the same for both matrices of a scan.
-    order = sorted(
-        range(len(learners)),
-        key=lambda row: salted_hmac(f"collusion_edx.matrix {course.scanned_at}", learners[row].key).digest(),
-    )
+    salt = f"collusion_edx.matrix {course.scanned_at}"
+    order = sorted(range(len(learners)), key=lambda i: salted_hmac(salt, learners[i].key, algorithm="sha256").digest())
     labels = [
         learners[row].username if learners[row].key in named else f"(unnamed {place})"
         for place, row in enumerate(order, start=1)

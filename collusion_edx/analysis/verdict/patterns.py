@@ -26,7 +26,8 @@ def runs(sheet: Sheet, model: Model) -> Bools:
     spelling = np.column_stack([codes[column] for codes, column in zip(sheet.spelling, sheet.first.T, strict=True)])
     # In the order in which each learner answered, with gaps last.
     order = np.argsort(np.where(answered, np.nan_to_num(sheet.answered_at), np.inf), axis=1, kind="stable")
-    spelling, chance, answered = (np.take_along_axis(a, order, 1).T.copy() for a in (spelling, model.chance, answered))
+    spelling, chance = (np.take_along_axis(table, order, 1).T.copy() for table in (spelling, model.chance))
+    answered = np.take_along_axis(answered, order, 1).T.copy()
     in_run = np.zeros(chance.shape, bool)
     for period, starts in RUN_STARTS.items():
         ratio = np.zeros(chance.shape, np.float32)
