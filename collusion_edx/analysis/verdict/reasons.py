@@ -35,7 +35,7 @@ class Reasons:
         self._class_times, self._class_gaps = [], []
         for column in sheet.submitted_at.T:
             times = np.sort(column[~np.isnan(column)])
-            quantiles = np.quantile(times, np.linspace(0, 1, QUANTILES)) if len(times) else times
+            quantiles = np.quantile(times, np.linspace(0, 1, QUANTILES), method="nearest") if len(times) else times
             self._class_times.append(tuple(quantiles.tolist()))
             sample = times[spread(len(times), 500)]
             self._class_gaps.append(np.sort((sample - sample[:, None])[np.triu_indices(len(sample), 1)]))
