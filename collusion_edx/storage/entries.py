@@ -10,7 +10,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from django.db import connection, transaction
@@ -77,6 +77,16 @@ def batches(values: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
+def _index_order(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A live copy of a row waits for its import. If that then inserts just below the row, MySQL deadlocks the two.
+
+    So rows go in by the unique index. Those without a fraction of a second, which live events have, go first and
+    keep their order, as it settles their ties.
+    """
+    digest, _, learner, _, _, time, *_ = row
+    return (learner, digest) if time and time % 1 else ()
+
+
 def _insert(course_id: str, entries: Iterable[Said], *, pending: bool) -> int:
     # Plain SQL: building model instances costs more than the database's own work, and the ORM hides the row count.
     operations = connection.ops
@@ -97,6 +107,7 @@ def _insert(course_id: str, entries: Iterable[Said], *, pending: bool) -> int:
     ]
     if not rows:
         return 0
+    rows.sort(key=_index_order)
     with connection.cursor() as cursor:
         cursor.executemany(
             f"{operations.insert_statement(OnConflict.IGNORE)} {Entry._meta.db_table} ({', '.join(_COLUMNS)}) "
