@@ -62,6 +62,7 @@ def has_case(course: Course, rate: float) -> bool:
         time=course.times[who, item],
         variant=np.full(len(who), NO_VARIANT),
         deleted=np.zeros(len(who), bool),
+        first_lost=np.zeros(len(who), bool),
     )
     return bool(Scan(attempts, Settings(false_alarm_rate=rate)).verdict.cases)
 

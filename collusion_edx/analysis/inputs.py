@@ -58,6 +58,7 @@ class Attempts:
     time: Floats  # Seconds since 1970, or NaN.
     variant: Ints  # The problem's seed, or NO_VARIANT.
     deleted: Bools  # Staff wiped the learner's state afterwards.
+    first_lost: Bools  # The learner's first submission of this problem is missing, so this is only a retry.
 
 
 class Action(IntEnum):

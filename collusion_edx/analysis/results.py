@@ -96,6 +96,7 @@ class CourseResult(Struct, frozen=True):
     learners: int
     questions: int
     attempts: int
+    lost_firsts: int  # Answers left out because only retries were recorded.
     exams: tuple[ExamSummary, ...]
     verdict: Verdict
     overview: Overview

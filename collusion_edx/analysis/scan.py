@@ -67,6 +67,7 @@ class Scan:
             learners=len(self.learners),
             questions=len(self.sheet.questions),
             attempts=self.sheet.attempts,
+            lost_firsts=self.sheet.lost_firsts,
             exams=exam_summaries(self.sheet),
             verdict=self.verdict,
             overview=figures,

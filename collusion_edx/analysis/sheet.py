@@ -44,6 +44,7 @@ class Sheet:
     submitted_at: Floats  # (learners, exams): the last submission in that exam, or NaN.
     exam_of: Ints  # (questions,)
     attempts: int
+    lost_firsts: int  # Answers that `first` lacks because only retries were recorded.
 
 
 def build_sheet(attempts: Attempts, settings: Settings) -> Sheet:
@@ -54,8 +55,10 @@ def build_sheet(attempts: Attempts, settings: Settings) -> Sheet:
 
     # Until the end, tables hold row numbers of `attempts`, questions by learners.
     first, final = _first_and_final(attempts, settings)
-    present = first >= 0
-    people, items = np.flatnonzero(present.any(0)), np.flatnonzero(present.any(1))
+    lost = _take(attempts.first_lost, first, False)
+    first[lost] = -1
+    items = np.flatnonzero((first >= 0).any(1))
+    people = np.flatnonzero(((first >= 0) | lost)[items].any(0))
     first, final = first[np.ix_(items, people)], final[np.ix_(items, people)]
     exams, exam_of = np.unique(np.array([item.exam for item in attempts.items], np.intp)[items], return_inverse=True)
 
@@ -96,6 +99,7 @@ def build_sheet(attempts: Attempts, settings: Settings) -> Sheet:
         submitted_at=submitted_at.T[rows],
         exam_of=exam_of[columns],
         attempts=int(_selected(attempts, settings).sum()),
+        lost_firsts=int(lost.sum()),
     )
 
 

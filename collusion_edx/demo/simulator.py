@@ -129,6 +129,7 @@ def simulate(
         time=time,
         variant=np.full(len(item), NO_VARIANT, np.int32),
         deleted=np.zeros(len(item), bool),
+        first_lost=np.zeros(len(item), bool),
     )
     marks = (final == key).mean(axis=1).round(2).tolist()
     return SimulatedCourse(

@@ -99,8 +99,6 @@ def _records(blank: Submission, states: list[tuple[datetime, str]], randomised: 
         if randomised and state.seed == UNRANDOMISED_SEED:  # That seed is then a variant like any other.
             inputs = tuple(replace(given, variant=state.seed) for given in inputs)
         if state.attempts > attempts:
-            if not last and (state.attempts > 1 or not inputs):
-                return  # The first attempt is lost, and a retry must not pass for it.
             if inputs:
                 last = inputs
                 yield replace(blank, inputs=inputs, attempt=state.attempts, time=_submitted(state, saved))

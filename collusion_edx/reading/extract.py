@@ -53,6 +53,7 @@ def _extras(attempts: Attempts) -> list[str]:
         "lms_user_id": any(user_id(learner.key) is not None for learner in attempts.learners),
         "variant": (attempts.variant != NO_VARIANT).any(),
         "deleted": attempts.deleted.any(),
+        "retry": attempts.first_lost.any(),
         "exam_title": any(exam.title != exam.key for exam in attempts.exams),
         "exam_guessed": any(exam.guessed for exam in attempts.exams),
         "item_title": any(item.title != table_item(item.key, attempts.exams[item.exam]) for item in attempts.items),
@@ -91,6 +92,7 @@ def _table_columns(attempts: Attempts) -> Iterator[dict[str, Sequence[object]]]:
             "time": _times(attempts.time[rows]),
             "variant": _optional(attempts.variant[rows], NO_VARIANT),
             "deleted": attempts.deleted[rows].astype(int).tolist(),
+            "retry": attempts.first_lost[rows].astype(int).tolist(),
             "answer_text": [
                 labels.get((attempts.items[one].key, answers[given]))
                 for one, given in zip(item.tolist(), answer.tolist(), strict=True)

@@ -25,7 +25,7 @@ _SPELLINGS = {
     "time": "time timestamp submittedat submissiontime submitted datetime date",
     "date": "date",
     **{name: name.replace("_", "") for name in ("lms_user_id", "variant", "deleted", "exam_title", "exam_guessed")},
-    **{name: name.replace("_", "") for name in ("item_title", "answer_text", "group")},
+    **{name: name.replace("_", "") for name in ("retry", "item_title", "answer_text", "group")},
     **{name: name.replace("_", "") for name in ("state", "block_key", "location", "title", "answer_id", "question")},
     **{name: name.replace("_", "") for name in ("student_id", "grade", "certificate_eligible", "enrollment_track")},
 }

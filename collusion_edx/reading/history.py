@@ -61,6 +61,7 @@ class History:
             time=rows.time,
             variant=rows.variant,
             deleted=self._deleted(),
+            first_lost=self._first_lost(),
         )
 
     def problems(self) -> tuple[Codes[str], Ints]:
@@ -83,6 +84,20 @@ class History:
             last = np.searchsorted(cells, cell, side="right") - 1
             deleted = (cells[last] == cell) & (rows.time <= times[last])
         return deleted
+
+    def _first_lost(self) -> Bools:
+        """Where recording began, or a log starts, between two attempts at a problem."""
+        rows = self.submitted
+        if not rows.retry.any():
+            return rows.retry
+        problems, problem_of = self.problems()
+        cell = rows.learner.astype(np.int64) * len(problems) + problem_of[rows.item]
+        retried = np.flatnonzero(np.isin(cell, cell[rows.retry]))
+        retried = retried[np.lexsort((rows.retry[retried], rows.time[retried]))]
+        _, earliest, position = np.unique(cell[retried], return_index=True, return_inverse=True)
+        lost = np.zeros(len(rows), bool)
+        lost[retried] = rows.retry[retried[earliest]][position]
+        return lost
 
     def _placed(self) -> tuple[tuple[Exam, ...], tuple[Item, ...]]:
         exams = [self.exams[item.exam] if item.exam != NO_EXAM else None for item in self.items]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from .limits import Skip
 from .masquerade import known_learners, masquerading
 from .merging import SAME_CLICK_SECONDS
 from .placement import Clue
-from .records import item_key, item_title, joined
+from .records import is_retry, item_key, item_title, joined
 from .rows import Codes, Rows, same_as_previous
 
 F = TypeVar("F", bound=Fact)
@@ -135,12 +136,12 @@ class _Assembly:
 
         counts = sizes[rows.fact]
         which = np.arange(counts.sum()) + np.repeat(starts[rows.fact] - (np.cumsum(counts) - counts), counts)
-        _, item, answer, correct, _, variant = inputs.take(which).columns()
         learner = self._numbered(self._learners, rows.account)
-        return Rows(np.repeat(learner, counts), item, answer, correct, np.repeat(rows.time, counts), variant)
+        return replace(inputs.take(which), learner=np.repeat(learner, counts), time=np.repeat(rows.time, counts))
 
-    def _coded(self, fact: Submitted | Rescored) -> list[tuple[int, int, int, int, float, int]]:
+    def _coded(self, fact: Submitted | Rescored) -> list[tuple[int, int, int, int, float, int, bool]]:
         rows = []
+        retry = isinstance(fact, Submitted) and is_retry(fact.attempt)
         for one in fact.inputs:
             key, answer = item_key(fact.problem, one.id), joined(one.answer)
             if isinstance(fact, Submitted) and (one.question or one.answer or key not in self._titles):
@@ -151,7 +152,8 @@ class _Assembly:
                 self._ticks[key, answer] = one.answer
             code = BLANK if answer is None else self._answers[answer]
             correct = NO_VERDICT if one.correct is None else int(one.correct)
-            rows.append((0, self._items[key], code, correct, 0.0, NO_VARIANT if one.variant is None else one.variant))
+            variant = NO_VARIANT if one.variant is None else one.variant
+            rows.append((0, self._items[key], code, correct, 0.0, variant, retry))
         return rows
 
     def _numbered(self, learners: Codes[str], accounts: Ints) -> Ints:

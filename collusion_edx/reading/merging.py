@@ -100,10 +100,10 @@ def _distinct(parts: Sequence[Rows], items: int) -> Rows:
     click = np.cumsum(~repeats) - 1
     keep = np.ones(len(rows), bool)
     keep[shared[repeats]] = False
-    correct, variant = rows.correct.copy(), rows.variant.copy()
-    np.maximum.at(correct, shared[~repeats][click], again.correct)
-    np.maximum.at(variant, shared[~repeats][click], again.variant)
-    return replace(rows, correct=correct, variant=variant).take(keep) if repeats.any() else rows
+    known = {name: getattr(rows, name).copy() for name in ("correct", "variant", "retry")}
+    for name, column in known.items():
+        np.maximum.at(column, shared[~repeats][click], getattr(again, name))
+    return replace(rows, **known).take(keep) if repeats.any() else rows
 
 
 def _repeated(cell: Ints) -> Bools:

@@ -71,6 +71,10 @@ def user_id(key: str) -> int | None:
     return int(key) if len(key) < 19 and key.isascii() and key.isdigit() else None
 
 
+def is_retry(attempt: int | None) -> bool:
+    return attempt is not None and attempt > 1
+
+
 def name_key(username: str) -> str:
     """The key of a learner known by name alone. It never reads as a user id, though a username can be all digits."""
     return _NAME + username if username.isdigit() or username.startswith(_NAME) else username

@@ -13,7 +13,7 @@ from collusion_edx.analysis.arrays import Bools, Floats, Ints
 
 K = TypeVar("K", bound=Hashable)
 
-_ROW = np.dtype("i4, i4, i4, i1, f8, i4")
+_ROW = np.dtype("i4, i4, i4, i1, f8, i4, ?")
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,10 @@ class Rows:
     correct: Ints
     time: Floats
     variant: Ints
+    retry: Bools  # The source says that the learner had submitted the problem before.
 
     @classmethod
-    def of(cls, rows: Iterable[tuple[int, int, int, int, float, int]]) -> Rows:
+    def of(cls, rows: Iterable[tuple[int, int, int, int, float, int, bool]]) -> Rows:
         table = np.fromiter(rows, _ROW)
         return cls(*(table[name].copy() for name in _ROW.names or ()))
 
@@ -42,7 +43,7 @@ class Rows:
         return len(self.learner)
 
     def columns(self) -> tuple[NDArray[Any], ...]:
-        return self.learner, self.item, self.answer, self.correct, self.time, self.variant
+        return self.learner, self.item, self.answer, self.correct, self.time, self.variant, self.retry
 
     def take(self, which: Bools | Ints) -> Rows:
         return Rows(*(column[which] for column in self.columns()))

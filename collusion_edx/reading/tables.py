@@ -25,7 +25,16 @@ from .streams import Remarks
 from .times import spelled_seconds
 
 COLUMNS = ("course_id", "username", "exam", "item", "answer", "correct", "time")
-EXTRA_COLUMNS = ("lms_user_id", "variant", "deleted", "exam_title", "exam_guessed", "item_title", "answer_text")
+EXTRA_COLUMNS = (
+    "lms_user_id",
+    "variant",
+    "deleted",
+    "retry",
+    "exam_title",
+    "exam_guessed",
+    "item_title",
+    "answer_text",
+)
 
 _UNCLEAR = -2
 _GAPS = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"])
@@ -206,7 +215,8 @@ def _history(table: Table, course_id: str) -> History:
         Deletion(int(learner[row]), split_item_key(items[item[row]].key)[0], float(table.seconds[row]))
         for row in np.flatnonzero(table["deleted"].mapped(lambda text: _verdict(text) == 1))
     ]
-    submitted = Rows(learner, item, answer, table["correct"].codes, table.seconds, variant)
+    retry = table["retry"].mapped(lambda text: _verdict(text) == 1)
+    submitted = Rows(learner, item, answer, table["correct"].codes, table.seconds, variant, retry)
     return History(
         course_id, learners, tuple(exams), tuple(items), tuple(answers), labels, submitted, deletions=deletions
     )

@@ -91,7 +91,13 @@ def overview_context(result: CourseResult, numbers: Sequence[int], *, hide_names
     remedies = wording.remedies(verdict.reach) if verdict.reach.can_tell or verdict.cases else []
     return {
         "result": result,
-        "notes": [wording.reach(verdict.reach), *remedies, *wording.unjudged(verdict), wording.guessed_exams(result)],
+        "notes": [
+            wording.reach(verdict.reach),
+            *remedies,
+            *wording.unjudged(verdict),
+            wording.lost_firsts(result),
+            wording.guessed_exams(result),
+        ],
         "rule": wording.rule(overview.rule, result.settings),
         "pairs": pair_figure(overview.pairs, list(zip(numbers, overview.case_groups, strict=True)), result.settings),
         "figures": list(filter(None, figures)),

@@ -37,6 +37,7 @@ def course_summary(result: CourseResult) -> Summary:
         "spectral_clusters": result.overview.spectral_clusters,
         "questions": result.questions,
         "attempts": result.attempts,
+        "lost_firsts": result.lost_firsts,
         "exams": to_builtins(result.exams),
         # These two settings hold the names of learners who are in no case.
         "settings": to_builtins(settings) | {"excluded": len(settings.excluded), "teams": len(settings.teams)},

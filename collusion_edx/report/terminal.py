@@ -64,6 +64,7 @@ def print_course(result: CourseResult, file: TextIO) -> None:
         wording.reach(verdict.reach),
         *wording.remedies(verdict.reach),
         *wording.unjudged(verdict),
+        wording.lost_firsts(result),
         wording.rule(result.overview.rule, result.settings),
         wording.guessed_exams(result),
     )

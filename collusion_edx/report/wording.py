@@ -158,6 +158,18 @@ def rule(counts: RuleCounts, settings: Settings) -> str:
     )
 
 
+def lost_firsts(result: CourseResult) -> str:
+    if not result.lost_firsts:
+        return ""
+    return ngettext(
+        "%(count)s answer is left out because only a retry was recorded. "
+        "Earlier logs or the course's history may hold the first attempt.",
+        "%(count)s answers are left out because only retries were recorded. "
+        "Earlier logs or the course's history may hold the first attempts.",
+        result.lost_firsts,
+    ) % {"count": number(result.lost_firsts)}
+
+
 def guessed_exams(result: CourseResult) -> str:
     count = sum(summary.exam.guessed for summary in result.exams)
     if not count:

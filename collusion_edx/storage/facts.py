@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from collusion_edx.analysis.inputs import NO_VARIANT, NO_VERDICT
 from collusion_edx.reading import records
-from collusion_edx.reading.records import item_key, item_title, joined
+from collusion_edx.reading.records import is_retry, item_key, item_title, joined
 
 ANSWERED = 1
 
@@ -41,6 +41,7 @@ class _Verdict(_Fact, frozen=True):
     shown: str = ""
     repeat: int = 0  # How many rows just like it came before it in a table.
     naming: int = 0  # 0 for the LMS's own items, else a checksum of the names that this import gave its items.
+    retry: bool = False
 
     def identity(self) -> object:
         return self.__struct_config__.tag, self.item, self.answer, self.correct, self.variant, self.repeat
@@ -111,7 +112,9 @@ def _facts(record: records.Record, source: Source) -> Iterator[Fact]:
             for given in record.inputs:
                 # Left empty, a title that the record lacks can still come from another source.
                 title = (given.question or record.title) and item_title(record.title, given, len(record.inputs))
-                yield Answered(*_verdict(record.problem, given), source, title, given.shown)
+                yield Answered(
+                    *_verdict(record.problem, given), source, title, given.shown, retry=is_retry(record.attempt)
+                )
         case records.Rescore():
             yield from (Rescored(*_verdict(record.problem, given), source) for given in record.inputs)
         case records.StateDeleted():

@@ -120,18 +120,18 @@ def _verdicts(history: History, rows: Rows, kind: type[facts.Answered | facts.Re
     seen: Counter[object] = Counter()
     invented = {item.key for item in history.items if not split_item_key(item.key)[1]}
     checksum = 1 + zlib.crc32("\n".join(sorted(invented)).encode())
-    for learner, item, answer, correct, seconds, variant, retried in _by_learner(*rows.columns(), sizes[cell] > 1):
+    for learner, item, answer, correct, seconds, variant, retry, many in _by_learner(*rows.columns(), sizes[cell] > 1):
         who, question = history.learners[learner], history.items[item]
         text = None if answer == BLANK else history.answers[answer]
         time = None if math.isnan(seconds) else seconds
         source = Source.FILE if time and time % 1 else Source.FILE_IN_SECONDS
         repeat = 0
-        if retried:
+        if many:
             repeat = seen[learner, item, answer, time]
             seen[learner, item, answer, time] += 1
         shown = history.labels.get((question.key, text), "") if text else ""
         naming = checksum if question.key in invented else 0
-        fact = kind(question.key, text, correct, variant, source, question.title, shown, repeat, naming)
+        fact = kind(question.key, text, correct, variant, source, question.title, shown, repeat, naming, retry)
         yield Said(who.key, who.username, time, fact)
 
 

@@ -121,9 +121,9 @@ class _Parts:
         items: Codes[str] = Codes()
         answers: Codes[str] = Codes()
         self.by_fact = Rows.of(
-            (0, items[f.item], BLANK if f.answer is None else answers[f.answer], f.correct, 0, f.variant)
+            (0, items[f.item], BLANK if f.answer is None else answers[f.answer], f.correct, 0, f.variant, f.retry)
             if isinstance(f, Answered | Rescored)
-            else (0, 0, 0, 0, 0, 0)
+            else (0, 0, 0, 0, 0, 0, False)
             for f in ledger.facts
         )
         placed = sorted((f for f in ledger.facts if isinstance(f, Placed)), key=lambda f: (not f.guessed, astuple(f)))
@@ -152,7 +152,7 @@ class _Parts:
         used = np.unique(by_fact.item[np.flatnonzero(np.bincount(facts))])
         item = np.searchsorted(used, by_fact.item).astype(np.int32)[facts]
         answer, correct, variant = (column[facts] for column in (by_fact.answer, by_fact.correct, by_fact.variant))
-        rows = Rows(ledger.learner[which], item, answer, correct, ledger.time[which], variant)
+        rows = Rows(ledger.learner[which], item, answer, correct, ledger.time[which], variant, by_fact.retry[facts])
         return tuple(self.items[code] for code in used), rows
 
 

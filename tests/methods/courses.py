@@ -32,6 +32,7 @@ def attempts_of(answers, submitted_at=None, key=0):
         time=submitted_at[learner, exam_of[item]],
         variant=np.full(len(item), NO_VARIANT),
         deleted=np.zeros(len(item), bool),
+        first_lost=np.zeros(len(item), bool),
     )
 
 

@@ -35,6 +35,8 @@ DEGENERATE = {
     "times for one learner": attempts_of(ANSWERS, np.where(np.arange(20)[:, None], np.nan, TIMES)),
     "no verdicts": replace(attempts_of(ANSWERS, TIMES), correct=np.full(ANSWERS.size, -1)),
     "all deleted": replace(attempts_of(ANSWERS, TIMES), deleted=np.ones(ANSWERS.size, bool)),
+    "only retries": replace(attempts_of(ANSWERS, TIMES), first_lost=np.ones(ANSWERS.size, bool)),
+    "only retries of some": replace(attempts_of(ANSWERS, TIMES), first_lost=attempts_of(ANSWERS).learner < 5),
     "nothing shared": attempts_of(np.where(np.eye(20).repeat(12, axis=1), 0, GAP), TIMES),
     "nothing shared in a large class": attempts_of(np.where(np.eye(210), 0, GAP)),
     "nothing alike": attempts_of(np.arange(20)[:, None].repeat(30, axis=1), TIMES),
@@ -58,7 +60,7 @@ def test_results_do_not_depend_on_row_order_or_names(retries):
     attempts = simulate(learners=50, groups=[Plant(2), Plant(3, share=1)], retries=retries).attempts
     rng = np.random.default_rng(0)
     rows, people, options = rng.permutation(len(attempts.time)), rng.permutation(50), np.array([2, 3, 1, 0])
-    columns = ("item", "correct", "time", "variant", "deleted")
+    columns = ("item", "correct", "time", "variant", "deleted", "first_lost")
     shuffled = replace(
         attempts,
         learners=tuple(Learner(f"key{row}", f"name{row}") for row in range(50)),

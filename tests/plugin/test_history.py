@@ -10,6 +10,7 @@ from xblock.fields import Scope
 from collusion_edx import api, edxapp
 from collusion_edx.edxapp import states
 from collusion_edx.errors import InputError
+from collusion_edx.models import Entry
 from collusion_edx.reading.records import Rescore, Submission
 from tests import lms, xblocks
 from tests.lms import COURSE, OTHER_COURSE, Subsection, usage_key
@@ -92,7 +93,8 @@ def test_a_backfill_mends_what_live_recording_missed(sitting, settings):
     sitting.submit(0)
     settings.COLLUSION_EDX_ENABLED = True
     sitting.submit(1)
-    assert api.scan_course(COURSE).exams[0].share_right == 1
+    result = api.scan_course(COURSE)
+    assert (result.questions, result.lost_firsts) == (0, 1)
     api.backfill_course(COURSE)
     mended = api.scan_course(COURSE)
     assert (mended.attempts, mended.exams[0].share_right) == (2, 0)
@@ -110,7 +112,10 @@ def test_without_history_rows_a_retry_does_not_pass_for_a_first_attempt(sitting)
     sitting.submit(0)
     sitting.submit(1)
     StudentModuleHistory.objects.all().delete()
-    assert read() == []
+    Entry.objects.all().delete()
+    assert api.backfill_course(COURSE) == 1
+    result = api.scan_course(COURSE)
+    assert (result.questions, result.lost_firsts) == (0, 1)
 
 
 @pytest.mark.parametrize("seed", [0, 1, 7])

@@ -117,5 +117,6 @@ def plain(reading):
             about = course.course_id, given.learners[given.learner[row]], given.exams[item.exam], item.key, item.title
             time = None if given.time[row] != given.time[row] else float(given.time[row])
             figures = int(given.correct[row]), time, int(given.variant[row]), bool(given.deleted[row])
-            found.append((*about, answer, given.labels.get((item.key, answer)), *figures))
+            lost = bool(given.first_lost[row])
+            found.append((*about, answer, given.labels.get((item.key, answer)), *figures, lost))
     return sorted(found, key=repr)

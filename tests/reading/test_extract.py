@@ -22,6 +22,7 @@ EVENTS = [
     rescore("q1", "-3", True, user=2, time=500),
     wipe("q1", 3, 600),
     check("q1", "again", user=3, time=700),
+    check("q1", "only a retry", user=40, attempt=2),
 ]
 
 

@@ -14,6 +14,8 @@ from collusion_edx.reading.files import read_files
 from collusion_edx.storage import entries, jobs
 from tests import lms
 from tests.lms import COURSE
+from tests.reading.logs import COURSE as LOGGED_COURSE
+from tests.reading.logs import check, saved
 from tests.storage.helpers import (
     ADA,
     click,
@@ -222,3 +224,10 @@ def test_a_mistake_gets_one_clear_line_and_stores_nothing(arguments, message):
     with pytest.raises(CommandError, match=message):
         command(*arguments)
     assert not any(tables().values())
+
+
+def test_an_imported_retry_waits_for_its_first_attempt(tmp_path):
+    api.import_files([saved(tmp_path, [check(answer="second", attempt=2, time=60)], "later.log")])
+    assert stored_attempts(LOGGED_COURSE).first_lost.tolist() == [True]
+    api.import_files([saved(tmp_path, [check(answer="first")], "earlier.log")])
+    assert stored_attempts(LOGGED_COURSE).first_lost.tolist() == [False, False]

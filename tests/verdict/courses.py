@@ -43,6 +43,7 @@ class Course:
             time=self.time[who, item],
             variant=self.variant[who, item],
             deleted=np.zeros(len(who), bool),
+            first_lost=np.zeros(len(who), bool),
         )
 
     def put(self, cells, text):

@@ -30,6 +30,7 @@ def attempts(*rows):
         time=np.array([row[3] for row in rows], float),
         variant=np.array([row[4] if len(row) > 4 else NO_VARIANT for row in rows]),
         deleted=np.array([row[2].endswith("!") for row in rows]),
+        first_lost=np.zeros(len(rows), bool),
     )
 
 

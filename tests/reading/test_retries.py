@@ -1,0 +1,51 @@
+"""Logs that begin between two attempts at a problem."""
+
+import pytest
+
+from collusion_edx.analysis.scan import Scan
+from collusion_edx.analysis.settings import Settings
+from collusion_edx.analysis.sheet import GAP, build_sheet
+from collusion_edx.report import wording
+from tests.reading.logs import check, read
+
+CLASSMATE = check(user=12)
+
+
+def sheet_of(folder, *events):
+    (course,) = read(folder, [CLASSMATE, *events]).courses
+    return build_sheet(course.attempts, Settings())
+
+
+def answers(sheet, table):
+    (row,) = (row for row, learner in zip(table, sheet.learners, strict=True) if learner.key == "11")
+    return [options[code] for options, code in zip(sheet.options, row, strict=True) if code != GAP]
+
+
+@pytest.mark.parametrize(
+    ("clicks", "first"),
+    [
+        ([("b", 2), ("c", 3)], []),
+        ([("b", 2), ("c", 1)], []),
+        ([("b", 1), ("c", 2)], ["b"]),
+        ([("", 1), ("c", 2)], ["c"]),
+        ([("b", None), ("c", None)], ["b"]),
+    ],
+    ids=["only retries", "count reset by staff", "whole", "left blank at first", "no count"],
+)
+def test_a_retry_never_passes_for_a_first_attempt(tmp_path, clicks, first):
+    events = [check(answer=answer, attempt=attempt, time=60 * n) for n, (answer, attempt) in enumerate(clicks)]
+    sheet = sheet_of(tmp_path, *reversed(events))
+    assert (answers(sheet, sheet.first), answers(sheet, sheet.final)) == (first, ["c"])
+    assert sheet.lost_firsts == 1 - len(first)
+
+
+def test_a_retry_that_deals_a_new_variant_is_the_first_answer_to_that(tmp_path):
+    sheet = sheet_of(tmp_path, check(answer="b", variant=3), check(answer="c", variant=4, attempt=2, time=60))
+    assert sorted(answers(sheet, sheet.first)) == ["b", "c"]
+
+
+def test_the_result_counts_what_is_left_out(tmp_path):
+    (course,) = read(tmp_path, [CLASSMATE, check(attempt=2)]).courses
+    result = Scan(course.attempts, Settings()).result()
+    assert result.learners == sum(result.verdict.unjudged.values()) == 2
+    assert wording.lost_firsts(result).startswith("1 answer is left out")
