@@ -14,7 +14,7 @@ from collusion_edx.storage.identity import Basis
 from collusion_edx.storage.packing import unpack
 from tests.storage.helpers import ADA, click
 
-VERDICT = "item answer correct variant source title shown repeat naming retry"
+VERDICT = "item answer correct variant source title shown repeat naming"
 SAMPLES = {
     name: b64decode(text) for name, text in json.loads(Path(__file__).with_name("format-1.json").read_text()).items()
 }
@@ -36,8 +36,10 @@ def test_a_later_format_is_not_misread():
 @pytest.mark.parametrize(
     ("body", "kind", "fields"),
     [
-        ('[1,"q","a",1,-1,2,"Q","A",0,0,true]', facts.Answered, VERDICT),
-        ('[2,"q",null,0,7,1,"","",0,9,false]', facts.Rescored, VERDICT),
+        ('[1,"q","a",1,-1,2,"Q","A",0,0]', facts.Answered, VERDICT),
+        ('[2,"q",null,0,7,1,"","",0,9]', facts.Rescored, VERDICT),
+        ('[1,"q","a",1,-1,2,"Q","A",0,0,true]', facts.Answered, f"{VERDICT} retry"),
+        ('[2,"q",null,0,7,1,"","",0,9,false]', facts.Rescored, f"{VERDICT} retry"),
         ('[3,"problem"]', facts.Wiped, "problem"),
         ('[4,2,"video"]', facts.Acted, "action target"),
         ("[5,0.5,null]", facts.Graded, "percent passed"),
