@@ -12,6 +12,18 @@ from functools import cached_property
 
 TITLE_ROWS = 50
 
+# What `extract` adds to an answer table where it says something.
+EXTRA_COLUMNS = (
+    "lms_user_id",
+    "variant",
+    "deleted",
+    "retry",
+    "exam_title",
+    "exam_guessed",
+    "item_title",
+    "answer_text",
+)
+
 # Each column's spellings, best first, without case, spaces and punctuation.
 _SPELLINGS = {
     "course_id": "courseid course coursekey",
@@ -24,8 +36,7 @@ _SPELLINGS = {
     "key": "key answerkey correctanswer",
     "time": "time timestamp submittedat submissiontime submitted datetime date",
     "date": "date",
-    **{name: name.replace("_", "") for name in ("lms_user_id", "variant", "deleted", "exam_title", "exam_guessed")},
-    **{name: name.replace("_", "") for name in ("retry", "item_title", "answer_text", "group")},
+    **{name: name.replace("_", "") for name in (*EXTRA_COLUMNS, "group")},
     **{name: name.replace("_", "") for name in ("state", "block_key", "location", "title", "answer_id", "question")},
     **{name: name.replace("_", "") for name in ("student_id", "grade", "certificate_eligible", "enrollment_track")},
 }

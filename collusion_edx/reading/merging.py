@@ -96,14 +96,16 @@ def _distinct(parts: Sequence[Rows], items: int) -> Rows:
     # Within a source the times are exact, and two real clicks can be under a second apart.
     close = np.where(same_as_previous(source), gap == 0, abs(gap) < SAME_CLICK_SECONDS)
     repeats = same_as_previous(cell[shared], again.answer) & close
+    if not repeats.any():
+        return rows
     # Of one click's copies the first stays, with what any of them knows.
-    click = np.cumsum(~repeats) - 1
+    first_copy = shared[~repeats][np.cumsum(~repeats) - 1]
     keep = np.ones(len(rows), bool)
     keep[shared[repeats]] = False
     known = {name: getattr(rows, name).copy() for name in ("correct", "variant", "retry")}
     for name, column in known.items():
-        np.maximum.at(column, shared[~repeats][click], getattr(again, name))
-    return replace(rows, **known).take(keep) if repeats.any() else rows
+        np.maximum.at(column, first_copy, getattr(again, name))
+    return replace(rows, **known).take(keep)
 
 
 def _repeated(cell: Ints) -> Bools:

@@ -14,7 +14,7 @@ from collusion_edx.analysis.sheet import check_size as check_size
 from collusion_edx.errors import InputError
 
 from .cells import number_in
-from .headers import Header
+from .headers import EXTRA_COLUMNS, Header
 from .history import NO_EXAM, Deletion, History
 from .limits import MAX_ANSWER, MAX_ID, MAX_TITLE, Skip
 from .records import name_key, split_item_key, user_id
@@ -25,16 +25,6 @@ from .streams import Remarks
 from .times import spelled_seconds
 
 COLUMNS = ("course_id", "username", "exam", "item", "answer", "correct", "time")
-EXTRA_COLUMNS = (
-    "lms_user_id",
-    "variant",
-    "deleted",
-    "retry",
-    "exam_title",
-    "exam_guessed",
-    "item_title",
-    "answer_text",
-)
 
 _UNCLEAR = -2
 _GAPS = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"])
@@ -127,6 +117,10 @@ def _verdict(text: str) -> int:
     return _VERDICTS.get(text.casefold(), _UNCLEAR)
 
 
+def _is_set(text: str) -> bool:
+    return _verdict(text) == 1
+
+
 def _variant(text: str) -> int:
     """A seed, or a number that stands for a name such as "B"."""
     if text.casefold() in _GAPS:
@@ -193,8 +187,8 @@ def _history(table: Table, course_id: str) -> History:
     for name, title, exam, exam_title, guessed in cells(
         rows, "item", "item_title", "exam", "exam_title", "exam_guessed"
     ):
-        number = exams[Exam(exam, exam_title[:MAX_TITLE] or exam, _verdict(guessed) == 1)] if exam else NO_EXAM
-        items.append(Item(_item_key("" if _verdict(guessed) == 1 else exam, name), title[:MAX_TITLE] or name, number))
+        number = exams[Exam(exam, exam_title[:MAX_TITLE] or exam, _is_set(guessed))] if exam else NO_EXAM
+        items.append(Item(_item_key("" if _is_set(guessed) else exam, name), title[:MAX_TITLE] or name, number))
 
     given = table["answer"]
     rows, answer = _distinct(np.zeros(len(table), np.int8), given.codes)
@@ -213,9 +207,9 @@ def _history(table: Table, course_id: str) -> History:
     variant = table["variant"].mapped(_variant, np.int32)
     deletions = [
         Deletion(int(learner[row]), split_item_key(items[item[row]].key)[0], float(table.seconds[row]))
-        for row in np.flatnonzero(table["deleted"].mapped(lambda text: _verdict(text) == 1))
+        for row in np.flatnonzero(table["deleted"].mapped(_is_set))
     ]
-    retry = table["retry"].mapped(lambda text: _verdict(text) == 1)
+    retry = table["retry"].mapped(_is_set)
     submitted = Rows(learner, item, answer, table["correct"].codes, table.seconds, variant, retry)
     return History(
         course_id, learners, tuple(exams), tuple(items), tuple(answers), labels, submitted, deletions=deletions
