@@ -14,7 +14,7 @@ from collusion_edx.analysis.scoring import Score, score
 from collusion_edx.errors import InputError
 from collusion_edx.library.options import check_names, settings_of
 from collusion_edx.library.outputs import Outputs, confidential, write_private
-from collusion_edx.reading.files import Reading
+from collusion_edx.reading.files import Reading, every_note
 from collusion_edx.reading.tables.columns import read_columns
 from collusion_edx.report import wording
 from collusion_edx.report.course_text import counted
@@ -25,7 +25,7 @@ from collusion_edx.report.svg import Table
 from collusion_edx.report.terminal import Terminal, note, progress_bar
 
 from .arguments import options_of
-from .files import every_note, read
+from .files import read
 
 _LEGEND = (
     "Power and type I error count the largest group alone, as in Peng (2024). "
@@ -38,7 +38,7 @@ def run(args: Namespace) -> int:
     configure_django()
     report, truth = Outputs(args.report).report, _read_truth(args.truth)
     reading = read(args)
-    notes = every_note(reading)
+    notes = every_note(reading.notes, reading.courses)
     course = _only_course(reading)
     settings = settings_of(options_of(args), [course])
     for line in filter(None, [reading.staff_note, *check_names(settings, [course])]):

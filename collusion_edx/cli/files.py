@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 
-from collusion_edx.reading.files import Reading, read_files
+from collusion_edx.reading.files import Reading, every_note, read_files
 from collusion_edx.report.terminal import Bar, note, progress_bar
 
 
@@ -20,10 +20,6 @@ def read(args: Namespace) -> Reading:
     """Reads under a progress bar of its own. Prints the reader's notes."""
     with progress_bar(sys.stderr) as bar:
         reading = read_under(args, bar)
-    for line in every_note(reading):
+    for line in every_note(reading.notes, reading.courses):
         note(line, sys.stderr)
     return reading
-
-
-def every_note(reading: Reading) -> list[str]:
-    return [*reading.notes, *(line for course in reading.courses for line in course.notes)]

@@ -11,6 +11,7 @@ from collusion_edx.analysis.garbage import seldom_collecting
 from collusion_edx.library.outputs import Outputs
 from collusion_edx.library.running import run_scan
 from collusion_edx.library.scanning import Needs, load_analysis
+from collusion_edx.reading.files import every_note
 from collusion_edx.report.summary import reported_summary, write_summaries
 from collusion_edx.report.terminal import note, print_courses, progress_bar
 
@@ -33,8 +34,7 @@ def run(args: Namespace) -> int:
         )
     courses = [course for course, _ in scanned]
     if args.json:
-        every_note = [*notes, *(line for course in courses for line in course.notes)]
-        write_summaries(list(map(reported_summary, courses)), every_note, sys.stdout)
+        write_summaries(list(map(reported_summary, courses)), every_note(notes, courses), sys.stdout)
     else:
         print_courses(courses, sys.stdout)
         sys.stdout.flush()  # So that what follows on standard error comes after it.

@@ -11,6 +11,7 @@ import pandas as pd
 from collusion_edx.analysis.results import CourseResult, Matrices
 from collusion_edx.analysis.survey import WHOLE_CLASS
 from collusion_edx.errors import InputError
+from collusion_edx.reading.files import every_note
 from collusion_edx.report.headline import headline
 from collusion_edx.report.patterns import pattern_summaries
 from collusion_edx.report.questions import question_rows
@@ -30,7 +31,7 @@ class ScanResult:
         self, scanned: Sequence[tuple[ReportedCourse, Scan | None]], method: str, notes: Sequence[str]
     ) -> None:
         self.method = method
-        self.notes = (*notes, *(note for course, _ in scanned for note in course.notes))
+        self.notes = tuple(every_note(notes, (course for course, _ in scanned)))
         self._file_notes = notes
         self._scanned = {course.course_id: (course, scan) for course, scan in scanned}
         self._courses = ranked(course for course, _ in scanned)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from collusion_edx.errors import InputError
 from collusion_edx.records.assemble import AssembledCourse, assemble
@@ -34,6 +34,11 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]  # Given the bytes read so far, and their total.
 
 _MOST_WORKERS = 8  # Past this, joining their parts takes longer than reading.
+
+
+class _Noted(Protocol):
+    @property
+    def notes(self) -> Sequence[str]: ...
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,11 @@ def read_facts(
     if pieces := [piece for found in shared.values() for piece in found]:
         reader.read_shared(pieces, min(workers, len(pieces) + 1, _MOST_WORKERS), meanwhile)
     return reader.facts()
+
+
+def every_note(notes: Iterable[str], courses: Iterable[_Noted]) -> list[str]:
+    """Those about the files, and then each course's own."""
+    return [*notes, *(note for course in courses for note in course.notes)]
 
 
 def skipped_notes(skipped: Counter[Skip]) -> list[str]:

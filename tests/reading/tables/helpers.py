@@ -5,7 +5,7 @@ import io
 import random
 
 from collusion_edx.analysis.inputs import BLANK
-from collusion_edx.reading.files import read_files
+from collusion_edx.reading.files import every_note, read_files
 
 
 def text(rows, **dialect):
@@ -42,7 +42,7 @@ def marks_in(attempts):
 
 
 def notes(reading):
-    return " ".join([*reading.notes, *(note for course in reading.courses for note in course.notes)])
+    return " ".join(every_note(reading.notes, reading.courses))
 
 
 def exam(seed, learners=range(12), items=20, key=None):
