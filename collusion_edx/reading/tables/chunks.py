@@ -72,14 +72,14 @@ class Frame:
         if cells.dtype.kind == "M":
             times = cells.to_numpy("datetime64[us]")
             return np.where(np.isnat(times), b"", times.astype("S26"))
-        if cells.dtype.name in ("str", "string"):
+        if _holds_only_text(cells):
             return _encoded(cells.to_numpy(object, na_value="").tolist())
         codes, texts = self._distinct(column)
         return _encoded(texts)[codes]
 
     def _distinct(self, column: int) -> tuple[Ints, list[str]]:
         cells = self.rows.iloc[:, column]
-        if cells.dtype == object:  # It may hold lists, and 1 beside True.
+        if cells.dtype == object and not _holds_only_text(cells):  # It may hold lists, and 1 beside True.
             cells = cells.map(_as_text, na_action="ignore")
         codes, values = cells.factorize()
         return codes + 1, ["", *map(_as_text, values.to_numpy())]
@@ -193,6 +193,13 @@ def _excerpt(text: str) -> str:
 
 def _encoded(texts: list[str]) -> NDArray[np.bytes_]:
     return np.array([text.encode() for text in texts], f"S{TIME_WIDTH}")
+
+
+def _holds_only_text(cells: Any) -> bool:
+    """Gaps aside. Before pandas 3, `read_csv` gives text as objects."""
+    from pandas.api.types import infer_dtype
+
+    return infer_dtype(cells, skipna=True) == "string"
 
 
 def _as_text(value: object) -> str:

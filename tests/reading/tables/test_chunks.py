@@ -137,6 +137,23 @@ def test_a_long_data_frame_equals_its_file(tmp_path):
         ]
 
 
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
+def test_a_data_frames_text_may_have_any_type_and_gaps(tmp_path, dtype, gap):
+    rows = [["ana", "q1", "é", "1", "2031-03-02T14:00:01Z"], ["bo", "q1", gap, "0", gap]]
+    frame = pd.DataFrame(rows, columns=["username", "item", "answer", "correct", "time"], dtype=dtype)
+    before = frame.copy()
+    assert plain(read_files([frame])) == plain(read_tables(tmp_path, frame.to_csv(index=False)))
+    assert frame.isna().equals(before.isna())
+
+
+def test_a_column_of_objects_may_mix_text_with_other_values(tmp_path):
+    times = ["2031-03-02T14:00:01Z", pd.Timestamp("2031-03-02T15:00:02+01:00"), 1930226403]
+    frame = pd.DataFrame({"username": ["ana", "bo", "cy"], "item": "q1", "answer": ["a", 1, True], "correct": 0})
+    frame["time"] = times
+    assert plain(read_files([frame])) == plain(read_tables(tmp_path, frame.to_csv(index=False)))
+
+
 def test_a_wide_data_frame_may_have_its_names_in_the_index():
     frame = pd.DataFrame({"q1": [1, 1, 2], "q2": [3, np.nan, 3], "q3": [["a", "b"], ["b", "a"], ["c"]]})
     assert marks(read_files([frame.set_axis(["key", "ana", "bo"])])) == [
