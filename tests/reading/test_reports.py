@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from collusion_edx.analysis.inputs import Grade, Learner
@@ -92,6 +93,12 @@ def test_the_grade_report(tmp_path):
     (course,) = read_files([saved(tmp_path, text(GRADES), "grades.csv"), answers]).courses
     assert course.grades == {"11": Grade(0.83, True), "12": Grade(0.55, False), "13": Grade(0.9, None)}
     assert course.attempts.learners == (Learner("12", "007"),)
+
+
+def test_every_grade_report_among_data_frames_counts(tmp_path):
+    frames = [pd.DataFrame([row], columns=GRADES[0]) for row in GRADES[1:]]
+    (course,) = read_files([saved(tmp_path, [check()]), *frames]).courses
+    assert course.grades.keys() == {"11", "12", "13"}
 
 
 def test_among_several_courses_the_reports_name_decides(tmp_path):

@@ -36,7 +36,7 @@ class TableReader:
         self._course, self._remarks = course, remarks
         self._answers: list[ColumnTable | WideTable | _Courses] = []
         self._key: list[KeyEntry] = []
-        self._grades: dict[str, Ledger[Fact]] = {}
+        self._grades: list[tuple[str, Ledger[Fact]]] = []  # Each with its source's name.
 
     def read(self, text: Text) -> bool:
         """False if the text is no table that can be used; `why_no_table` then says why."""
@@ -61,7 +61,7 @@ class TableReader:
         for course, ledger in self._answered(bool(logged)):
             courses[course] = None
             yield course, ledger
-        for name, grades in self._grades.items():
+        for name, grades in self._grades:
             ids = [one for one in courses if names_course(name, one)]
             ids = ids or ([self._course] if self._course else list(courses))
             if len(ids) != 1:
@@ -75,7 +75,7 @@ class TableReader:
             case TableKind.ANSWERS:
                 self._answers.append(read_long(source, header, self._remarks))
             case TableKind.GRADES:
-                self._grades[source.name] = read_grades(source, header, self._remarks)
+                self._grades.append((source.name, read_grades(source, header, self._remarks)))
             case TableKind.KEY:
                 self._key += read_key(source, header, self._remarks)
             case _:
