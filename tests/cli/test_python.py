@@ -109,6 +109,8 @@ def test_the_docs_list_every_column(table):
         ({"false_alarm_rate": 0.9}, "false-alarm rate"),
         ({"since": "03/02/2026"}, "2026-03-02"),
         ({"team": ["ada", "ben"]}, "two usernames"),
+        ({"exclude": "ada", "excluded": "ben"}, "same option"),
+        ({"team": "ada,ben", "teams": "cy,di"}, "same option"),
         ({"exam": "Finals"}, "No exam is called"),
         ({"source": 3}, "path"),
         ({"source": "missing.csv"}, "missing.csv"),
