@@ -38,5 +38,5 @@ def scan_sources(source: Any, course: str | None, method: str, options: Mapping[
     if len(refusals) == len(scanned):
         raise InputError(" ".join(refusals or notes))
     for refusal in refusals:
-        warnings.warn(refusal, stacklevel=3)
+        warnings.warn(refusal, stacklevel=4)  # Past the decorator and `collusion_edx.scan`.
     return ScanResult(scanned, method, notes)

@@ -14,6 +14,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import collusion_edx
+from collusion_edx.analysis.answer_matrix import MAX_QUESTIONS
 
 DOCS = Path(__file__).parents[2] / "docs" / "python.md"
 
@@ -91,6 +92,16 @@ def test_several_courses_and_empty_tables(simulated, table):
     for name in ("groups", "pairs", "patterns"):
         empty = getattr(result["tiny"], name)
         assert (len(empty), list(empty.columns)) == (0, list(getattr(result, name).columns))
+
+
+def test_a_refused_course_warns_at_the_callers_line(simulated, table):
+    items = [f"q{number}" for number in range(MAX_QUESTIONS + 1)]
+    huge = pd.DataFrame({"course_id": "huge", "username": "ada", "item": items, "answer": "x", "correct": 1})
+    with pytest.warns(UserWarning, match="too large") as caught:
+        result = collusion_edx.scan([huge, table])
+    assert [warning.filename for warning in caught] == [__file__]
+    assert list(result.courses.dropna(subset="refused").course_id) == ["huge"]
+    assert groups(result) == simulated.truth
 
 
 def test_the_docs_list_every_column(table):
