@@ -6,7 +6,7 @@ import re
 
 GAPS = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"])  # In lower case.
 
-_LMS_ITEM = re.compile(r"(?:[\w-]*block-v1:|i4x://)[^#]+#")
+_LMS_KEY = re.compile(r"(?:[\w-]*block-v1:|i4x://)[^#]")
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _SPELLED_NUMBER = re.compile(r"([+-]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?)\s?(%?)")
 _NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
@@ -28,6 +28,11 @@ def number_in(text: str) -> float | None:
     return float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else None
 
 
+def is_lms_key(text: str) -> bool:
+    """Of a block, or of one of its inputs."""
+    return bool(_LMS_KEY.match(text))
+
+
 def is_lms_item(text: str) -> bool:
     """The LMS's names for items mean the same in every file. A table's own, such as "q1", do not."""
-    return bool(_LMS_ITEM.match(text))
+    return "#" in text and is_lms_key(text)

@@ -15,7 +15,7 @@ from collusion_edx.records.limits import MAX_ANSWER, MAX_ID, Skip
 
 from ..sources import Text
 from ..streams import Remarks
-from .cells import GAPS
+from .cells import GAPS, is_lms_key
 from .chunks import Frame
 from .columns import Column, ColumnTable, read_table
 from .headers import COLUMNS, EXTRA_COLUMNS, Header
@@ -82,7 +82,7 @@ def checked(table: ColumnTable, remarks: Remarks) -> CheckedTable:
 
 def _in_one_case(column: Column) -> Column:
     """Names that differ only in case get the commoner spelling. In the LMS's keys, case counts."""
-    folded = [name if ":" in name and "@" in name else name.casefold() for name in column.values]
+    folded = [name if is_lms_key(name) else name.casefold() for name in column.values]
     if len(set(folded)) == len(folded):
         return column
     rows = np.bincount(column.codes, minlength=len(folded)).tolist()

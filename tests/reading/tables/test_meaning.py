@@ -137,6 +137,19 @@ def test_exams_and_items_in_another_case_are_the_same(tmp_path):
     assert {row[1] for row in marks(read_tables(tmp_path, table))} == {"Final/q1"}
 
 
+@pytest.mark.parametrize(
+    ("item", "count"),
+    [
+        ("block-v1:Fernhill+GEO101+2031+type@problem+block@{}#a_2_1", 2),
+        ("i4x://Fernhill/GEO101/problem/{}#a_2_1", 2),
+        ("{}: boiling point @ 1 bar", 1),
+    ],
+)
+def test_case_counts_only_in_the_keys_of_the_lms(tmp_path, item, count):
+    rows = [["ana", item.format("q1"), "A", 1], ["bo", item.format("Q1"), "A", 1]]
+    assert len({row[1] for row in marks(read_tables(tmp_path, [LONG, *rows]))}) == count
+
+
 def test_a_key_that_nobody_matches_gets_a_note(tmp_path):
     wide = exam(0)
     wide[1][3] = "E"
