@@ -16,6 +16,7 @@ import numpy as np
 from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.analysis.inputs import Action, Learner
+from collusion_edx.reading.tables.headers import COLUMNS
 
 from .simulator import SimulatedCourse
 
@@ -38,9 +39,7 @@ def write_table(course: SimulatedCourse, path: Path) -> None:
     shown = dict(zip(cells, map(_iso, presses.time.tolist()), strict=True))
     with path.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
-        table.writerow(
-            ["course_id", "username", "exam", "item", "answer", "correct", "time"] + ["answer_shown_at"] * bool(shown)
-        )
+        table.writerow([*COLUMNS, "answer_shown_at"] if shown else COLUMNS)
         for learner, item, answer, correct, time in zip(*(column.tolist() for column in columns), strict=True):
             username = attempts.learners[learner].username
             row = [attempts.course_id, username, *items[item], attempts.answers[answer], correct, _iso(time)]

@@ -30,13 +30,10 @@ class KeyEntry(NamedTuple):
 
 
 def read_key(source: Text | Frame, header: Header, remarks: Remarks) -> list[KeyEntry]:
-    names = ("exam", "version", "item", "key" if header.has("key") else "answer")
-    positions = header.positions(*names)
-    if "version" not in positions and header.has("variant"):
-        positions["version"] = header.positions("variant")["variant"]
-    table = read_table(source, header, positions, remarks)
-    rows = zip(*(table[name].cells() for name in names), strict=True)
-    return [KeyEntry(source.name, *row) for row in rows if row[-1]]
+    names = ("exam", "item", "key" if header.has("key") else "answer")
+    table = read_table(source, header, header.positions_with_version(*names), remarks)
+    rows = zip(*(table[name].cells() for name in ("version", *names)), strict=True)
+    return [KeyEntry(source.name, exam, version, item, answer) for version, exam, item, answer in rows if answer]
 
 
 def by_column(entries: Iterable[KeyEntry], columns: Sequence[str]) -> dict[str, list[KeyEntry]]:

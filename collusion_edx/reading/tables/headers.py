@@ -76,6 +76,13 @@ class Header:
                 found[name] = at
         return found
 
+    def positions_with_version(self, *names: str) -> dict[str, int]:
+        """For a wide table and its key, which have no seeds: there a column variant may give the version."""
+        found = self.positions(*names, "version")
+        if "version" not in found and self.has("variant"):
+            found["version"] = self.positions("variant")["variant"]
+        return found
+
     @cached_property
     def _plain(self) -> dict[str, int]:
         """The cell "Time (UTC)" is the column time, but "Answer (a)" beside "Answer (b)" is no column answer."""

@@ -47,9 +47,7 @@ class WideTable:
 
 
 def read_wide(source: Text | Frame, header: Header, remarks: Remarks) -> WideTable:
-    positions = name_columns(header) | header.positions("course_id", "exam", "version", "time", "date")
-    if "version" not in positions and header.has("variant"):
-        positions["version"] = header.positions("variant")["variant"]
+    positions = name_columns(header) | header.positions_with_version("course_id", "exam", "time", "date")
     if "username" not in positions and not header.cells[0]:  # As R and pandas save the rows' names.
         positions["username"] = 0
     named = ((cell, at) for at, cell in enumerate(header.cells) if cell and at not in positions.values())
