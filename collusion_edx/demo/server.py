@@ -31,12 +31,13 @@ CACHE_KIB = 128 * 1024  # An import writes all over the indexes.
 
 def listen(port: int | None) -> ThreadedWSGIServer:
     """With no port given: the default one, or else any that is free."""
+    tried = DEFAULT_PORT if port is None else port
     try:
-        return ThreadedWSGIServer((HOST, DEFAULT_PORT if port is None else port), WSGIRequestHandler)
+        return ThreadedWSGIServer((HOST, tried), WSGIRequestHandler)
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
             return listen(0)
-        raise InputError(f"Cannot listen on {HOST}:{port}: {error.strerror}. Choose another with --port.") from error
+        raise InputError(f"Cannot listen on {HOST}:{tried}: {error.strerror}. Choose another with --port.") from error
 
 
 def start_site(database: Path, *, private: bool, lasting: bool) -> tuple[WSGIApplication, str]:

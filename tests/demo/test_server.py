@@ -1,6 +1,8 @@
+import errno
 import signal
 import socket
 import stat
+from unittest.mock import Mock
 from urllib.parse import urljoin, urlsplit
 
 import pytest
@@ -114,6 +116,12 @@ def test_a_missing_file_leaves_nothing_behind(tmp_path):
     process = start("demo", "--port", 0, tmp_path / "missing.log", env={"TMPDIR": str(tmp_path)})
     out, err = process.communicate()
     assert (process.returncode, out, err.count("\n"), list(tmp_path.iterdir())) == (1, "", 1, [])
+
+
+def test_a_forbidden_default_port_is_named(monkeypatch):
+    monkeypatch.setattr(server, "ThreadedWSGIServer", Mock(side_effect=OSError(errno.EACCES, "Permission denied")))
+    with pytest.raises(InputError, match=":8000: Permission denied"):
+        server.listen(None)
 
 
 def test_a_taken_port_is_avoided_unless_it_was_asked_for(monkeypatch):
