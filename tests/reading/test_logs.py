@@ -341,12 +341,12 @@ def test_several_processes_read_what_one_does(tmp_path, monkeypatch, wrap, threa
     assert called[1].events, "the helper read nothing"
 
 
-def test_the_ledger_grows_with_distinct_rows_only(monkeypatch):
+def test_the_collector_grows_with_distinct_rows_only(monkeypatch):
     monkeypatch.setattr(collecting, "_SLACK", 100)
-    book = collecting.Collector()
-    book.read([lines(EVENTS).encode()] * 30, Counter())
-    assert book.events == 30 * len(EVENTS)
-    assert len(book) <= 3 * len(EVENTS)
+    collector = collecting.Collector()
+    collector.read([lines(EVENTS).encode()] * 30, Counter())
+    assert collector.events == 30 * len(EVENTS)
+    assert len(collector) <= 3 * len(EVENTS)
 
 
 def test_a_helper_that_is_killed_gives_an_error_and_no_partial_result(tmp_path, monkeypatch):

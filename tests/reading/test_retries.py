@@ -12,7 +12,7 @@ from tests.reading.logs import check, read
 CLASSMATE = check(user=12)
 
 
-def sheet_of(folder, *events):
+def matrix_of(folder, *events):
     (course,) = read(folder, [CLASSMATE, *events]).courses
     return build_matrix(course.attempts, Settings())
 
@@ -35,13 +35,13 @@ def answers(matrix, table):
 )
 def test_a_retry_never_passes_for_a_first_attempt(tmp_path, clicks, first):
     events = [check(answer=answer, attempt=attempt, time=60 * n) for n, (answer, attempt) in enumerate(clicks)]
-    matrix = sheet_of(tmp_path, *reversed(events))
+    matrix = matrix_of(tmp_path, *reversed(events))
     assert (answers(matrix, matrix.first), answers(matrix, matrix.final)) == (first, ["c"])
     assert matrix.lost_firsts == 1 - len(first)
 
 
 def test_a_retry_that_deals_a_new_variant_is_the_first_answer_to_that(tmp_path):
-    matrix = sheet_of(tmp_path, check(answer="b", variant=3), check(answer="c", variant=4, attempt=2, time=60))
+    matrix = matrix_of(tmp_path, check(answer="b", variant=3), check(answer="c", variant=4, attempt=2, time=60))
     assert sorted(answers(matrix, matrix.first)) == ["b", "c"]
 
 

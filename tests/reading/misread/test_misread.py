@@ -1,4 +1,4 @@
-"""The files that were once misread. README.md describes what each case expects."""
+"""Files that are easy to misread. README.md describes what each case expects."""
 
 import csv
 import json
