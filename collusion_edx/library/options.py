@@ -47,12 +47,7 @@ def seconds_in(given: str | date | float, time_of_day: time) -> float:
 
 def settings_of(options: Mapping[str, Any], courses: Sequence[Attempts] = ()) -> Settings:
     """Each option goes by its flag's name or its setting's. Text that is a username in `courses` is never split."""
-    given = {FLAGS.get(name, name): value for name, value in options.items() if value is not None}
-    for flag, setting in FLAGS.items():
-        if options.get(flag) is not None and options.get(setting) is not None:
-            raise InputError(f"{flag!r} and {setting!r} are the same option. Give only one of them.")
-    if unknown := given.keys() - set(Settings.__struct_fields__):
-        raise InputError(f"There is no option {min(unknown)!r}.")
+    given = _by_setting(options)
     usernames = _names(courses) if given.keys() & {"excluded", "teams"} else set()
     for name in given.keys() & {"exams", "excluded_exams"}:
         given[name] = [str(exam) for exam in _several(given[name])]
@@ -91,6 +86,16 @@ def check_names(settings: Settings, courses: Sequence[Attempts]) -> list[str]:
     if named and (strangers := named - _names(courses)):
         return [f"Named in --exclude or --team, but submitted nothing: {', '.join(sorted(strangers))}."]
     return []
+
+
+def _by_setting(options: Mapping[str, Any]) -> dict[str, Any]:
+    given = {FLAGS.get(name, name): value for name, value in options.items() if value is not None}
+    for flag, setting in FLAGS.items():
+        if options.get(flag) is not None and options.get(setting) is not None:
+            raise InputError(f"{flag!r} and {setting!r} are the same option. Give only one of them.")
+    if unknown := given.keys() - set(Settings.__struct_fields__):
+        raise InputError(f"There is no option {min(unknown)!r}.")
+    return given
 
 
 def _several(given: Any) -> Iterable[Any]:
