@@ -122,7 +122,9 @@ def test_too_few_hard_questions():
         ({"show_answer": "finished"}, (ManyAttempts(60),)),
         ({"show_answer": "always", "max_attempts": 3}, (AnswersShown(60), ManyAttempts(60))),
         ({"show_answer": "past_due", "max_attempts": 1}, ()),
-        ({"show_answer": "always", "show_correctness": "past_due"}, ()),
+        ({"show_answer": "always", "show_correctness": "past_due", "due": 2e9}, ()),
+        # With no due date to wait for, the platform shows the verdict at once.
+        ({"show_answer": "always", "show_correctness": "past_due"}, (AnswersShown(60), ManyAttempts(60))),
     ],
 )
 def test_advice_from_the_settings(settings, expected):

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools
+from collusion_edx.analysis.detectors.passed_on.lessons import feedback_rules
 from collusion_edx.analysis.graded_firsts import GradedFirsts
 from collusion_edx.analysis.inputs import ProblemSettings
 
@@ -16,10 +17,6 @@ FEWEST_LEARNERS = 10
 HARD = 0.2  # The share who err.
 ENOUGH_HARD, ENOUGH_HARD_SHARE = 20, 1 / 3  # Either will do.
 LONG_WINDOW, ONE_SITTING = 86400, 3 * 3600
-
-# The values of Show Answer that grant it before the due date to a learner who is wrong.
-SHOWN_AT_WILL = {"always", "attempted", "attempted_no_past_due", "after_attempts"}
-SHOWN_WHEN_SPENT = {"finished", "closed", "after_all_attempts", "after_all_attempts_or_correct"}
 
 
 def design_advice(graded: GradedFirsts, exams_with_a_sheet: Collection[str]) -> Iterator[Advice]:
@@ -42,15 +39,14 @@ def design_advice(graded: GradedFirsts, exams_with_a_sheet: Collection[str]) -> 
 
 
 def _shows_answer(problem: ProblemSettings) -> bool:
-    # The platform withholds the answer for as long as it withholds the result.
-    return problem.show_correctness == "always" and (
-        problem.show_answer in SHOWN_AT_WILL
-        or (problem.show_answer in SHOWN_WHEN_SPENT and problem.max_attempts is not None)
-    )
+    """Before the due date, to a learner who is wrong. The platform withholds it while it withholds the verdict."""
+    verdicts_from, attempts_needed, _ = feedback_rules(problem)
+    return verdicts_from == -np.inf and attempts_needed < np.inf
 
 
 def _allows_trying(problem: ProblemSettings) -> bool:
-    return problem.show_correctness == "always" and (problem.max_attempts is None or problem.max_attempts > 1)
+    verdicts_from, _, _ = feedback_rules(problem)
+    return verdicts_from == -np.inf and (problem.max_attempts is None or problem.max_attempts > 1)
 
 
 def _shown_early(graded: GradedFirsts) -> Bools:

@@ -36,7 +36,7 @@ class Feedback:
 
     def __init__(self, matrix: AnswerMatrix) -> None:
         self._matrix = matrix
-        rules = np.array([_rules(problem) for problem in matrix.problems]).reshape(-1, 3)
+        rules = np.array([feedback_rules(problem) for problem in matrix.problems]).reshape(-1, 3)
         self._verdicts_from, self._attempts_needed, self._granted_from = rules.T
         self._outlined = np.array([problem is not None for problem in matrix.problems], bool)
         reacting = np.zeros(len(matrix.questions), bool)
@@ -103,7 +103,7 @@ def _of(moments: Moments, rows: Ints) -> Moments:
     return Moments(moments.learner[at], moments.subject[at], moments.time[at])
 
 
-def _rules(problem: ProblemSettings | None) -> tuple[float, float, float]:
+def feedback_rules(problem: ProblemSettings | None) -> tuple[float, float, float]:
     """From when verdicts are shown; after how many attempts Show Answer is granted; and from when it is regardless.
 
     The platform also grants it to a learner who is right, but they have the key by then.
