@@ -510,3 +510,17 @@ def test_a_raised_cases_evidence_keeps_its_date():
     raise_case("ab")
     api.scan_course(COURSE)
     assert (file(1).scanned_at, file(1).scan) == (case(1).found_at, None)
+
+
+@pytest.mark.parametrize("username", [Lapse.ANSWERS.value, DUE.isoformat()])
+def test_a_retired_username_is_struck_from_sanctions_but_not_from_a_cause_or_a_due_date(username):
+    rescan("abc")
+    invite(1, "a")
+    outcome(1, "b", MemberState.WARNED, sanction=f"As for {username}")
+    rescan()
+    rescan("abc")
+    refer(1, "c")
+    api.record(click(username=username))
+    api.retire(7, username)
+    for history in (api.get_case(COURSE, 1).history, file(1).history):
+        assert [line.detail for line in history if line.detail] == [DUE.isoformat(), "As for […]", Lapse.ANSWERS]

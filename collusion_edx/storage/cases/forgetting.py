@@ -53,7 +53,7 @@ def forget_in_cases(course: Course, keys: Collection[str], usernames: Collection
     lines.filter(actor_key__in=keys).update(actor_key="", actor_name="")
     for line in lines.exclude(note="", detail="", file=None):
         before = line.note, line.detail
-        line.note, line.detail = map(gone.from_text, before)
+        line.note, line.detail = gone.note_and_detail(line)
         if line.file:
             line.file = gone.from_file(line.file)
         if line.file or before != (line.note, line.detail):
@@ -76,6 +76,10 @@ class _Forgetting:
             text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", STRUCK_OUT, text, flags=re.IGNORECASE)
         return text
 
+    def note_and_detail(self, line: HistoryLine | HistoryRecord) -> tuple[str, str]:
+        """Of details, people write only sanctions. A username may read like any other, such as a `Lapse`."""
+        return self.from_text(line.note), self.from_text(line.detail) if line.state else line.detail
+
     def from_evidence(self, case: Case) -> Case:
         places = {place for place, one in enumerate(case.members) if self._includes(one.key, one.username)}
         return case.without(places) if places else case
@@ -88,7 +92,8 @@ class _Forgetting:
 
     def _from_line(self, line: HistoryLine) -> HistoryLine:
         actor = Actor("", "") if line.actor and line.actor.key in self._keys else line.actor
-        return replace(line, actor=actor, note=self.from_text(line.note), detail=self.from_text(line.detail))
+        note, detail = self.note_and_detail(line)
+        return replace(line, actor=actor, note=note, detail=detail)
 
     def _includes(self, key: str, username: str) -> bool:
         return key in self._keys or username in self._usernames
