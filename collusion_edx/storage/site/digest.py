@@ -77,7 +77,8 @@ def send_digests() -> None:
 
 def _since(time: datetime) -> list[_Happened]:
     cases = CaseRecord.objects.filter(found_at__gt=time, rank__isnull=False).exclude(status__in=CLOSED)
-    replies = HistoryRecord.objects.filter(at__gt=time, happening=Happening.REPLIED)
+    # Distinct, since a member who moves to another case takes copies of their statements along.
+    replies = HistoryRecord.objects.filter(at__gt=time, happening=Happening.REPLIED).distinct()
     failures = Job.objects.filter(finished_at__gt=time, name=JobKind.SCAN).exclude(failure="")
     happened = [
         *(_Happened(key, at, News.CASE) for key, at in cases.values_list("course__key", "found_at")),
