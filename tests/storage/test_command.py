@@ -104,6 +104,8 @@ def test_purge_needs_force_while_a_case_is_referred(scanned):
         (["--course", "course-v1:No+Such+Course"], "Nothing is stored"),
         (["--from-lms", "--course", "course-v1:No+Such+Course"], "has no course"),
         (["--purge"], "needs --course"),
+        (["--export", "--course", ""], "no empty value"),
+        (["--export", ""], "no empty value"),
         (["--changed", "a.log"], "cannot be combined"),
         (["--sweep", "--course", COURSE], "every course"),
     ],

@@ -54,6 +54,8 @@ class Command(BaseCommand):
         self.stderr.style_func = None
         self.out, self.err = cast(TextIO, self.stdout), cast(TextIO, self.stderr)
         course_id = options["course"]
+        if "" in (course_id, options["export"]):  # An unset shell variable must not name every course's learners.
+            raise CommandError("--course and --export take no empty value.")
         if options["files"] and any(options[mode] for mode in ("changed", "sweep", "purge", "export")):
             raise CommandError("Files cannot be combined with --changed, --sweep, --purge or --export.")
         if course_id and (options["changed"] or options["sweep"]):
