@@ -25,7 +25,7 @@ setup(
     ],
     python_requires=">=3.11",
     packages=find_namespace_packages(include=["collusion_edx", "collusion_edx.*"], exclude=["*.__pycache__"]),
-    package_data={"": ["py.typed", "*.css", "*.html", "*.js", "*.mo", "*.po", "*.svg", "*.txt", "*.j2"]},
+    package_data={"": ["py.typed", "*.css", "*.html", "*.js", "*.mo", "*.po", "*.txt", "*.j2"]},
     install_requires=[
         "celery>=5.3",
         "charset-normalizer>=2",

@@ -173,7 +173,7 @@ class CaseFile(Struct, frozen=True, kw_only=True):
     number: int
     evidence: Case
     scanned_at: datetime
-    scan: ScanFacts | None  # None between an upgrade and the next scan.
+    scan: ScanFacts | None  # None for a raised case, and between an upgrade and the next scan.
     status: Status | None = None  # None outside a database, where nothing is decided.
     history: tuple[HistoryLine, ...] = ()
     frozen_at: datetime | None = None

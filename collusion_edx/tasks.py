@@ -1,4 +1,4 @@
-"""Celery's door. Messages carry ids only, and each task is safe to deliver twice."""
+"""The Celery tasks. Messages carry ids only, and each task is safe to deliver twice."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 Outside an LMS it denies access and knows no course. `tab` and `filters` are loaded by the platform alone.
 """
 
-from .access import absolute_url, is_staff, may_review, reviewable_courses, tab_url
+from .access import absolute_url, may_review, reviewable_courses, tab_url
 from .accounts import Contact, contact, full_names, is_learner, time_zone
 from .courses import (
     Placement,
@@ -38,7 +38,6 @@ __all__ = [
     "grades",
     "history",
     "is_learner",
-    "is_staff",
     "may_review",
     "outline",
     "published_at",

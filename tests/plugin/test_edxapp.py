@@ -32,8 +32,8 @@ def test_staff_are_exactly_those_with_staff_access(course, learner, other_staff)
         AnonymousUser(),
         None,
     ]
-    assert [edxapp.is_staff(user, course) for user in allowed] == [True] * len(allowed)
-    assert [edxapp.is_staff(user, course) for user in refused] == [False] * len(refused)
+    assert [edxapp.may_review(user, course) for user in allowed] == [True] * len(allowed)
+    assert [edxapp.may_review(user, course) for user in refused] == [False] * len(refused)
     assert edxapp.staff(course, edxapp.global_staff()) == tuple(
         Learner(str(user.id), user.username) for user in allowed
     )
@@ -136,7 +136,7 @@ def test_another_letter_case_is_another_course(course):
 
 @pytest.mark.parametrize("course_id", ["", "no key", OTHER_COURSE, f"{COURSE}\n", "course-v1:version@" + "a" * 24])
 def test_an_unknown_course_has_nothing(staff, course_id):
-    assert not edxapp.is_staff(staff, course_id)
+    assert not edxapp.may_review(staff, course_id)
     assert edxapp.course_exists(course_id) is False
     assert edxapp.course_title(course_id) is None
     assert edxapp.outline(course_id) is None
@@ -158,7 +158,7 @@ def test_the_frame_holds_our_page_for_staff_alone(rf, course, staff, learner):
 def test_without_a_platform_all_are_denied_and_nothing_is_known(rf, course, no_platform):
     request = rf.get("/")
     request.user = lms.add_user("root", is_staff=True, is_superuser=True)
-    assert not edxapp.is_staff(request.user, course)
+    assert not edxapp.may_review(request.user, course)
     with pytest.raises(Http404):
         edxapp.frame(request, course, "", "", "")
     assert edxapp.course_exists(course) is None

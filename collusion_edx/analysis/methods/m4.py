@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
+from collusion_edx.analysis.answer_matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.distances import AnswerDistance
 
@@ -37,7 +37,7 @@ class TrinomialTest(SimilarityTest):
         super().__init__(matrix)
         own = self.categories
         self._wrong = self.graded & ~own.right[np.arange(len(own.right)), own.category]
-        self._wrong_answers = AnswerDistance(np.where(self._wrong, own.code, -1), 1)
+        self._wrong_answers = AnswerDistance(np.where(self._wrong, own.code, GAP), 1)
         self._alike = own.alike * own.right, own.alike * ~own.right
 
     def measure(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
