@@ -62,8 +62,8 @@ def add_course(course_id=COURSE, title="Everyday Science", exams=None):
     return course_id
 
 
-def add_course_of(attempts):
-    exams = [Subsection(exam.key, exam.title, {}) for exam in attempts.exams]
+def add_course_of(attempts, **problem_fields):
+    exams = [Subsection(exam.key, exam.title, {}, problem_fields=problem_fields) for exam in attempts.exams]
     for item in attempts.items:
         exams[item.exam].problems[item.key.partition("#")[0]] = item.title
     return add_course(attempts.course_id, exams=exams)

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+import django
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -83,17 +84,10 @@ class Process:
         wait_for(lambda: condition() or not self.running, what)
         assert condition(), self.output
 
-    def send(self, number):
-        if self.running:
-            os.killpg(self.popen.pid, number)
-
-    def stop(self, number=signal.SIGTERM):
-        if self.running:
-            self.send(number)
-            self.wait()
-
     def kill(self):
-        self.stop(signal.SIGKILL)
+        if self.running:
+            os.killpg(self.popen.pid, signal.SIGKILL)
+            self.wait()
 
 
 class Server(Process):
@@ -212,9 +206,6 @@ class Cluster:
 @contextmanager
 def migrated_mysql():
     """For benchmarks, which set TEST_DATABASE=mysql before they import this module."""
-    import django
-    from django.db import connection
-
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     server = MySQL().start()
     try:

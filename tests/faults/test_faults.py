@@ -12,8 +12,8 @@ from collusion_edx.conf import conf
 from collusion_edx.models import Job
 from tests import lms, xblocks
 from tests.faults.term import sit_the_rest, state, wait_until_scanned
-from tests.lms import COURSE, Subsection, usage_key
-from tests.plugin.test_history import PROBLEM, Sitting
+from tests.lms import COURSE
+from tests.plugin.test_history import Sitting, publish
 from tests.services import Pause, wait_for
 
 # Shares of a run's statements: a seeded random one in each equal part of it.
@@ -95,7 +95,7 @@ def test_the_database_goes_away_during_a_scan(live_term, cluster, mysql):
 
 
 def test_a_submission_succeeds_without_our_database_and_a_backfill_mends_the_gap(cluster, mysql, learner):
-    lms.add_course(exams=[Subsection(usage_key("sequential", "final"), "Final", {PROBLEM: "Quiz"})])
+    publish()
     sitting = Sitting(learner)
     mysql.kill()
     assert sitting.block.submit_problem(xblocks.form(sitting.block, [1]))["success"] == "correct"

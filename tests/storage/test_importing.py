@@ -222,14 +222,6 @@ def test_an_import_that_adds_nothing_restarts_the_retention_clock(log):
     assert Course.objects.get().touched_at > ago(minutes=5)
 
 
-def test_an_import_does_not_bring_back_a_course_that_the_lms_deleted(scanned, log):
-    lms.delete_course(COURSE)
-    assert api.sweep() == [COURSE]
-    imported = api.import_files([log])
-    assert (imported.added, imported.notes) == ({}, (f"{COURSE} was left out: the LMS has deleted it.",))
-    assert {name for name, rows in tables().items() if rows} == {"DeletedCourse"}
-
-
 def test_show_answer_and_a_changed_outline_each_call_for_a_new_analysis(scanned):
     def fingerprint():
         api.scan_course(COURSE)

@@ -4,14 +4,13 @@ from lms.djangoapps.ccx.models import CustomCourseForEdX
 
 from collusion_edx import api, edxapp
 from collusion_edx.api import Status
-from collusion_edx.demo.writers import write_log
 from collusion_edx.errors import InputError
 from collusion_edx.models import Blob, Course, Entry
 from collusion_edx.storage.removal import removal_date
 from tests import lms
 from tests.lms import COURSE, OTHER_COURSE
 from tests.services import queries_of
-from tests.storage.helpers import ADA, NOON, ago, click, small_course, submissions, tables
+from tests.storage.helpers import ADA, NOON, ago, click, submissions, tables
 
 pytestmark = pytest.mark.django_db
 
@@ -82,14 +81,15 @@ def test_a_deleted_custom_course_is_swept(course):
     assert api.sweep() == [custom]
 
 
-def test_no_import_brings_back_a_course_that_the_lms_deleted(course, tmp_path):
+def test_no_import_brings_back_a_course_that_the_lms_deleted(course, log):
     api.import_records([submitted(1)])
     api.run_changed()
     lms.delete_course(COURSE)
     assert api.sweep() == [COURSE]
-    write_log(small_course(), tmp_path / "a.log")
-    assert f"{COURSE} was left out: the LMS has deleted it." in api.import_files([tmp_path / "a.log"]).notes
-    assert api.course_ids() == []
+    imported = api.import_files([log])
+    assert (imported.added, imported.notes) == ({}, (f"{COURSE} was left out: the LMS has deleted it.",))
+    assert {name for name, rows in tables().items() if rows} == {"DeletedCourse"}
+
     lms.add_course()
     assert api.import_records([submitted(1)]) == {COURSE: 1}
 

@@ -28,15 +28,8 @@ def test_from_a_file(write, name, tmp_path, capsys):
     assert {one["learnt_by"] for one in group["links"][0]["directions"][0]["questions"]} >= {"pressed"}
 
 
-def publish(attempts, **problem_fields):
-    exams = [lms.Subsection(exam.key, exam.title, {}, problem_fields=problem_fields) for exam in attempts.exams]
-    for item in attempts.items:
-        exams[item.exam].problems[item.key.partition("#")[0]] = item.title
-    lms.add_course(attempts.course_id, exams=exams)
-
-
 def test_recorded_live_then_decided_and_retired(course, teacher):  # noqa: F811
-    publish(COURSE.attempts, showanswer="attempted")
+    lms.add_course_of(COURSE.attempts, showanswer="attempted")
     for event in events(COURSE):
         if event["event_source"] == "server" and event["name"] in ("problem_check", "showanswer"):
             Backend().send(event)
