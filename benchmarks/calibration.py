@@ -1,4 +1,4 @@
-"""Check the stated false-alarm rate under rescanning, for all kinds of case together, and scan credentialing Form 1.
+"""Check the stated false-alarm rate under rescanning, for all kinds of case together.
 
     python benchmarks/calibration.py DATA [--courses 100] [--looks 20]
 
@@ -14,10 +14,8 @@ from pathlib import Path
 
 import feedback
 import numpy as np
-import pandas as pd
-from cohorts import BLANK, DATA_HELP, Course, Pool, Rng, credential_pool, sittings
+from cohorts import DATA_HELP, Course, Pool, Rng, credential_pool, sittings
 from in_process import cases
-from score import scan
 
 from collusion_edx.analysis.findings import once_in
 
@@ -47,19 +45,6 @@ def strongest(course: Course, looks: int) -> float:
     return once_in(max((case.score for until in moments for case in cases(course, max(RATES), until)), default=0))
 
 
-def form_one(data: Path, pool: Pool) -> None:
-    table = pd.read_csv(data / "credential-form1.csv.gz")
-    answers = table.filter(like="answer").fillna(0).to_numpy(int) - 1
-    flagged = {f"learner{row}" for row in np.flatnonzero(table["flagged"])}
-    seconds = table.filter(like="seconds").to_numpy(float).cumsum(1)
-    for label, times in (("no times", np.full(answers.shape, np.nan)), ("its seconds as times", seconds)):
-        course = Course(answers, pool.key, np.zeros(len(pool.key), int), times, np.full(answers.shape, BLANK))
-        for finding, option in (("cases", ""), ("patterns", " --method patterns")):
-            named = set().union(*scan(f"collusion-edx scan{option}", {"form1": course})["form1"])
-            counts = f"{len(named & flagged)} of {len(flagged)} flagged examinees and {len(named - flagged)} others"
-            print(f"Form 1, {label}: {finding} name {counts}", flush=True)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help=DATA_HELP)
@@ -67,7 +52,6 @@ def main() -> int:
     parser.add_argument("--looks", type=int, default=20, help="scans of each course")
     args = parser.parse_args()
     pool, missed = credential_pool(args.data), False
-    form_one(args.data, pool)
     for number, build in enumerate((in_step, one_after_another, with_feedback)):
         rngs = (np.random.default_rng([number, seed]) for seed in range(args.courses))
         rarest = np.array([strongest(build(pool, rng), args.looks) for rng in rngs])

@@ -29,6 +29,7 @@ DATA_HELP = "the folder with the real exams; see cohorts.py"
 TERM_START = pd.Timestamp("2026-03-02T14:00:00Z")
 WEEK = 7 * 86400
 BLANK = -1
+RETRY_DELAY = 9  # Seconds.
 
 
 @dataclass
@@ -70,7 +71,7 @@ class Course:
     def table(self, course_id: str) -> pd.DataFrame:
         """One row per attempt at an item, in time order."""
         parts = []
-        for answers, delay in ((self.answers, 0), (self.retries, 9)):
+        for answers, delay in ((self.answers, 0), (self.retries, RETRY_DELAY)):
             who, item = np.nonzero(answers != BLANK)
             parts.append(
                 pd.DataFrame(

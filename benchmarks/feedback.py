@@ -9,9 +9,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from cohorts import BLANK, TERM_START, WEEK, Course, Pool, Rng, Scenario, beside, easy, sittings, with_retries
-
-RETRY_DELAY = 9  # As in Course.table.
+from cohorts import (
+    BLANK,
+    RETRY_DELAY,
+    TERM_START,
+    WEEK,
+    Course,
+    Pool,
+    Rng,
+    Scenario,
+    beside,
+    easy,
+    sittings,
+    with_retries,
+)
 
 
 @dataclass

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from cohorts import BLANK, TERM_START, Course
-from feedback import RETRY_DELAY
+from cohorts import BLANK, RETRY_DELAY, TERM_START, Course
 
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.inputs import NO_VARIANT, Attempts, Exam, Item, Learner, Moments

@@ -69,7 +69,7 @@ def speed(pool: Pool, args: argparse.Namespace) -> bool:
     rng, holds = np.random.default_rng(args.seed), True
     for name, make in {
         "Self-paced": lambda: feedback.self_paced(pool, rng, large),
-        "All in one hour": lambda: feedback.open_course(large(pool, rng), rng),
+        "Most in the same hour": lambda: feedback.open_course(large(pool, rng), rng),
     }.items():
         course = feedback.second_accounts(make(), rng, "every", masters=20)
         attempts = attempts_of(course)

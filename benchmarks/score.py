@@ -7,7 +7,7 @@ found: planted learners in the largest reported group that holds their own group
     Where many follow one sheet, a group of `--method patterns` counts too, if nine tenths of it are planted.
 wronged: courses in which any honest learner is named.
 noticed: courses that show a shared pattern.
-Exits 1 where a figure misses its bar. Needs numpy and pandas.
+Exits 1 where a figure misses its bar.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ import habits
 import numpy as np
 import pandas as pd
 from cohorts import DATA_HELP, POOLS, WEEK, Course, Pool
+from measure import product
 
 FOUND_BARS = {
     "together": 0.99,
@@ -147,7 +148,7 @@ def main() -> int:
     parser.add_argument("--courses", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--pool", choices=POOLS, default="credential")
-    parser.add_argument("--command", default="collusion-edx scan")
+    parser.add_argument("--command", default=shlex.join(product("scan")))
     args = parser.parse_args()
     if unknown := set(args.scenarios) - set(SCENARIOS):
         parser.error(f"no such scenario: {', '.join(sorted(unknown))}")
