@@ -146,7 +146,7 @@ def _box_plot(
     for index, (cohort, learners, spread, remark) in enumerate(rows):
         top = index * ROW
         parts += [
-            tag("text", f"{_name(cohort)} ({number(learners)})", x=x.start, y=top + 16, class_="cx-strong"),
+            tag("text", f"{_name(cohort)} ({number(learners)})", x=x.start, y=top + 16, class_="cx-label"),
             tag("text", remark, x=x.end, y=top + 16, text_anchor="end"),
             _box(spread, x, top + 34, _SERIES[cohort].split()[0]),
         ]
