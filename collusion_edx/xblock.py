@@ -91,7 +91,7 @@ class IntegrityBlock(StudioEditableXBlockMixin, XBlock):
         cases = [case for case in course.cases if key in case.exam_keys]
         return {
             "url": edxapp.tab_url(self._course_id),
-            "scanned_at": course.scanned_at and course.scanned_at.timestamp(),
+            "scanned_at": course.scanned_at,
             "exam": next((summary for summary in exams if summary.exam.key == key), None),
             "can_tell": course.result and course.result.verdict.reach.can_tell,
             "cases": len(cases),

@@ -36,6 +36,7 @@ from collusion_edx import api, edxapp
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.conf import conf
 from collusion_edx.report.pages import render, stylesheets
+from collusion_edx.report.people import Person, people_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -72,6 +73,33 @@ class Host(Protocol):
 def host_of(request: HttpRequest) -> Host:
     host: Host = getattr(request, "collusion_edx_host", edxapp)
     return host
+
+
+def actor_of(request: HttpRequest) -> api.Actor:
+    return api.Actor(str(request.user.pk), request.user.get_username())
+
+
+def hides_names(request: HttpRequest) -> bool:
+    return bool(request.COOKIES.get(HIDE_NAMES))
+
+
+def row_id(text: str) -> int | None:
+    """From an address. None unless it is a number that a database can look up."""
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 19 else None
+
+
+def signed_in_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    """Signed in, never cached, safe from forgery and in the user's time zone. The view decides who may see it."""
+
+    @never_cache
+    @login_required
+    @csrf_protect
+    @wraps(view)
+    def in_own_zone(request: HttpRequest, *args: object, **kwargs: object) -> HttpResponseBase:
+        with timezone.override(host_of(request).time_zone(request.user) or UTC):
+            return view(request, *args, **kwargs)
+
+    return in_own_zone
 
 
 def site_page(request: HttpRequest, name: str, title: str, context: Mapping[str, object]) -> HttpResponse:
@@ -120,7 +148,7 @@ class Visit:
 
     @property
     def actor(self) -> api.Actor:
-        return api.Actor(str(self.request.user.pk), self.request.user.get_username())
+        return actor_of(self.request)
 
     @property
     def posted(self) -> QueryDict | None:
@@ -128,11 +156,14 @@ class Visit:
 
     @property
     def hide_names(self) -> bool:
-        return bool(self.request.COOKIES.get(HIDE_NAMES))
+        return hides_names(self.request)
 
     def full_names(self, learners: Iterable[Learner]) -> dict[str, str]:
         """By key; none while names are hidden."""
         return {} if self.hide_names else self.host.full_names(learners)
+
+    def people(self, learners: Sequence[Learner]) -> list[Person]:
+        return people_of(learners, hide_names=self.hide_names, full_names=self.full_names(learners))
 
     def url(self, name: str, *arguments: str | int) -> str:
         return reverse(f"collusion_edx:{name}", args=[self.course_id, *arguments])
@@ -194,9 +225,7 @@ def staff_view(
     def decorate(view: Callable[Concatenate[Visit, P], HttpResponseBase]) -> Callable[..., HttpResponseBase]:
         # Storage makes its own transactions. In one for the request, logging a visit and then deciding would deadlock.
         @transaction.non_atomic_requests
-        @never_cache
-        @login_required
-        @csrf_protect
+        @signed_in_view
         @wraps(view)
         def checked(request: HttpRequest, course_id: str, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
             host = host_of(request)
@@ -209,8 +238,7 @@ def staff_view(
                 return HttpResponseNotAllowed(methods)
             visit = Visit(request, host, course_id, title)
             try:
-                with timezone.override(host.time_zone(request.user) or UTC):
-                    return view(visit, *args, **kwargs)
+                return view(visit, *args, **kwargs)
             except api.NotFound as error:
                 if api.get_settings(course_id).enabled:
                     raise Http404 from error

@@ -25,7 +25,7 @@ from collusion_edx.report.kinds import KINDS
 from collusion_edx.report.people import Person, people_of
 from collusion_edx.review import LONGEST_TEXT
 
-from .base import ANSWERS_BUDGET, Visit, staff_view
+from .base import ANSWERS_BUDGET, Visit, row_id, staff_view
 from .forms import LONGEST_NAME, NO_HISTORY, Form
 from .jobs import job_context
 
@@ -95,8 +95,8 @@ def _resembling(typed: str, learners: Sequence[Learner]) -> list[str]:
 
 def _pair_asked_for(visit: Visit) -> list[str]:
     """The keys, in the order typed. The address says which pair, so that each tab keeps its own, but names nobody."""
-    number = visit.request.GET.get("result", "")
-    pair = api.compared_pair(visit.course_id, int(number)) if number.isdecimal() and len(number) < 19 else []
+    number = row_id(visit.request.GET.get("result", ""))
+    pair = [] if number is None else api.compared_pair(visit.course_id, number)
     return pair[::-1] if "turned" in visit.request.GET else pair
 
 
@@ -147,7 +147,7 @@ def _how_joined(visit: Visit, case: Case, places: list[int]) -> str:
 
 def _result(visit: Visit, finding: SharedAnswers) -> dict[str, object]:
     api.log_access(visit.course_id, api.AccessKind.COMPARED, by=visit.actor)
-    people = people_of(finding.members, hide_names=visit.hide_names, full_names=visit.full_names(finding.members))
+    people = visit.people(finding.members)
     holders = _holders(visit, finding.members, people)
     return {
         "findings": case_context(Case.of([finding]), people, budget=ANSWERS_BUDGET),

@@ -17,7 +17,6 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.methods import PATTERNS
 from collusion_edx.errors import InputError
 from collusion_edx.report.patterns import NAMES_CAUTION, pattern_context
-from collusion_edx.report.people import people_of
 from collusion_edx.report.wording import refusal
 from collusion_edx.review import LONGEST_TEXT
 
@@ -91,9 +90,7 @@ def _open_case(visit: Visit, form: PatternCaseForm, learners: Sequence[Learner])
 
 
 def _people(visit: Visit, learners: Sequence[Learner], ticked: Sequence[str]) -> list[dict[str, object]]:
-    full_names = visit.full_names(learners)
-    named = zip(learners, people_of(learners, hide_names=visit.hide_names), strict=True)
     return [
-        {"name": member.name, "full_name": full_names.get(learner.key), "ticked": str(place) in ticked}
-        for place, (learner, member) in enumerate(named)
+        {"name": person.name, "full_name": person.full_name, "ticked": str(place) in ticked}
+        for place, person in enumerate(visit.people(learners))
     ]

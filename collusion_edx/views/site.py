@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import UTC
 from functools import wraps
 from typing import cast
 
-from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
+from django.http import (
+    Http404,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseNotAllowed,
+    HttpResponseRedirect,
+)
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.csrf import csrf_protect
 
 from collusion_edx import api
+from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.report.review_words import standing
 from collusion_edx.report.spreadsheet import csv_lines
 
-from .base import HIDE_NAMES, host_of, paged, site_page
+from .base import actor_of, hides_names, host_of, paged, signed_in_view, site_page
 
 COURSES_PER_PAGE = 100
 MOST_RECURRENCES, MOST_CASES_OF_EACH = 100, 10
@@ -32,22 +35,18 @@ Titles = dict[str, str]  # By course id.
 
 def reviewer_view(
     method: str,
-) -> Callable[[Callable[[HttpRequest, Titles], HttpResponse]], Callable[..., HttpResponse]]:
+) -> Callable[[Callable[[HttpRequest, Titles], HttpResponse]], Callable[..., HttpResponseBase]]:
     """Anyone who may review no course learns nothing, not even that the page exists."""
 
-    def decorate(view: Callable[[HttpRequest, Titles], HttpResponse]) -> Callable[..., HttpResponse]:
-        @never_cache
-        @login_required
-        @csrf_protect
+    def decorate(view: Callable[[HttpRequest, Titles], HttpResponse]) -> Callable[..., HttpResponseBase]:
+        @signed_in_view
         @wraps(view)
         def checked(request: HttpRequest) -> HttpResponse:
-            host = host_of(request)
-            if not (titles := host.reviewable_courses(request.user)):
+            if not (titles := host_of(request).reviewable_courses(request.user)):
                 raise Http404
             if request.method != method:
                 return HttpResponseNotAllowed([method])
-            with timezone.override(host.time_zone(request.user) or UTC):
-                return view(request, titles)
+            return view(request, titles)
 
         return checked
 
@@ -57,7 +56,7 @@ def reviewer_view(
 @reviewer_view("GET")
 def site(request: HttpRequest, titles: Titles) -> HttpResponse:
     found = api.get_site(titles)
-    host, hide_names = host_of(request), bool(request.COOKIES.get(HIDE_NAMES))
+    host, hide_names = host_of(request), hides_names(request)
     page, pager = paged(request, found.courses, COURSES_PER_PAGE)
     learners, pairs = ([] if hide_names else many[:MOST_RECURRENCES] for many in (found.learners, found.pairs))
     full_names = host.full_names({learner for one in (*learners, *pairs) for learner in one.learners})
@@ -99,7 +98,7 @@ def _recurrences(found: Sequence[api.Recurrence], titles: Titles, full_names: di
                     "course_id": case[0].course_id,
                     "title": labels[case[0].course_id],
                     "number": case[0].number,
-                    "raised": case[0].kind == "raised",
+                    "raised": case[0].kind is CaseKind.RAISED,
                     "states": " / ".join(dict.fromkeys(standing(member.standing.label) for member in case)),
                 }
                 for case in one.cases[:MOST_CASES_OF_EACH]
@@ -112,7 +111,7 @@ def _recurrences(found: Sequence[api.Recurrence], titles: Titles, full_names: di
 
 @reviewer_view("GET")
 def export(request: HttpRequest, titles: Titles) -> HttpResponse:
-    rows = api.export_members(titles, by=api.Actor(str(request.user.pk), request.user.get_username()))
+    rows = api.export_members(titles, by=actor_of(request))
     headers = {"Content-Disposition": content_disposition_header(True, "exam-integrity.csv")}
     return HttpResponse("".join(csv_lines(rows)), content_type="text/csv; charset=utf-8", headers=headers)
 

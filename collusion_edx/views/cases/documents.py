@@ -11,7 +11,7 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.report.case_file import case_file_html, copy_html, interview_html
 from collusion_edx.report.people import letter
 
-from ..base import Visit, staff_view
+from ..base import Visit, row_id, staff_view
 
 
 def copy_token(learner: Learner) -> str:
@@ -27,10 +27,11 @@ def as_file(visit: Visit, name: str, html: str) -> HttpResponse:
 
 @staff_view("GET")
 def case_file(visit: Visit, number: int) -> HttpResponse:
-    referral = visit.request.GET.get("referral", "")
-    if referral and not (referral.isascii() and referral.isdecimal() and len(referral) < 19):
+    asked = visit.request.GET.get("referral", "")
+    referral = row_id(asked)
+    if asked and referral is None:
         raise Http404
-    file = api.get_case_file(visit.course_id, number, referral=int(referral) if referral else None)
+    file = api.get_case_file(visit.course_id, number, referral=referral)
     api.log_access(visit.course_id, api.AccessKind.EXPORTED, by=visit.actor, number=number)
     full_names = visit.host.full_names(file.evidence.members)
     return as_file(visit, f"case-{number}", case_file_html(file, visit.course_title, full_names))

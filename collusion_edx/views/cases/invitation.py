@@ -18,6 +18,7 @@ from collusion_edx.errors import InputError
 from collusion_edx.report.case_file import copy_context, letters_html
 from collusion_edx.report.formats import day, moment
 from collusion_edx.report.review_words import due_day
+from collusion_edx.report.wording import refusal
 
 from ..base import Visit, staff_view
 from .documents import as_file, copy_token
@@ -54,7 +55,7 @@ def invite(visit: Visit, number: int) -> HttpResponse:
         try:
             return HttpResponseRedirect(_send(visit, view, members, contacts, form.cleaned_data))
         except InputError as error:
-            form.add_error(None, str(error))
+            form.add_error(None, refusal(error))
     people = people_by_key(visit, view)
     return visit.page(
         "case_invitation",

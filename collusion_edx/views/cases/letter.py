@@ -2,34 +2,28 @@
 
 from __future__ import annotations
 
-from datetime import UTC
 from uuid import UUID
 
-from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.csrf import csrf_protect
 
 from collusion_edx import api
 from collusion_edx.conf import conf
 from collusion_edx.errors import InputError
 from collusion_edx.report.case_file import copy_context
 from collusion_edx.report.review_words import due_day
+from collusion_edx.report.wording import refusal
 
-from ..base import host_of, site_page
+from ..base import host_of, signed_in_view, site_page
 from .forms import StatementForm
 
 
-@never_cache
-@login_required
-@csrf_protect
+@signed_in_view
 def letter(request: HttpRequest, token: UUID) -> HttpResponse:
     """To anyone else, staff included, and to the learner once the invitation has ended, it does not exist."""
     try:
-        with timezone.override(host_of(request).time_zone(request.user) or UTC):
-            return _page(request, token)
+        return _page(request, token)
     except api.NotFound as error:
         raise Http404 from error
 
@@ -45,7 +39,7 @@ def _page(request: HttpRequest, token: UUID) -> HttpResponse:
         try:
             api.reply(token, form.cleaned_data["statement"])
         except InputError as error:
-            form.add_error(None, str(error))
+            form.add_error(None, refusal(error))
         else:
             return HttpResponseRedirect(f"{request.path}?sent#statement")
     context = {

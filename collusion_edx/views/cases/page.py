@@ -16,7 +16,8 @@ from collusion_edx.errors import InputError
 from collusion_edx.report import review_words
 from collusion_edx.report.case import case_context
 from collusion_edx.report.kinds import KINDS
-from collusion_edx.report.people import Person, people_of
+from collusion_edx.report.people import Person
+from collusion_edx.report.wording import refusal
 
 from ..access_log import access_log
 from ..base import ANSWERS_BUDGET, Visit, staff_view
@@ -34,7 +35,7 @@ def case(visit: Visit, number: int) -> HttpResponse:
         try:
             return HttpResponseRedirect(_carry_out(visit, number, form.cleaned_data))
         except InputError as error:
-            form.add_error(None, str(error))
+            form.add_error(None, refusal(error))
 
     people = people_by_key(visit, view)
     history = _history(visit, number, detail.history, people)
@@ -67,8 +68,9 @@ def case(visit: Visit, number: int) -> HttpResponse:
 def people_by_key(visit: Visit, view: api.CaseView) -> dict[str, Person]:
     """The members in the order of the evidence, then those who have left."""
     learners = [*view.learners, *(member.learner for member in view.former_members)]
-    people = people_of(learners, hide_names=visit.hide_names, full_names=visit.full_names(learners))
-    return {learner.key: person for learner, person in zip(learners, people, strict=True) if learner.key}
+    return {
+        learner.key: person for learner, person in zip(learners, visit.people(learners), strict=True) if learner.key
+    }
 
 
 def _carry_out(visit: Visit, number: int, wish: Mapping[str, Any]) -> str:
@@ -130,7 +132,6 @@ def _member(
         "decider": member.decided_by and review_words.actor_name(member.decided_by),
         "other_cases": detail.other_cases.get(member.learner.key, ()),
         "token": (member.position is not None or member.learner in detail.file_members) and copy_token(member.learner),
-        "has_letter": bool(member.token),
     }
 
 
