@@ -18,6 +18,10 @@ def number(value: float | None, digits: int = 0) -> str:
     return formats.number_format(f"{round(value, digits) + 0:.{digits}f}", force_grouping=True)
 
 
+def out_of(count: int, total: int) -> str:
+    return _("%(count)s of %(total)s") % {"count": number(count), "total": number(total)}
+
+
 def percent(share: float | None) -> str:
     """Whole percents, with a decimal where rounding would wrongly claim none or all."""
     if share is None:

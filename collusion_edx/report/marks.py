@@ -1,4 +1,4 @@
-"""Labels beside the rows of a heatmap or the leaves of a dendrogram. Whoever has no mark stays unlabelled."""
+"""Labels beside the rows of a heatmap. Whoever has no mark stays unlabelled."""
 
 from __future__ import annotations
 

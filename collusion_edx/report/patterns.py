@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 from msgspec import to_builtins
 
 from collusion_edx.analysis.detectors.patterns.results import Pattern, QuickAndRight, SameErrors
 
-from .formats import duration, number, percent
+from .formats import duration, number, out_of, percent
 from .svg import Table
 
 NAMES_CAUTION = gettext_lazy(
@@ -78,9 +79,7 @@ def _exams(pattern: Pattern) -> str:
     titles = [exam.title or exam.key for exam in pattern.exams]
     if (rest := len(titles) - EXAMS_LISTED) > 0:
         titles[EXAMS_LISTED:] = [ngettext("%(count)s other exam", "%(count)s other exams", rest) % {"count": rest}]
-    if len(titles) == 1:
-        return titles[0]
-    return _("%(several)s and %(last)s") % {"several": ", ".join(titles[:-1]), "last": titles[-1]}
+    return str(get_text_list(list(titles), _("and")))
 
 
 def _facts(pattern: Pattern) -> list[tuple[str, str]]:
@@ -98,9 +97,6 @@ def _facts(pattern: Pattern) -> list[tuple[str, str]]:
 
 
 def _errors(pattern: SameErrors) -> Table:
-    def part(count: int, total: int) -> str:
-        return _("%(count)s of %(total)s") % {"count": number(count), "total": number(total)}
-
     return Table(
         (_("Question"), _("Exam"), _("Wrong first answer"), _("These learners"), _("Others")),
         [
@@ -108,8 +104,8 @@ def _errors(pattern: SameErrors) -> Table:
                 error.title,
                 error.exam,
                 error.answer,
-                part(error.members_gave, error.members_answered),
-                part(error.others_gave, error.others_answered),
+                out_of(error.members_gave, error.members_answered),
+                out_of(error.others_gave, error.others_answered),
             )
             for error in pattern.errors[:ERRORS_LISTED]
         ],

@@ -69,12 +69,17 @@ def question_rows(result: CourseResult, cases: Iterable[tuple[int, Case]]) -> li
 
 def questions_context(result: CourseResult, rows: Iterable[QuestionRow]) -> dict[str, object]:
     """For `_questions.html`, which lists `rows`."""
-    lines = [(isinstance(one, WrongKey | EasierLater), advice_words(one)) for one in result.review.advice]
+    lines = [(is_warning(one), advice_words(one)) for one in result.review.advice]
     return {
         "advice": lines[:ADVICE_LINES],
         "more_advice": lines[ADVICE_LINES:],
         "rows": [_cells(row) for row in rows],
     }
+
+
+def is_warning(advice: Advice) -> bool:
+    """Whether it says that something is wrong now."""
+    return isinstance(advice, WrongKey | EasierLater)
 
 
 def advice_summaries(advice: Sequence[Advice]) -> list[dict[str, Any]]:

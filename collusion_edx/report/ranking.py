@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from collusion_edx.analysis.engagement.results import Engagement
-from collusion_edx.analysis.questions.results import EasierLater, WrongKey
 from collusion_edx.analysis.results import CourseResult, MethodResult
 
 from . import wording
 from .formats import number
 from .headline import Headline, headline
+from .questions import is_warning
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,7 @@ class ReportedCourse:
 
     @property
     def warnings(self) -> int:
-        """The pieces of advice that say that something is wrong now."""
-        return sum(isinstance(one, WrongKey | EasierLater) for one in self.result.review.advice) if self.result else 0
+        return sum(map(is_warning, self.result.review.advice)) if self.result else 0
 
     @property
     def has_news(self) -> bool:
@@ -71,7 +70,7 @@ def summary_head() -> tuple[str, ...]:
 
 
 def ranked(courses: Iterable[ReportedCourse]) -> list[ReportedCourse]:
-    """Those with most groups first, then patterns, refusals, warnings, and those that cannot tell."""
+    """Those with most groups first, then the strongest case, patterns, refusals, warnings, and those that cannot tell."""
 
     def urgency(course: ReportedCourse) -> tuple[float, ...]:
         if (result := course.result) is None:

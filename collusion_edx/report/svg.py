@@ -33,7 +33,7 @@ class Figure:
 
 
 def tag(name: str, /, *children: str, **attributes: str | float) -> SafeString:
-    """An element whose text is escaped. `class_` becomes `class`, and `stroke_width` becomes `stroke-width`."""
+    """An element whose text is escaped. `class_` becomes `class`, and `text_anchor` becomes `text-anchor`."""
     written = ""
     for key, value in attributes.items():
         text = escape(value) if isinstance(value, str) else f"{round(value, 2):g}"
@@ -100,8 +100,8 @@ class Plot:
     def x_scale(self, low: float, high: float, *, log: bool = False) -> Scale:
         return Scale(low, high, self.left, self.width - self.right, log)
 
-    def y_scale(self, low: float, high: float, *, log: bool = False) -> Scale:
-        return Scale(low, high, self.height - self.bottom, self.top, log)
+    def y_scale(self, low: float, high: float) -> Scale:
+        return Scale(low, high, self.height - self.bottom, self.top)
 
     def rows(self, count: int) -> Scale:
         """Rows from the top down."""

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, LearntBy
 from collusion_edx.analysis.inputs import Exam
-from collusion_edx.report.formats import duration, moment, number, percent
+from collusion_edx.report.formats import duration, moment, number, out_of, percent
 from collusion_edx.report.people import Person
 from collusion_edx.report.svg import Figure, Plot, Scale, Table, badge, shortened, tag
 
@@ -49,13 +49,12 @@ def time_line(handover: Handover, exams: Sequence[Exam], source: Person, followe
     if len(drawn) < len(handover.places):
         caption += " " + _("The table has all the exams.")
     head = [_("Exam"), _("Began"), _("Questions with a lead"), _("Place in the class, by closeness")]
-    part = _("%(count)s of %(total)s")
     rows = [
         [
             exams[place.exam].title,
             moment(min(one.lesson.time for one in followed if one.exam == place.exam and one.lesson)),
-            part % {"count": number(place.followed), "total": number(place.questions)},
-            part % {"count": number(place.place), "total": number(place.learners)},
+            out_of(place.followed, place.questions),
+            out_of(place.place, place.learners),
         ]
         for place in handover.places
     ]
@@ -110,7 +109,7 @@ def with_and_without(handover: Handover, source: Person, follower: Person) -> Fi
     marks = []
     for row, (label, showing) in enumerate(groups):
         marks.append(tag("text", label, x=0, y=row * BARS_HEIGHT + 14, class_="cx-label"))
-        own = _("%(count)s of %(total)s") % {"count": number(showing.right), "total": number(showing.questions)}
+        own = out_of(showing.right, showing.questions)
         usual = showing.class_right / showing.questions
         for bar, (share, words) in enumerate(((showing.right / showing.questions, own), (usual, percent(usual)))):
             y = row * BARS_HEIGHT + 22 + bar * (BAR_HEIGHT + 3)

@@ -29,7 +29,7 @@ from collusion_edx.analysis.detectors.shared_answers.matches import (
 )
 from collusion_edx.analysis.findings import RETIRED, Strength, once_in, strength_of
 from collusion_edx.report import wording
-from collusion_edx.report.formats import MISSING, duration, number
+from collusion_edx.report.formats import MISSING, duration, number, out_of
 from collusion_edx.report.people import Person
 from collusion_edx.report.svg import Table
 
@@ -256,6 +256,4 @@ def _errors(counts: MatchCounts | None) -> str:
 
 
 def _same(counts: MatchCounts | None) -> str:
-    if counts is None:
-        return MISSING
-    return _("%(count)s of %(total)s") % {"count": number(counts.same), "total": number(counts.shared)}
+    return MISSING if counts is None else out_of(counts.same, counts.shared)
