@@ -12,10 +12,8 @@ from collusion_edx.analysis.findings import CaseKind, Reach, Unjudged
 from collusion_edx.analysis.inputs import Exam
 from collusion_edx.analysis.results import CourseResult
 
-from . import wording
 from .formats import moment, number
 from .kinds import KINDS
-from .kinds.passed_on import reach as passed_on_reach
 
 EXAMS_LISTED = 10
 
@@ -35,9 +33,7 @@ def checked(result: CourseResult) -> list[KindChecked]:
 
 def reach_words(kind: CaseKind, reach: Reach) -> str:
     """What the course could reveal of one kind of case, and what would help."""
-    if kind is CaseKind.PASSED_ON:
-        return passed_on_reach.reach_words(reach)
-    return " ".join([wording.reach(reach), *wording.remedies(reach)])
+    return KINDS[kind].reach_words(reach)
 
 
 def left_out(result: CourseResult) -> list[str]:

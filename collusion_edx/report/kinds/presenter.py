@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from collusion_edx.analysis.findings import Tally
+from collusion_edx.analysis.findings import Reach, Tally
 from collusion_edx.report.people import Person
 
 
@@ -36,6 +36,9 @@ class Presenter(Protocol):
 
     def gist(self, tally: Tally, member: str, partner: str, /) -> str:
         """One sentence about this pair, for lists."""
+
+    def reach_words(self, reach: Reach, /) -> str:
+        """What a course could reveal of this kind, and what would help."""
 
     def context(
         self, finding: Any, people: Sequence[Person], /, *, budget: int | None = None, reader: int | None = None

@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.raised import Raised
-from collusion_edx.analysis.findings import Tally
+from collusion_edx.analysis.findings import Reach, Tally
 from collusion_edx.report.people import Person
 
 from .presenter import Prompt
@@ -22,6 +22,10 @@ def title() -> str:
 
 def gist(tally: Tally, member: str, partner: str) -> str:
     return _("No scan opened this case.")
+
+
+def reach_words(reach: Reach) -> str:
+    return ""  # No scan looks for this kind.
 
 
 def context(

@@ -8,10 +8,11 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.passed_on.evidence import PassedOn
-from collusion_edx.analysis.findings import Tally
+from collusion_edx.analysis.findings import Reach, Remedy, Tally
 from collusion_edx.report.formats import duration, number, percent
 from collusion_edx.report.kinds.presenter import Prompt
 from collusion_edx.report.people import Person
+from collusion_edx.report.wording import in_ten
 
 from .page import page_context
 from .public import public_keys
@@ -29,6 +30,26 @@ def gist(tally: Tally, member: str, partner: str) -> str:
         "%(a)s and %(b)s: on %(followed)s questions, a first attempt came soon after the other account was marked "
         "right or pressed Show Answer. It was right on %(right)s of them."
     ) % {"a": member, "b": partner, "followed": number(tally.matching), "right": number(tally.telling)}
+
+
+def reach_words(reach: Reach) -> str:
+    if Remedy.TIMES in reach.remedies:
+        return _("This could not be checked: the answers have no times.")
+    if Remedy.FEEDBACK in reach.remedies:
+        return _(
+            "This could not be checked: nothing shows that learners get feedback, such as a verdict or Show Answer, "
+            "while an exam is open."
+        )
+    found = _(
+        "Of learners for whom a second account fetches every answer just before, this course would reveal %(all)s; "
+        "of those who do so only when stuck, %(stuck)s."
+    ) % {"all": in_ten(reach.sharing_all), "stuck": in_ten(reach.sharing_most)}
+    remedies = {
+        Remedy.MORE_QUESTIONS: _("It takes about three exams with feedback, in which learners set their own pace."),
+        Remedy.HARDER_QUESTIONS: _("Harder questions would help: where most are right, a right answer says little."),
+        Remedy.MORE_LEARNERS: _("More learners would help: they show what timing is usual."),
+    }
+    return " ".join([found, *(remedies[remedy] for remedy in reach.remedies)])
 
 
 def context(

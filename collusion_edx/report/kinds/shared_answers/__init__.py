@@ -8,7 +8,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import MOST_TELLING, SharedAnswers, SharedError
-from collusion_edx.analysis.findings import Tally
+from collusion_edx.analysis.findings import Reach, Tally
+from collusion_edx.report import wording
 from collusion_edx.report.formats import number
 from collusion_edx.report.kinds.presenter import Prompt
 from collusion_edx.report.people import Person
@@ -32,6 +33,10 @@ def gist(tally: Tally, member: str, partner: str) -> str:
         "shared": number(tally.questions),
         "wrong": number(tally.telling),
     }
+
+
+def reach_words(reach: Reach) -> str:
+    return " ".join([wording.reach(reach), *wording.remedies(reach)])
 
 
 def context(
