@@ -11,7 +11,7 @@ from collusion_edx.review import CaseFile, ScanFacts
 
 from . import wording
 from .case import case_context, method_templates
-from .formats import duration, moment, number, rate
+from .formats import minutes, moment, number, rate
 from .kinds import KINDS
 from .offline import document
 from .people import people_of
@@ -98,6 +98,6 @@ def _facts(file: CaseFile, scan: ScanFacts) -> list[tuple[str, str]]:
         (_("Answers until"), moment(file.scanned_at if scan.until is None else scan.until)),
         (_("Accounts left out"), number(scan.excluded_accounts)),
         (_("Teams allowed to work together"), number(scan.allowed_teams)),
-        (_("Fixed rule (opens no case)"), f"{rate(1 - scan.max_distance)}, {duration(scan.max_minutes * 60)}"),
+        (_("Fixed rule (opens no case)"), f"{rate(1 - scan.max_distance)}, {minutes(scan.max_minutes)}"),
         (_("Scanned with"), f"collusion-edx {scan.version}"),
     ]

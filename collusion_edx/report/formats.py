@@ -38,6 +38,11 @@ def rate(share: float) -> str:
     return f"{formats.number_format(f'{share * 100:g}')}%"
 
 
+def minutes(limit: float) -> str:
+    """A setting, to every digit that it was given with."""
+    return _("%(count)s min") % {"count": formats.number_format(f"{limit:g}")}
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return MISSING

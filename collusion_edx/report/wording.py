@@ -13,7 +13,7 @@ from collusion_edx.analysis.results import MethodResult, RuleCounts
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
 
-from .formats import duration, number, percent
+from .formats import minutes, number, rate
 from .patterns import NAMES_CAUTION
 
 CAUTION = gettext_lazy(
@@ -104,8 +104,8 @@ def rule(counts: RuleCounts, settings: Settings) -> str:
     """What only the paper's fixed rule matches, and why that names nobody."""
     others = counts.outside_cases - counts.teammates
     terms = {
-        "similarity": percent(1 - settings.max_distance),
-        "time": duration(settings.max_minutes * 60),
+        "similarity": rate(1 - settings.max_distance),
+        "time": minutes(settings.max_minutes),
         "count": number(counts.in_groups),
     }
     sentences = [

@@ -8,7 +8,7 @@ from collusion_edx import __version__, api
 from collusion_edx.views.cases.documents import copy_token
 from tests import lms
 
-from .courses import body, names, page, store, store_before_the_last_exam, text, url
+from .courses import body, names, page, save_settings, store, store_before_the_last_exam, text, url
 from .deciding import decide
 
 
@@ -22,6 +22,11 @@ def test_it_is_complete_and_needs_nothing_else(teacher, scanned):
     assert not file.select("script, [src]")
     assert all(element["href"].startswith(("data:", "#")) for element in file.select("[href]"))
     assert api.get_access_log(lms.COURSE, 1)[0].kind == api.AccessKind.EXPORTED
+
+
+def test_it_gives_the_settings_as_they_were_typed(teacher, scanned):
+    save_settings(teacher, similarity="92.5", max_minutes="90")
+    assert "92.5%, 90 min" in text(teacher.get(url("case_file", 1)))
 
 
 def test_referral_freezes_it(teacher):

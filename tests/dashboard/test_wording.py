@@ -62,6 +62,13 @@ def test_what_only_the_fixed_rule_matches_is_a_count_with_a_reason():
     assert "2 of them are matched with allowed teammates. 31 of them are in no case" in sentence
 
 
+def test_the_fixed_rules_limits_are_not_rounded():
+    counts = RuleCounts(150, 0, 0, 0, 0, outside_cases=0, teammates=0)
+    assert "over 92.5% of answers alike, under 2.5 min apart" in wording.rule(
+        counts, Settings(max_distance=0.075, max_minutes=2.5)
+    )
+
+
 def test_a_stored_refusal_is_worded_for_each_reader():
     stored = InputError("Case %(number)s", number=12_000).stored()
     assert str(InputError.restored(stored)) == "Case 12,000"
