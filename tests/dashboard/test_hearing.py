@@ -16,6 +16,7 @@ from tests.storage.helpers import tables_holding
 
 from .courses import body, bystanders, names, page, simulated, text, url
 from .deciding import decide, invitation_form, invite
+from .evidence.raw import Term
 
 
 @pytest.fixture
@@ -124,6 +125,14 @@ def test_staff_are_warned_of_an_exam_that_is_still_open(teacher, scanned, days, 
     lms.add_course(exams=exams)
     api.scan_course(lms.COURSE)
     assert ("may still be open" in text(decide(teacher, 1, "invite"))) == warned
+
+
+def test_an_exam_without_times_is_given_no_last_answer(teacher, tmp_path):
+    table = Term(1).copy(0, 1).write(tmp_path)
+    table.write_text("".join(f"{row.rpartition(',')[0]}\n" for row in table.read_text().splitlines()))
+    api.import_files([table], course_id=lms.COURSE)
+    api.scan_course(lms.COURSE)
+    assert page(decide(teacher, 1, "invite")).select_one(".cx-warning li").text == "Exam 1: no due date is known"
 
 
 def test_the_learner_reads_their_copy_and_replies(teacher, users, address):

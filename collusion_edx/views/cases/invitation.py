@@ -176,7 +176,9 @@ def _open_exams(visit: Visit, view: api.CaseView) -> list[tuple[str, str]]:
     for summary in result.exams if result else ():
         if view.exam_keys and summary.exam.key not in view.exam_keys:
             continue
-        if summary.due is None:
+        if summary.due is None and summary.last_time is None:
+            found.append((summary.exam.title, _("no due date is known")))
+        elif summary.due is None:
             known = _("no due date is known; the last answer came on %(date)s") % {"date": day(summary.last_time)}
             found.append((summary.exam.title, known))
         elif summary.due > timezone.now().timestamp():
