@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, LearntBy, Showing
 from collusion_edx.report.formats import duration, number
@@ -118,7 +118,7 @@ def hardest(handover: Handover) -> list[Exchange]:
 
 def lesson_words(way: LearntBy | None) -> str:
     return {
-        LearntBy.FIRST_ATTEMPT: _("Right first time"),
+        LearntBy.FIRST_ATTEMPT: pgettext("what one learner did", "Right first time"),
         LearntBy.RETRY: _("Right on a retry"),
         LearntBy.SHOW_ANSWER: _("Was shown the answer"),
         LearntBy.PRESSED: _("Pressed Show Answer"),
