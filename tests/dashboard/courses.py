@@ -61,8 +61,12 @@ def body(response):
     return response.getvalue().decode()
 
 
+def parsed(html):
+    return BeautifulSoup(html, "html.parser")
+
+
 def page(response):
-    return BeautifulSoup(body(response), "html.parser")
+    return parsed(body(response))
 
 
 def text(response):

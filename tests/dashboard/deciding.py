@@ -3,12 +3,6 @@
 from .courses import form_values, page, url
 
 
-def member_ids(client, number):
-    """By username."""
-    boxes = page(client.get(url("case", number))).select("#decision input[name=members]")
-    return {box.parent.strong.text: box["value"] for box in boxes}
-
-
 def decide(client, number, choice, note="", members=None, **fields):
     """`members` are usernames, and by default all."""
     form = page(client.get(url("case", number))).select_one("#decision")

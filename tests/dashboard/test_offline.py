@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bs4 import BeautifulSoup
 
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
@@ -10,11 +9,7 @@ from collusion_edx.demo.simulator import simulate
 from collusion_edx.report.offline import comparison_report, course_report
 from collusion_edx.report.svg import Table
 
-from .courses import bystanders, reported, simulated
-
-
-def parsed(html):
-    return BeautifulSoup(html, "html.parser")
+from .courses import bystanders, parsed, reported, simulated
 
 
 def test_several_courses_make_one_file_whose_links_stay_inside_it():
@@ -34,7 +29,8 @@ def test_a_course_without_times_draws_no_time_figure():
     report = parsed(course_report([reported(result)]))
     titles = {heading.text for heading in report.select(".cx-figure h3")}
     assert {"Every pair of learners, by answers", "Heatmap of answers"} <= titles
-    assert not titles & {"Heatmap of times", "Dendrogram of times", "When they submitted"}
+    assert not titles & {"Heatmap of times", "Dendrogram of times"}
+    assert "When they answered" not in report.text
 
 
 @pytest.mark.parametrize(("learners", "questions"), [(1, 20), (2, 20), (30, 1)])

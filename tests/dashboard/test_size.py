@@ -29,13 +29,15 @@ PAGES = [
 def queries(client, course):
     course_id = course.attempts.course_id
     first, second = sorted(names(course.groups[-1]))
-    client.post(url("compare", course_id=course_id), {"first": first, "second": second})
+    compared = client.post(url("compare", course_id=course_id), {"first": first, "second": second}).url
+    assert "this pair is part of its evidence" in text(client.get(compared))
+    addresses = {name: url(*name, course_id=course_id) for name in PAGES} | {"a comparison": compared}
     counts = {}
     with pytest.MonkeyPatch.context() as patched:
         patched.delattr(Scan, "__init__")  # No page may analyse.
-        for name in PAGES:
+        for name, address in addresses.items():
             with CaptureQueriesContext(connection) as captured:
-                response = client.get(url(*name, course_id=course_id), {"result": ""})
+                response = client.get(address)
                 assert (response.status_code, bool(response.getvalue())) == (200, True)
             counts[name] = len(captured)
     return counts

@@ -3,6 +3,11 @@ from axe_playwright_python.sync_playwright import Axe
 RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
 
 
+def follow(page, name, role="link"):
+    with page.expect_navigation():
+        page.get_by_role(role, name=name, exact=True).click()
+
+
 def assert_accessible(page):
     """No finding of axe-core at all, with everything unfolded, and no sideways scrolling on the narrowest phone."""
     page.evaluate("document.querySelectorAll('.cx-data').forEach(details => details.open = true)")

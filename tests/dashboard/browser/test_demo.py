@@ -6,9 +6,7 @@ from playwright.sync_api import expect
 from collusion_edx.demo.simulator import sample_course
 from tests.demo.running import running_demo
 
-from .checks import assert_accessible
-
-expect.set_options(timeout=60_000)
+from .checks import assert_accessible, follow
 
 
 @pytest.fixture(scope="module")
@@ -21,11 +19,6 @@ def demo():
 def page(page, demo):
     page.goto(demo)
     return page
-
-
-def follow(page, name, role="link"):
-    with page.expect_navigation():
-        page.get_by_role(role, name=name, exact=True).click()
 
 
 def groups_on(page):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests import lms
 from tests.dashboard.courses import store, url
 
-from .checks import assert_accessible
+from .checks import assert_accessible, follow
 
 
 @pytest.fixture
@@ -34,17 +34,13 @@ def test_a_case_of_three_is_heard_decided_and_referred(live_server, site, mailou
         page.context.add_cookies([cookie])
         page.goto(live_server.url + path)
 
-    def press(name):
-        with page.expect_navigation():
-            page.get_by_role("button", name=name, exact=True).click()
-
     def choose(choice, *members, **texts):
         for member in members:
             page.get_by_role("checkbox", name=member).check()
         page.get_by_role("radio", name=re.compile(f"^{choice}")).check()
         for label, text in texts.items():
             page.get_by_role("textbox", name=label).fill(text)
-        press("Save")
+        follow(page, "Save", "button")
 
     def states():
         return page.locator(".cx-members .cx-chip").all_inner_texts()
@@ -56,14 +52,14 @@ def test_a_case_of_three_is_heard_decided_and_referred(live_server, site, mailou
     with page.expect_navigation():
         page.get_by_label("Reply by").press("Enter")
     assert mailoutbox == []
-    press("Send by mail")
+    follow(page, "Send by mail", "button")
     assert (len(mailoutbox), states()) == (3, ["Invited"] * 3)
 
     mail = next(mail for mail in mailoutbox if mail.to[0].startswith(a))
     visit(a, urlsplit(re.search(r"http\S+/letter/\S+", mail.body)[0]).path)
     assert not any(other in page.content() for other in (b, c))
     page.get_by_label("Your statement").fill("I lent my notes, and nothing more.")
-    press("Send my statement")
+    follow(page, "Send my statement", "button")
     expect(page.get_by_text("Your statement has been received.")).to_be_in_viewport()
     assert_accessible(page)
 
@@ -78,8 +74,7 @@ def test_a_case_of_three_is_heard_decided_and_referred(live_server, site, mailou
     assert sorted(states()) == ["Cleared", "Upheld", "Warned"]
     assert_accessible(page)
 
-    with page.expect_navigation():
-        page.get_by_role("link", name="Open it to print").click()
+    follow(page, "Open it to print")
     assert sorted(states()) == ["Cleared", "Upheld", "Warned"]
     for later in ("Correction: the second exam was a resit.", f"Upheld: {c}", "No credit for the exam"):
         expect(page.locator("#addendum")).to_contain_text(later)

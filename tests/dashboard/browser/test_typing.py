@@ -7,7 +7,7 @@ from collusion_edx.demo.simulator import Plant, simulate
 from collusion_edx.demo.writers import write_table
 from tests.demo.running import running_demo
 
-from .checks import assert_accessible
+from .checks import assert_accessible, follow
 
 
 @pytest.fixture(scope="module")
@@ -24,38 +24,33 @@ def page(page, demo):
     return page
 
 
-def press(page, role, name):
-    with page.expect_navigation():
-        page.get_by_role(role, name=name, exact=True).click()
-
-
 def test_hiding_names_keeps_a_note(page):
-    press(page, "link", "Case 1")
+    follow(page, "Case 1")
     page.locator("#decision textarea").fill("Half a thought")
     page.locator("[name=choice][value=dismissed]").check()
     for _ in range(2):
-        press(page, "switch", "Hide names")
+        follow(page, "Hide names", "switch")
         expect(page.locator("#decision textarea")).to_have_value("Half a thought")
         expect(page.locator("[name=choice][value=dismissed]")).to_be_checked()
     assert page.evaluate("sessionStorage.length") == 0
 
 
 def test_typed_names_are_hidden_with_the_rest_and_come_back(page):
-    press(page, "link", "Settings")
+    follow(page, "Settings")
     page.get_by_label("Teams allowed to work together").fill("only_one")
     page.get_by_label("Minutes apart below").fill("9")
-    press(page, "button", "Save settings")
+    follow(page, "Save settings", "button")
     expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
     assert_accessible(page)
-    press(page, "switch", "Hide names")
+    follow(page, "Hide names", "switch")
     expect(page.get_by_label("Minutes apart below")).to_have_value("9")
     assert page.locator("textarea").count() == 0
-    press(page, "switch", "Hide names")
+    follow(page, "Hide names", "switch")
     expect(page.get_by_label("Teams allowed to work together")).to_have_value("only_one")
 
 
 def test_a_double_click_sends_a_form_once(page):
-    press(page, "link", "Settings")
+    follow(page, "Settings")
     # Cancelled after the page's own script has had its say, so that both clicks meet the same page.
     page.evaluate(
         "window.sent = 0;"
@@ -66,13 +61,13 @@ def test_a_double_click_sends_a_form_once(page):
 
 
 def test_an_overtaken_save_is_explained(page):
-    press(page, "link", "Settings")
+    follow(page, "Settings")
     colleague = page.context.browser.new_page()
     colleague.goto(page.url)
     colleague.get_by_label("Equal answers above (%)").fill("85")
-    press(colleague, "button", "Save settings")
+    follow(colleague, "Save settings", "button")
     page.get_by_label("Minutes apart below").fill("7")
-    press(page, "button", "Save settings")
+    follow(page, "Save settings", "button")
     expect(page.get_by_role("alert")).to_contain_text("Equal answers above (%): 85")
     expect(page.get_by_label("Minutes apart below")).to_have_value("7")
     assert_accessible(page)

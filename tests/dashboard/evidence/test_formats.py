@@ -7,7 +7,6 @@ import gzip
 from pathlib import Path
 
 import pytest
-from bs4 import BeautifulSoup
 from msgspec import convert, json
 
 from collusion_edx.analysis.cases import Case
@@ -15,6 +14,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswe
 from collusion_edx.report.case import case_json
 from collusion_edx.report.case_pairs import every_pair
 from collusion_edx.report.kinds import shared_answers
+from tests.dashboard.courses import parsed
 
 from .claims import check_case, words
 from .raw import Raw, Term
@@ -38,20 +38,16 @@ def opened(stored, version):
     return Case.of([convert(SharedAnswers.upgraded(stored, version), SharedAnswers)])
 
 
-def page(html):
-    return BeautifulSoup(html, "html.parser")
-
-
 @pytest.mark.parametrize("version", range(1, SharedAnswers.FORMAT + 1))
 def test_a_stored_finding_says_only_what_is_true(version):
     raw = Raw(sampled(version))
     cases = [opened(stored, version) for stored in sample(version)]
     assert sorted(len(case.members) for case in cases) == [2, 3]
     for case in cases:
-        assert len(check_case(raw, page(shown(case)))) == len(case.members) - 1
+        assert len(check_case(raw, parsed(shown(case)))) == len(case.members) - 1
         assert case.exam_keys() or (version == 1 and len(case.members) > 2)
         assert ("An earlier version" in copy_of(case, 0)) == (version == 1)
-        assert len(page(copy_of(case, 0)).select(".cx-rarest tbody tr")) >= 5
+        assert len(parsed(copy_of(case, 0)).select(".cx-rarest tbody tr")) >= 5
         assert len(shared_answers.prompts(case.findings[0], 0)) >= 5
 
 
@@ -67,7 +63,7 @@ def test_every_stored_field_is_still_read():
 
 def test_no_average_of_format_1_is_shown_as_a_pairs():
     (hub,) = (opened(stored, 1) for stored in sample(1) if len(stored["members"]) == 3)
-    said = words(page(shown(hub)))
+    said = words(parsed(shown(hub)))
     assert not any(claim in said for claim in ("no sign of it in", "not unusually close", "The match shows in Exam"))
 
 
@@ -82,7 +78,7 @@ def test_a_member_who_retired_in_format_1_leaves_the_counts(stored):
         for question in exam["questions"]:
             question["answers"][gone] = None
     case = opened(stored, 1)
-    said = words(page(shown(case)))
+    said = words(parsed(shown(case)))
     assert f"same answer to {link['same']} of {link['shared']} questions, {link['same_wrong']} of them wrong" in said
     assert "have been erased" in said
     assert "No times are known" not in said
