@@ -70,7 +70,7 @@ def summary_head() -> tuple[str, ...]:
 
 
 def ranked(courses: Iterable[ReportedCourse]) -> list[ReportedCourse]:
-    """Those with most groups first, then the strongest case, patterns, refusals, warnings, and those that cannot tell."""
+    """Most groups first, then the strongest case, patterns, refusals, warnings, and those that cannot tell."""
 
     def urgency(course: ReportedCourse) -> tuple[float, ...]:
         if (result := course.result) is None:
