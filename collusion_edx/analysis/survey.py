@@ -17,6 +17,7 @@ from .settings import Settings
 
 WHOLE_CLASS = 2_000  # Up to this many learners, an N-by-N array may be held.
 SAMPLED_LEARNERS = 1_000
+NOBODY = -1
 
 
 class Pairs(NamedTuple):
@@ -31,6 +32,7 @@ class Survey:
         self.answers = AnswerDistance(matrix.final, settings.min_shared)
         self.times = TimeDistance(matrix.submitted_at)
         self.sampled = len(matrix.learners) > WHOLE_CLASS
+        self._nearest: dict[tuple[int, int], Ints] = {}  # The figures of one scan mostly have the same seeds.
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -48,8 +50,12 @@ class Survey:
     def around(self, seeds: Ints, neighbours: int, most: int) -> Ints:
         """The seeds, then everyone's nearest neighbour, then the second nearest, and so on, up to `most` learners."""
         seeds = distinct(seeds)[:most]
-        others, distances = self.answers.nearest(seeds, neighbours)
-        return distinct(np.concatenate([seeds, others.T[np.isfinite(distances.T)]]))[:most]
+        if new := [row for row in seeds.tolist() if (row, neighbours) not in self._nearest]:
+            others, distances = self.answers.nearest(np.array(new), neighbours)
+            for row, own in zip(new, np.where(np.isfinite(distances), others, NOBODY), strict=True):
+                self._nearest[row, neighbours] = own
+        others = np.array([self._nearest[row, neighbours] for row in seeds.tolist()], np.intp).T
+        return distinct(np.concatenate([seeds, others[others != NOBODY]]))[:most]
 
     def describe(self, members: Ints) -> Group:
         learners = [self.matrix.learners[row] for row in members.tolist()]

@@ -35,12 +35,13 @@ _BUSY_SHARE = 0.1
 
 @dataclass(frozen=True)
 class _Actions:
-    """A row for each thing that a learner did. `learner` indexes the attempts' learners."""
+    """What learners did, `count` times in each row. `learner` indexes the attempts' learners."""
 
     learner: Ints
     kind: Ints
     target: Ints
-    day: Floats  # Whole days since 1970, or NaN.
+    day: Floats
+    count: Ints
 
 
 def measure_engagement(
@@ -60,7 +61,8 @@ def measure_engagement(
     people, left_out, members = attempts.learners, set(excluded), set(in_cases)
     counted = np.array([left_out.isdisjoint((one.key, one.username)) for one in people], bool)
     sat = np.zeros((len(people), len(attempts.exams)), bool)
-    sat[attempts.learner, np.array([item.exam for item in attempts.items], np.intp)[attempts.item]] = True
+    exam = np.array([item.exam for item in attempts.items], np.int32).take(attempts.item)
+    sat[attempts.learner, exam] = True
     submitting = counted & sat.any(1)
     counted = submitting & (2 * sat.sum(1) > sat[submitting].any(0).sum())
     inside = counted & np.array([one.key in members for one in people], bool)
@@ -95,7 +97,7 @@ def measure_engagement(
         measures=tuple(counts),
         differences=_differences(counts, shown),
         first_day=float(term.start * _DAY) if term else None,
-        exams=_exam_days(attempts, counted, term),
+        exams=_exam_days(attempts, exam, counted, term),
         assumed_pass_mark=pass_mark if any(grade and grade.passed is None for grade in known) else None,
     )
 
@@ -106,29 +108,45 @@ def _has_passed(grade: Grade | None, pass_mark: float) -> bool:
     return grade.percent >= pass_mark if grade.passed is None else grade.passed
 
 
-def _actions(attempts: Attempts, activity: Activity | None, counted: Bools) -> _Actions:
-    # One press of Submit sends all of a problem's inputs with one time. An unknown time equals no other.
+def _days(time: Floats) -> Floats:
+    """Whole days since 1970. An unknown day is minus infinity, which unlike NaN equals itself."""
+    days: Floats = time / _DAY
+    np.floor(days, out=days)
+    days[np.isnan(days)] = -np.inf
+    return days
+
+
+def _presses(attempts: Attempts) -> tuple[Ints, Floats, Ints]:
+    """Each learner and day, with the number of presses of Submit. These are far fewer rows than the attempts."""
     order = np.argsort(attempts.learner.astype(np.min_scalar_type(len(attempts.learners))), kind="stable")
     pairs = np.empty(len(order), complex)  # They sort by learner and then by time, far faster than with `lexsort`.
     pairs.real, pairs.imag = attempts.learner[order], attempts.time[order]
     pairs.sort(kind="stable")
-    learner, time = pairs.real.astype(np.int32), pairs.imag
-    presses = np.ones(len(order), bool)
-    presses[1:] = (learner[1:] != learner[:-1]) | (time[1:] != time[:-1])
-    learner, time = learner[presses], time[presses]
-    kind, target = np.full(len(time), _SUBMIT, np.int8), np.zeros(len(time), np.int32)
+    learner, day = pairs.real, _days(pairs.imag)
+    pressed, new_day = np.ones((2, len(pairs)), bool)
+    # One press sends all of a problem's inputs with one time. An unknown time equals no other.
+    pressed[1:] = pairs[1:] != pairs[:-1]
+    new_day[1:] = (learner[1:] != learner[:-1]) | (day[1:] != day[:-1])
+    starts = np.flatnonzero(new_day)
+    return learner[starts].astype(np.int32), day[starts], np.add.reduceat(pressed, starts, dtype=np.int32)
+
+
+def _actions(attempts: Attempts, activity: Activity | None, counted: Bools) -> _Actions:
+    learner, day, count = _presses(attempts)
+    kind, target = np.full(len(day), _SUBMIT, np.int8), np.zeros(len(day), np.int32)
     if activity is not None:
         rows = {one.key: row for row, one in enumerate(attempts.learners)}
         theirs = np.array([rows.get(key, -1) for key in activity.learners], np.int32)[activity.learner]
-        learner, time = np.r_[learner, theirs], np.r_[time, activity.time]
+        learner, day = np.r_[learner, theirs], np.r_[day, _days(activity.time)]
         kind, target = np.r_[kind, activity.action], np.r_[target, activity.target]
+        count = np.r_[count, np.ones_like(theirs)]
     keep = np.append(counted, False)[learner]  # -1, someone who never submitted, picks the last.
-    return _Actions(learner[keep], kind[keep], target[keep], np.floor(time[keep] / _DAY))
+    return _Actions(learner[keep], kind[keep], target[keep], day[keep], count[keep])
 
 
 def _counts(actions: _Actions, learners: int) -> dict[Measure, Ints]:
     def total(*kinds: int) -> Ints:
-        return np.bincount(actions.learner[np.isin(actions.kind, kinds)], minlength=learners)
+        return np.bincount(actions.learner, actions.count * np.isin(actions.kind, kinds), learners)
 
     def distinct(values: Ints | Floats, where: Bools) -> Ints:
         pairs = np.unique(values[where].astype(np.int64) * learners + actions.learner[where])
@@ -155,26 +173,30 @@ def _term(actions: _Actions) -> range:
     return range(int(days.min()), int(days.max()) + 1)
 
 
-def _per_day(days: Floats, term: range) -> Ints:
-    within = days[(days >= term.start) & (days < term.stop)]
-    return np.bincount(within.astype(np.int64) - term.start, minlength=len(term))
+def _place(days: Floats, term: range) -> Ints:
+    """In the term, counted from 1. One place before it and one after it take all other days."""
+    places: Ints = days.clip(term.start - 1, term.stop).astype(np.intp)
+    places -= term.start - 1
+    return places
 
 
 def _daily(actions: _Actions, rows: Bools, term: range) -> Daily | None:
     if len(term) < 2:
         return None
-    means = _per_day(actions.day[rows[actions.learner]], term) / rows.sum()
+    totals = np.bincount(_place(actions.day, term), actions.count * rows[actions.learner], len(term) + 2)
+    means = totals[1:-1] / rows.sum()
     return Daily(tuple(means.tolist()), float(means.mean()), float(means.var(ddof=1)))
 
 
-def _exam_days(attempts: Attempts, counted: Bools, term: range) -> tuple[ExamDays, ...]:
+def _exam_days(attempts: Attempts, exam: Ints, counted: Bools, term: range) -> tuple[ExamDays, ...]:
     """Logs hold no due dates, so an exam's dates are the days that saw a tenth or more of its answers."""
-    theirs = counted[attempts.learner]
-    exam = np.array([item.exam for item in attempts.items], np.int32)[attempts.item[theirs]]
-    day = np.floor(attempts.time[theirs] / _DAY)
+    shape = len(attempts.exams), len(term) + 2
+    cell = _place(_days(attempts.time), term)
+    cell += exam * shape[1]
+    cell *= counted.take(attempts.learner)
+    by_exam = np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape)[:, 1:-1]
     marked = []
-    for number, paper in enumerate(attempts.exams):
-        answers = _per_day(day[exam == number], term)
+    for paper, answers in zip(attempts.exams, by_exam, strict=True):
         if answers.any() and len(busy := np.flatnonzero(answers >= _BUSY_SHARE * answers.sum())):
             marked.append(ExamDays(paper.title, tuple(busy.tolist())))
     return tuple(sorted(marked, key=lambda marks: marks.days))
