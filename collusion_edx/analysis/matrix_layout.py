@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csc_array
 
 from .answer_matrix import AnswerMatrix, Cells, check_size
@@ -19,14 +20,29 @@ from .variants import split_variants
 ABSENT = -1
 
 
+class _Part(NamedTuple):
+    """Some of an item's attempts, copied out once. In a stored course they lie far apart, and are slow to reach."""
+
+    learner: Ints
+    answer: Ints
+    correct: Ints
+    time: Floats
+
+    @staticmethod
+    def of(attempts: Attempts, own: Ints) -> _Part:
+        return _Part(
+            *(field.take(own) for field in (attempts.learner, attempts.answer, attempts.correct, attempts.time))
+        )
+
+
 class _ItemAttempts(NamedTuple):
-    """One item's attempts that are not blank, as positions in `Attempts`."""
+    """One item's attempts that are not blank."""
 
     item: int
-    firsts: Ints
-    retries: Ints
-    finals: Ints
-    lost: Ints  # Each learner's earliest, where that is a retry.
+    firsts: _Part
+    retries: _Part
+    finals: _Part  # The same object as `firsts` where they are equal.
+    lost: Ints  # The learners whose earliest is a retry.
 
 
 def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
@@ -36,7 +52,7 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
     chosen = _check_selection(attempts, settings)
     columns = _columns(attempts, chosen)
     lost_firsts = sum(len(column.lost) for column in columns)
-    columns = [column for column in columns if len(column.firsts)]
+    columns = [column for column in columns if len(column.firsts.learner)]
     exams, columns, submitted_at = _in_course_order(attempts, columns)
 
     distinct: dict[str, int] = {}
@@ -48,11 +64,10 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
     row_of = _inverse(people, len(attempts.learners))
     exam_number = _inverse(exams, len(attempts.exams))
 
-    code = np.empty(len(attempts.answer), np.int32)
-    spelled = [_recode(attempts, column, meaning, row_of, code) for column in columns]
-    code = code.astype(np.int16 if max(map(len, spelled), default=0) < 2**15 - 1 else np.int32)
+    spelled = [_recode(attempts, column, meaning, row_of) for column in columns]
+    code_type = np.int16 if max(map(len, spelled), default=0) < 2**15 - 1 else np.int32
     items = [attempts.items[column.item] for column in columns]
-    firsts = _cells(attempts, [column.firsts for column in columns], row_of, code)
+    firsts = _cells([column.firsts for column in columns], row_of, code_type)
     unchanged = all(column.finals is column.firsts for column in columns)
     problems = attempts.outline.problems if attempts.outline else {}
     return AnswerMatrix(
@@ -68,8 +83,8 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
         spelling=tuple(meaning[answers] for answers in spelled),
         answers=tuple(distinct),
         firsts=firsts,
-        retries=_cells(attempts, [column.retries for column in columns], row_of, code),
-        finals=firsts if unchanged else _cells(attempts, [column.finals for column in columns], row_of, code),
+        retries=_cells([column.retries for column in columns], row_of, code_type),
+        finals=firsts if unchanged else _cells([column.finals for column in columns], row_of, code_type),
         blanks=_moments(_some(_as_moments(attempts), chosen & (attempts.answer == BLANK)), row_of, column_of),
         show_answer=_moments(shown, row_of, column_of),
         exam_starts=_moments(attempts.exam_starts, row_of, exam_number),
@@ -117,21 +132,24 @@ def _some(moments: Moments, kept: Bools) -> Moments:
 
 
 def _columns(attempts: Attempts, chosen: Bools) -> list[_ItemAttempts]:
-    by_item = np.argsort(attempts.item.astype(np.min_scalar_type(len(attempts.items))), kind="stable").astype(np.int32)
-    ends = np.bincount(attempts.item, minlength=len(attempts.items)).cumsum()
-    latest = np.empty(len(attempts.learners), np.int32)
+    by_item = np.argsort(attempts.item.astype(np.min_scalar_type(len(attempts.items))), kind="stable")
+    ends = np.bincount(attempts.item, minlength=len(attempts.items)).cumsum().tolist()
+    # In one piece, as the system does not get the memory of many small ones back.
+    together = _Part.of(attempts, by_item)
+    latest = np.empty(len(attempts.learners), np.intp)
     plain = chosen & (attempts.answer != BLANK) & ~attempts.deleted & ~attempts.first_lost
-    columns = []
-    for item, own in enumerate(np.split(by_item, ends)[:-1]):
-        learner = attempts.learner.take(own)
-        latest[learner] = own
+    unusual = np.bincount(attempts.item[~plain], minlength=len(attempts.items)) > 0
+    columns, none = [], _Part.of(attempts, by_item[:0])
+    for item, span in enumerate(map(slice, [0, *ends], ends)):
+        own, every = by_item[span], _Part(*(field[span] for field in together))
+        latest[every.learner] = own
         # Most items have one attempt for each learner, and need no sorting.
-        repeated = (latest.take(learner) != own).any()
-        if not repeated and plain.take(own).all():
-            columns.append(_ItemAttempts(item, own, own[:0], own, own[:0]))
+        repeated = (latest.take(every.learner) != own).any()
+        if not repeated and not unusual[item]:
+            columns.append(_ItemAttempts(item, every, none, every, none.learner))
             continue
         finals = own[chosen[own] & ~attempts.deleted[own]]
-        firsts, retries = own[attempts.answer.take(own) != BLANK], own[:0]
+        firsts, retries = own[every.answer != BLANK], own[:0]
         if repeated:
             firsts, retries = _earliest(attempts, firsts, 1)
             finals, _ = _earliest(attempts, finals, -1)
@@ -143,9 +161,14 @@ def _columns(attempts: Attempts, chosen: Bools) -> list[_ItemAttempts]:
         )
         missing = attempts.first_lost[firsts]
         firsts, lost = firsts[~missing], firsts[missing]
-        finals = firsts if np.array_equal(finals, firsts) else finals
-        columns.append(_ItemAttempts(item, firsts, np.concatenate([lost, retries]), finals, lost))
+        first, later = _Part.of(attempts, firsts), _Part.of(attempts, np.concatenate([lost, retries]))
+        final = first if np.array_equal(finals, firsts) else _Part.of(attempts, finals)
+        columns.append(_ItemAttempts(item, first, later, final, attempts.learner.take(lost)))
     return columns
+
+
+def _counted(column: _ItemAttempts) -> list[_Part]:
+    return [column.firsts] if column.finals is column.firsts else [column.firsts, column.finals]
 
 
 def _earliest(attempts: Attempts, own: Ints, direction: int) -> tuple[Ints, Ints]:
@@ -162,9 +185,8 @@ def _in_course_order(attempts: Attempts, columns: list[_ItemAttempts]) -> tuple[
         exam = attempts.items[column.item].exam
         if exam not in last:
             last[exam] = np.full(len(attempts.learners), np.nan)
-        for own in (column.firsts,) if column.finals is column.firsts else (column.firsts, column.finals):
-            learner = attempts.learner.take(own)
-            last[exam][learner] = np.fmax(last[exam][learner], attempts.time.take(own))
+        for part in _counted(column):
+            last[exam][part.learner] = np.fmax(last[exam].take(part.learner), part.time)
     outlined = {key: place for place, key in enumerate(attempts.outline.exams if attempts.outline else ())}
     keys = [exam.key for exam in attempts.exams]
     exams = sorted(last, key=lambda exam: (outlined.get(keys[exam], len(outlined)), _rank(last[exam], keys[exam])))
@@ -172,7 +194,7 @@ def _in_course_order(attempts: Attempts, columns: list[_ItemAttempts]) -> tuple[
 
     def position(column: _ItemAttempts) -> tuple[int, tuple[float, list[str], str]]:
         item = attempts.items[column.item]
-        before_the_end = attempts.time.take(column.firsts) - last[item.exam][attempts.learner.take(column.firsts)]
+        before_the_end = column.firsts.time - last[item.exam].take(column.firsts.learner)
         return place[item.exam], _rank(before_the_end, item.key)
 
     submitted_at = np.array([last[exam] for exam in exams]).reshape(len(exams), len(attempts.learners))
@@ -193,13 +215,13 @@ def _content_order(
     size = len(attempts.learners)
     digest, right, answered, present = np.zeros(size, np.uint64), np.zeros(size), np.zeros(size), np.zeros(size, bool)
     for place, column in enumerate(columns):
-        learner, verdicts = attempts.learner.take(column.firsts), attempts.correct.take(column.firsts)
-        answer = _numbered(meaning.take(attempts.answer.take(column.firsts)))
+        learner, verdicts = column.firsts.learner.astype(np.intp), column.firsts.correct
+        answer = _numbered(meaning.take(column.firsts.answer))
         weight = np.uint64(pow(0x9E3779B97F4A7C15, place + 1, 2**64))
         digest[learner] += (3 * np.bincount(answer)[answer] + verdicts + 1).astype(np.uint64) * weight
         right[learner] += verdicts == 1
         answered[learner] += 1
-        present[attempts.learner[column.lost]] = True
+        present[column.lost] = True
     present[shown.learner] = True
     keys = np.array([learner.key for learner in attempts.learners], str)
     order = np.lexsort((keys, np.nansum(submitted_at, axis=0), digest, right / answered.clip(1)))
@@ -211,22 +233,22 @@ def _numbered(answers: Ints) -> Ints:
     return answers if answers.max(initial=0) < len(answers) else np.unique(answers, return_inverse=True)[1]
 
 
-def _recode(attempts: Attempts, column: _ItemAttempts, meaning: Ints, row_of: Ints, code: Ints) -> Ints:
-    """Write one question's codes into `code`, and return each code's commonest spelling in `attempts.answers`."""
-    parts = [column.firsts] if column.finals is column.firsts else [column.firsts, column.finals]
-    counted = sum(map(len, parts))
-    parts.append(column.retries)
-    own = np.concatenate(parts)
-    spelt = attempts.answer.take(own)
+def _recode(attempts: Attempts, column: _ItemAttempts, meaning: Ints, row_of: Ints) -> Ints:
+    """Turn one question's answers into codes, and return each code's commonest spelling in `attempts.answers`."""
+    parts = [*_counted(column), column.retries]
+    spelt = np.concatenate([part.answer for part in parts])
+    starts = np.cumsum([0, *(len(part.answer) for part in parts)])
     answer = _numbered(meaning.take(spelt))
     earliest = np.full(answer.max() + 1, np.iinfo(np.int64).max)
-    rank = np.repeat(np.arange(len(parts)) * len(row_of), list(map(len, parts))) + row_of.take(
-        attempts.learner.take(own)
+    rank = np.concatenate(
+        [row_of.take(part.learner) + np.int64(at * len(row_of)) for at, part in enumerate(parts)], dtype=np.int64
     )
     np.minimum.at(earliest, answer, rank)
     given = np.flatnonzero(np.bincount(answer))
-    given = given[np.lexsort((earliest[given], -np.bincount(answer[:counted], minlength=len(earliest))[given]))]
-    code[own] = codes = _inverse(given, len(earliest))[answer]
+    given = given[np.lexsort((earliest[given], -np.bincount(answer[: starts[-2]], minlength=len(earliest))[given]))]
+    codes = _inverse(given, len(earliest)).take(answer)
+    for part, own in zip(parts, np.split(codes, starts[1:-1]), strict=True):
+        part.answer[:] = own
     spelling = np.empty(len(given), np.intp)
     spelling[codes] = spelt
     if (spelling[codes] != spelt).any():
@@ -236,21 +258,27 @@ def _recode(attempts: Attempts, column: _ItemAttempts, meaning: Ints, row_of: In
     return spelling
 
 
-def _cells(attempts: Attempts, by_column: list[Ints], row_of: Ints, code: Ints) -> Cells:
-    by_column = [own[row_of.take(attempts.learner.take(own)) != ABSENT] for own in by_column]
-    own = np.concatenate([np.empty(0, np.int32), *by_column])
-    starts = np.cumsum([0, *map(len, by_column)], dtype=np.int32)
+def _cells(by_column: list[_Part], row_of: Ints, code_type: DTypeLike) -> Cells:
+    def joined(field: str, dtype: DTypeLike) -> NDArray[Any]:
+        return np.concatenate([np.empty(0, dtype), *(getattr(part, field) for part in by_column)], dtype=dtype)
+
+    row = row_of.take(joined("learner", np.int32))
+    starts = np.cumsum([0, *(len(part.learner) for part in by_column)], dtype=np.int32)
+    own = np.arange(len(row), dtype=np.int32)
+    if (row == ABSENT).any():
+        row, own = row[row != ABSENT], own[row != ABSENT]
+        starts = np.searchsorted(own, starts)
     shape = int(row_of.max(initial=ABSENT)) + 1, len(by_column)
     # A counting sort by row, which keeps a cell's attempts in their order.
-    table = csc_array((own, row_of.take(attempts.learner.take(own)), starts), shape=shape).tocsr()
+    table = csc_array((own, row, starts), shape=shape).tocsr()
     own = table.data
     return Cells(
         starts=table.indptr,
         row=np.repeat(np.arange(shape[0], dtype=np.int32), np.diff(table.indptr)),
         column=table.indices,
-        code=code[own],
-        right=attempts.correct.take(own).astype(np.int8),
-        time=attempts.time.take(own),
+        code=joined("answer", code_type).take(own),
+        right=joined("correct", np.int8).take(own),
+        time=joined("time", float).take(own),
     )
 
 
