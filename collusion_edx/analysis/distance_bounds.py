@@ -1,4 +1,4 @@
-"""Narrow matrix products that rule out most pairs, and never a pair whose distance is below the limit.
+"""Counts and narrow matrix products that rule out most pairs, and never a pair whose distance is below the limit.
 
 Both distances are means, over shared columns, of a term that is at least `scale * (1 - u @ v)` for unit vectors u and v
 that stand for the two learners' entries. So a pair below the limit has a negative sum of `scale * (1 - u @ v) - limit`,
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .answer_matrix import GAP
+from .answer_matrix import GAP, AnswerMatrix
 from .arrays import Bools, Floats, Ints
 from .distances import AnswerDistance, Rows, TimeDistance, spread
 
@@ -20,6 +20,25 @@ EXACT_COST = 10_000  # Measuring one pair exactly costs about as much as this ma
 COUNTING_COST = 5  # And counting a whole block, for each pair and answer.
 MOSTLY_ANSWERED = 0.95
 CHORD = 1.38  # |x| >= CHORD * (1 - cos x) for every x.
+
+
+class CountBound:
+    """One who gave the commonest answer far more often than another differs from them at least that often.
+
+    `order` sorts the positions of `rows` so that whole blocks of pairs are ruled out.
+    """
+
+    def __init__(self, matrix: AnswerMatrix, rows: Ints, limit: float) -> None:
+        finals = matrix.finals
+        given = np.diff(finals.starts)[rows]
+        uncommon = np.diff(np.searchsorted(np.flatnonzero(finals.code != 0), finals.starts))[rows]
+        self.order = np.argsort(-uncommon, kind="stable")
+        # On so many questions a learner could agree with the commonest answer, and a close other would have to.
+        self._room = (len(matrix.questions) - uncommon)[self.order]
+        self._needed = (given - uncommon - limit * given)[self.order]
+
+    def rules_out(self, rows: slice, columns: slice) -> bool:
+        return bool(self._needed[columns].min() > self._room[rows].max() + 1e-6)
 
 
 @dataclass(frozen=True)

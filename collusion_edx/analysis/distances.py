@@ -11,7 +11,7 @@ import numpy as np
 from .answer_matrix import GAP
 from .arrays import Floats, Ints
 from .blocks import BLOCK
-from .match_counts import Givers, Sheets
+from .match_counts import AnswerLists, Givers
 
 Rows = slice | Ints
 
@@ -31,11 +31,11 @@ class AnswerDistance:
 
     def counts(self, rows: Rows, columns: Rows) -> tuple[Ints, Ints]:
         """The numbers of equal answers and of questions shared."""
-        same, shared = self._givers_among(columns).counts(self.sheets(rows))
+        same, shared = self._givers_among(columns).counts(self.lists(rows))
         return same.astype(np.int32), shared.astype(np.int32)
 
-    def sheets(self, rows: Rows) -> Sheets:
-        return Sheets(self.codes[rows])
+    def lists(self, rows: Rows) -> AnswerLists:
+        return AnswerLists(self.codes[rows])
 
     def _givers_among(self, columns: Rows) -> Givers:
         if not isinstance(columns, slice):
@@ -45,7 +45,7 @@ class AnswerDistance:
             self._givers[span] = Givers(self.codes[columns])
         return self._givers[span]
 
-    def within(self, rows: Sheets, columns: Rows, limit: float) -> tuple[Ints, Ints, Floats]:
+    def within(self, rows: AnswerLists, columns: Rows, limit: float) -> tuple[Ints, Ints, Floats]:
         """The positions in the block, and the distances, of all pairs below the limit and of some at it."""
         same, shared = self._givers_among(columns).counts(rows)
         near = np.flatnonzero((same >= shared * np.float32(1 - limit - 1e-6)) & (shared >= self.min_shared))

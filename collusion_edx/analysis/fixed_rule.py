@@ -13,9 +13,9 @@ from .answer_matrix import AnswerMatrix
 from .arrays import Bools, Floats, Ints
 from .blocks import Stripes, blocks
 from .components import Components, groups_of
-from .distance_bounds import DistanceBound, answers_bound, times_bound
+from .distance_bounds import CountBound, answers_bound, times_bound
 from .distances import AnswerDistance, TimeDistance, closest
-from .match_counts import Sheets
+from .match_counts import AnswerLists
 from .settings import Settings
 
 CLOSEST_PAIRS = 250
@@ -48,47 +48,58 @@ class _Stripe(NamedTuple):
     by_answers: Ints
     links: tuple[Ints, Ints]
     closest: Ints
+    distances: Floats  # Of the closest.
 
 
 class Rule:
-    """Compares the learners who sat more than half of the exams held so far."""
+    """Compares the learners who sat more than half of the exams held so far. Any spare threads begin at once."""
 
     def __init__(self, matrix: AnswerMatrix, settings: Settings) -> None:
         sat = matrix.sat(matrix.finals)
-        self.eligible = np.flatnonzero(2 * sat.sum(1) > sat.any(0).sum())
-        self.answers = AnswerDistance(matrix.final[self.eligible], settings.min_shared)
-        self.times = TimeDistance(matrix.submitted_at[self.eligible])
-        self.max_distance = settings.max_distance
-        self.max_seconds = 60 * settings.max_minutes
+        self._eligible = np.flatnonzero(2 * sat.sum(1) > sat.any(0).sum())
+        self._search = _Search(matrix, self._eligible, settings)
+        self._stripes = Stripes(self._search.stripe, len(self._eligible))
 
-    def begin(self) -> Callable[[Callable[[float], None]], Matched]:
-        """Sets any spare threads to work. The call that it returns ends the work, and is told the share done."""
-        bound = answers_bound(self.answers, self.max_distance)
-        return partial(self._matched, Stripes(partial(self._stripe, bound), len(self.eligible)))
-
-    def _matched(self, begun: Stripes[_Stripe], progress: Callable[[float], None]) -> Matched:
-        learners, stripes = len(self.eligible), begun.results(progress)
-        by_answers, components = np.zeros(learners, bool), Components(learners)
+    def matched(self, progress: Callable[[float], None]) -> Matched:
+        """Ends the work. `progress` is told the share done."""
+        eligible, stripes = self._eligible, self._stripes.results(progress)
+        by_answers, components = np.zeros(len(eligible), bool), Components(len(eligible))
         for stripe in stripes:
             by_answers[stripe.by_answers] = True
             components.link(*stripe.links)
-        best = np.concatenate([np.empty((0, 2), np.intp), *(stripe.closest for stripe in stripes)])
-        best, _ = closest(best, self.answers.pairs(*best.T), CLOSEST_PAIRS)
+        best, _ = closest(
+            np.concatenate([np.empty((0, 2), np.intp), *(stripe.closest for stripe in stripes)]),
+            np.concatenate([np.empty(0), *(stripe.distances for stripe in stripes)]),
+            CLOSEST_PAIRS,
+        )
         return Matched(
-            eligible=self.eligible,
-            by_answers=self.eligible[by_answers],
-            by_time=self.eligible[self._close_in_time()],
-            groups=[self.eligible[members] for members in groups_of(components.root)],
-            closest=self.eligible[best],
+            eligible=eligible,
+            by_answers=eligible[by_answers],
+            by_time=eligible[self._search.close_in_time()],
+            groups=[eligible[members] for members in groups_of(components.root)],
+            closest=eligible[best],
         )
 
-    def _stripe(self, bound: DistanceBound | None, rows: slice, others: list[slice]) -> _Stripe:
-        learners = len(self.eligible)
+
+class _Search:
+    """Its results are positions among the eligible. Its blocks follow the order of `CountBound`."""
+
+    def __init__(self, matrix: AnswerMatrix, eligible: Ints, settings: Settings) -> None:
+        self._max_distance, self._max_seconds = settings.max_distance, 60 * settings.max_minutes
+        self._counts = CountBound(matrix, eligible, self._max_distance)
+        self._answers = AnswerDistance(matrix.final[eligible[self._counts.order]], settings.min_shared)
+        self._bound = answers_bound(self._answers, self._max_distance)
+        self._times = TimeDistance(matrix.submitted_at[eligible])
+
+    def stripe(self, rows: slice, others: list[slice]) -> _Stripe:
+        learners = len(self._times)
         by_answers, components = np.zeros(learners, bool), Components(learners)
         best, best_distances = np.empty((0, 2), np.intp), np.empty(0)
-        sheets = cache(partial(self.answers.sheets, rows))
+        lists = cache(partial(self._answers.lists, rows))
         for columns in others:
-            pairs, distances = self._close_in_answers(bound, rows, sheets, columns)
+            if self._counts.rules_out(rows, columns):
+                continue
+            pairs, distances = self._close_in_answers(rows, lists, columns)
             if not len(pairs):
                 continue
             by_answers[pairs] = True
@@ -96,45 +107,31 @@ class Rule:
                 np.concatenate([best, pairs]), np.concatenate([best_distances, distances]), CLOSEST_PAIRS
             )
             a, b = pairs[components.root[pairs[:, 0]] != components.root[pairs[:, 1]]].T
-            together = self.times.pairs(a, b) < self.max_seconds
+            together = self._times.pairs(a, b) < self._max_seconds
             components.link(a[together], b[together])
         joined = np.flatnonzero(components.root != np.arange(learners))
-        return _Stripe(np.flatnonzero(by_answers), (joined, components.root[joined]), best)
+        return _Stripe(np.flatnonzero(by_answers), (joined, components.root[joined]), best, best_distances)
 
-    def _close_in_answers(
-        self, bound: DistanceBound | None, rows: slice, sheets: Callable[[], Sheets], columns: slice
-    ) -> tuple[Ints, Floats]:
-        cells = np.flatnonzero(bound.passing(rows, columns)) if bound else None
-        width = columns.stop - columns.start
-        if cells is None or len(cells) > CROWDED * (rows.stop - rows.start) * width:
-            a, b, distances = self.answers.within(sheets(), columns, self.max_distance)
-        else:
-            a, b = np.divmod(cells, width)
-            distances = self.answers.pairs(a + rows.start, b + columns.start)
-        pairs = np.column_stack([a + rows.start, b + columns.start])
-        close = (distances < self.max_distance) & (pairs[:, 0] < pairs[:, 1])
-        return pairs[close], distances[close]
-
-    def _close_in_time(self) -> Bools:
+    def close_in_time(self) -> Bools:
         """Who has anyone close in time. One partner settles that, so most learners are settled after a sort."""
-        learners = len(self.eligible)
-        matched = np.zeros(learners, bool)
+        times = self._times
+        matched = np.zeros(len(times), bool)
 
         def measure(a: Ints, b: Ints) -> None:
             unsettled = (a != b) & ~(matched[a] & matched[b])
             a, b = a[unsettled], b[unsettled]
-            close = self.times.pairs(a, b) < self.max_seconds
+            close = times.pairs(a, b) < self._max_seconds
             matched[a[close]] = matched[b[close]] = True
 
-        timed = np.flatnonzero(~np.isnan(self.times.by_exam).all(0))
-        timed = timed[np.argsort(np.nansum(self.times.by_exam[:, timed], 0), kind="stable")]
+        timed = np.flatnonzero(~np.isnan(times.by_exam).all(0))
+        timed = timed[np.argsort(np.nansum(times.by_exam[:, timed], 0), kind="stable")]
         for step in range(1, SORTED_NEIGHBOURS + 1):
             measure(timed[:-step], timed[step:])
 
         # With the unsettled first, their rows of blocks hold every pair that can still matter.
         order = np.concatenate([timed[~matched[timed]], timed[matched[timed]]])
         unsettled = len(timed) - matched.sum()
-        bound = times_bound(self.times, self.max_seconds)
+        bound = times_bound(times, self._max_seconds)
         for rows, columns in blocks(len(order)):
             if rows.start >= unsettled:
                 break
@@ -144,3 +141,17 @@ class Rule:
             a, b = np.divmod(np.flatnonzero(bound.passing(left, right)), len(right))
             measure(left[a], right[b])
         return matched
+
+    def _close_in_answers(self, rows: slice, lists: Callable[[], AnswerLists], columns: slice) -> tuple[Ints, Floats]:
+        cells = np.flatnonzero(self._bound.passing(rows, columns)) if self._bound else None
+        width = columns.stop - columns.start
+        if cells is None or len(cells) > CROWDED * (rows.stop - rows.start) * width:
+            a, b, distances = self._answers.within(lists(), columns, self._max_distance)
+            a, b = a + rows.start, b + columns.start
+        else:
+            a, b = cells // width + rows.start, cells % width + columns.start
+            a, b = a[a < b], b[a < b]
+            distances = self._answers.pairs(a, b)
+        close = (distances < self._max_distance) & (a < b)
+        a, b = self._counts.order[a[close]], self._counts.order[b[close]]
+        return np.column_stack([np.minimum(a, b), np.maximum(a, b)]), distances[close]

@@ -17,8 +17,8 @@ Words = NDArray[np.uint64]
 WORDS_IN_CACHE = 1 << 18
 
 
-class Sheets:
-    """Answers without the gaps, as (answers, learners). A short sheet is filled with a question past the last."""
+class AnswerLists:
+    """Answers without the gaps, as (answers, learners). A short list is filled with a question past the last."""
 
     def __init__(self, codes: Ints) -> None:
         learner, question, code = _cells(codes)
@@ -45,9 +45,9 @@ class Givers:
             np.add.at(bits, row * row_bytes + (learner >> 3), (128 >> (learner & 7)).astype(np.uint8))
         self._bits = bits.view(np.uint64).reshape(self._questions + 1 + self._answers.sum(), row_bytes // 8)
 
-    def counts(self, sheets: Sheets) -> tuple[Ints, Ints]:
+    def counts(self, lists: AnswerLists) -> tuple[Ints, Ints]:
         """For other learners' answers against these learners': the numbers of equal answers and of questions shared."""
-        question, code, given = sheets.question, sheets.code, sheets.given
+        question, code, given = lists.question, lists.code, lists.given
         known = code < self._answers.take(question)
         rows = np.stack([np.where(known, self._starts.take(question) + code, self._questions), question], axis=1)
         counts = np.zeros((2, len(given), self._learners), np.int16)

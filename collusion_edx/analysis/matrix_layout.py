@@ -262,7 +262,7 @@ def _cells(by_column: list[_Part], row_of: Ints, code_type: DTypeLike) -> Cells:
     def joined(field: str, dtype: DTypeLike) -> NDArray[Any]:
         return np.concatenate([np.empty(0, dtype), *(getattr(part, field) for part in by_column)], dtype=dtype)
 
-    row = row_of.take(joined("learner", np.int32))
+    row = row_of[joined("learner", np.int32)]
     starts = np.cumsum([0, *(len(part.learner) for part in by_column)], dtype=np.int32)
     own = np.arange(len(row), dtype=np.int32)
     if (row == ABSENT).any():
@@ -271,14 +271,16 @@ def _cells(by_column: list[_Part], row_of: Ints, code_type: DTypeLike) -> Cells:
     shape = int(row_of.max(initial=ABSENT)) + 1, len(by_column)
     # A counting sort by row, which keeps a cell's attempts in their order.
     table = csc_array((own, row, starts), shape=shape).tocsr()
-    own = table.data
+    del row, own
+    # Unlike `take`, indexing makes no wider copy of the positions. The largest field goes first, to keep the peak low.
+    time = joined("time", float)[table.data]
     return Cells(
         starts=table.indptr,
         row=np.repeat(np.arange(shape[0], dtype=np.int32), np.diff(table.indptr)),
         column=table.indices,
-        code=joined("answer", code_type).take(own),
-        right=joined("correct", np.int8).take(own),
-        time=joined("time", float).take(own),
+        code=joined("answer", code_type)[table.data],
+        right=joined("correct", np.int8)[table.data],
+        time=time,
     )
 
 

@@ -55,7 +55,7 @@ class Scan:
     def result(self, *, distances: bool = True, figures: bool = True) -> CourseResult:
         """The distances and the figures share a second pass over all pairs."""
         if distances or figures:
-            _ = self._matching  # It runs while the verdict's model is fitted, which takes only one thread.
+            _ = self._rule  # It runs while the verdict's model is fitted, which takes only one thread.
         return CourseResult(
             course_id=self.matrix.course_id,
             settings=self.settings,
@@ -132,11 +132,11 @@ class Scan:
     @spare_threads()
     def matched(self) -> Matched:
         """What the paper's fixed rule matches."""
-        return self._matching(lambda done: self.progress(Stage.COMPARING, 0.8 + 0.2 * done))
+        return self._rule.matched(lambda done: self.progress(Stage.COMPARING, 0.8 + 0.2 * done))
 
     @cached_property
-    def _matching(self) -> Callable[[Callable[[float], None]], Matched]:
-        return Rule(self.matrix, self.settings).begin()
+    def _rule(self) -> Rule:
+        return Rule(self.matrix, self.settings)
 
     @cached_property
     def patterns(self) -> list[FoundPattern]:

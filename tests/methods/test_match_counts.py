@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from collusion_edx.analysis.answer_matrix import GAP
-from collusion_edx.analysis.match_counts import Givers, Sheets
+from collusion_edx.analysis.match_counts import AnswerLists, Givers
 
 
 @pytest.mark.parametrize("learners", [0, 1, 64, 130])
@@ -18,6 +18,6 @@ def test_counts_equal_comparing_every_answer(learners, questions, options, gaps)
     )
     left[5] = GAP
     both = (left != GAP)[:, None] & (right != GAP)
-    same, shared = Givers(right).counts(Sheets(left))
+    same, shared = Givers(right).counts(AnswerLists(left))
     assert_array_equal(shared, both.sum(2))
     assert_array_equal(same, (both & (left[:, None] == right)).sum(2))

@@ -35,7 +35,7 @@ def test_the_pass_in_blocks_equals_the_plain_rule(shape, seed, max_distance, max
     monkeypatch.setattr("collusion_edx.analysis.fixed_rule.SORTED_NEIGHBOURS", 1)
     settings = Settings(max_distance=max_distance, max_minutes=max_minutes)
     matrix = build_matrix(attempts_of(*random_course(seed, learners=150, **shape)), settings)
-    matched = Rule(matrix, settings).begin()(lambda done: None)
+    matched = Rule(matrix, settings).matched(lambda done: None)
 
     eligible = (~np.isnan(matrix.submitted_at)).sum(1) > len(matrix.exams) / 2
     compared = np.outer(eligible, eligible) & ~np.eye(len(eligible), dtype=bool)
@@ -74,7 +74,7 @@ def test_the_screen_rules_out_nearly_all_pairs_with_a_fraction_of_the_columns():
 
 def test_a_class_in_which_every_pair_matches_is_one_group():
     matrix = build_matrix(attempts_of(np.zeros((1500, 12), int), np.zeros((1500, 1))), Settings())
-    assert [len(group) for group in Rule(matrix, Settings()).begin()(lambda done: None).groups] == [1500]
+    assert [len(group) for group in Rule(matrix, Settings()).matched(lambda done: None).groups] == [1500]
 
 
 def strangers(learners, exams=1):
