@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.findings import CaseKind, Reach
@@ -54,11 +55,12 @@ def copy_context(copy: CaseFile, reader: int, course_title: str) -> dict[str, ob
 
 def copy_html(file: CaseFile, member: int, course_title: str) -> str:
     """One member's own copy."""
-    return letters_html([{"copy": copy_context(file.seen_by(member), member, course_title)}])
+    copy = copy_context(file.seen_by(member), member, course_title)
+    return letters_html([{"copy": copy, "language": get_language()}])
 
 
 def letters_html(letters: Sequence[Mapping[str, object]]) -> str:
-    """A page for each `copy`, after its letter where there is one."""
+    """A page for each `copy` in its `language`, after its letter where there is one."""
     return document("collusion_edx/case_copies.html", _("A review of your exam answers"), {"letters": letters})
 
 

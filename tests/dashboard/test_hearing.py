@@ -109,6 +109,16 @@ def test_a_letter_can_be_printed_instead(teacher, users, mailoutbox):
     assert not any(user.username in printed for user in users[1:])
 
 
+def test_each_printed_letter_is_wholly_in_its_learners_language(teacher, users):
+    lms.set_profile(users[1], language="es")
+    link = page(invite(teacher, 1, names(users[:2]), by_mail="")).find("a", string="Open the letters to print")
+    letters = {one["lang"]: one.get_text() for one in page(teacher.get(link["href"])).select("div[lang]")}
+    english = ("Nothing has been decided", "Please reply by", "in person or on paper", "What was seen")
+    assert all(part in letters["en"] for part in english)
+    assert "No se ha decidido nada" in letters["es"]
+    assert not any(part in letters["es"] for part in english)
+
+
 @pytest.mark.parametrize(("days", "warned"), [(None, True), (3, True), (-3, False)])
 def test_staff_are_warned_of_an_exam_that_is_still_open(teacher, scanned, days, warned):
     attempts = simulated()[0].attempts

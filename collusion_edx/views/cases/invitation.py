@@ -88,10 +88,11 @@ def letters(visit: Visit, number: int) -> HttpResponse:
             api.log_access(
                 visit.course_id, api.AccessKind.LETTER, by=visit.actor, number=number, subject=member.learner
             )
-            copy = copy_context(letter.copy, letter.reader, visit.course_title)
-            # Outside an LMS, learners have no account, and the address would hold the server's secret.
-            how = _how_to_reply(visit, member) if visit.host.available() else _by_when(letter.due)
-            pages.append({"text": letter.text, "how": how, "copy": copy})
+            with _in_language_of(edxapp.contact(member.learner)):
+                copy = copy_context(letter.copy, letter.reader, visit.course_title)
+                # Outside an LMS, learners have no account, and the address would hold the server's secret.
+                how = _how_to_reply(visit, member) if visit.host.available() else _by_when(letter.due)
+                pages.append({"text": letter.text, "how": how, "copy": copy, "language": translation.get_language()})
     if not pages:
         raise Http404
     return as_file(visit, f"case-{number}-letters", letters_html(pages))
@@ -120,8 +121,7 @@ def _send(
         _check_names_nobody_else(visit, view, members, wish["letter"])
     texts = {}
     for member in members:
-        contact = contacts[member.id]
-        with translation.override(contact.language if contact else translation.get_language()):
+        with _in_language_of(contacts[member.id]):
             texts[member.id] = wish["letter"] if edited else standard_letter(visit.course_title)
     invited = api.invite(visit.course_id, view.number, texts, wish["due"], by=visit.actor, seen=wish["seen"])
     if invited is None:
@@ -146,7 +146,7 @@ def _check_names_nobody_else(visit: Visit, view: api.CaseView, readers: Sequence
 def _mail(visit: Visit, number: int, member: api.MemberView, contact: edxapp.Contact | None, text: str) -> bool:
     sent = False
     if contact:
-        with translation.override(contact.language):
+        with _in_language_of(contact):
             subject = _("A message from the staff of %(course)s") % {"course": visit.course_title}
             try:
                 edxapp.send_mail(contact, subject, f"{text}\n\n{_how_to_reply(visit, member)}\n")
@@ -155,6 +155,10 @@ def _mail(visit: Visit, number: int, member: api.MemberView, contact: edxapp.Con
                 pass  # The history and the page say so.
     api.note_mail(visit.course_id, number, member.learner, sent=sent)
     return sent
+
+
+def _in_language_of(contact: edxapp.Contact | None) -> translation.override:
+    return translation.override(contact.language if contact else translation.get_language())
 
 
 def _how_to_reply(visit: Visit, member: api.MemberView) -> str:
