@@ -21,7 +21,7 @@ from .evidence import PassedOn
 from .guessing import Tries
 from .indexing import cell_keys, evenly
 from .lessons import Feedback, Lessons
-from .pairs import LEAST_FOLLOWED, ClosePairs, Lead
+from .pairs import LEAST_FOLLOWED, Candidate, ClosePairs
 from .planting import SecondAccounts
 from .reasons import Passed, Writer
 from .trails import trail_of
@@ -29,9 +29,9 @@ from .weighing import Bond, Scales, handicap
 
 LEAST_LEARNERS = 8
 REFERENCE_LEARNERS = 600
-# Of the leads that have look-alikes, only this many are weighed: those with the fewest.
-MOST_CROWDED_LEADS = 300
-# Nor is a lead weighed unless it would pass with this much for each error spared, which few pairs come near.
+# Of the candidates that have look-alikes, only this many are weighed: those with the fewest.
+MOST_CROWDED_CANDIDATES = 300
+# Nor is a candidate weighed unless it would pass with this much for each error spared, which few pairs come near.
 MOST_HELP_PER_ERROR = 1.3
 
 
@@ -61,21 +61,23 @@ class Detector:
         pairs = ClosePairs(matrix, first_keys, feedback, arrivals, tries)
         progress(0.8)
         bar = -math.log(settings.false_alarm_rate)
-        leads = [
-            one for one in pairs.leads if MOST_HELP_PER_ERROR * one.spared > bar + handicap(one.bond, one.companions)
+        candidates = [
+            one
+            for one in pairs.candidates
+            if MOST_HELP_PER_ERROR * one.spared > bar + handicap(one.bond, one.companions)
         ]
-        leads.sort(key=lambda lead: lead.companions)
-        singular = [lead for lead in leads if lead.companions < 1]
-        leads = leads[: len(singular) + MOST_CROWDED_LEADS]
+        candidates.sort(key=lambda candidate: candidate.companions)
+        singular = [candidate for candidate in candidates if candidate.companions < 1]
+        candidates = candidates[: len(singular) + MOST_CROWDED_CANDIDATES]
         # Those who trail a guesser as nobody else does would make flawless work look common.
-        ordinary = np.setdiff1d(working, [lead.follower for lead in singular if lead.companions < 0.1])
+        ordinary = np.setdiff1d(working, [candidate.follower for candidate in singular if candidate.companions < 0.1])
         ordinary = ordinary if len(ordinary) >= len(working) / 2 else working
         ability = Ability(matrix, evenly(ordinary, REFERENCE_LEARNERS))
         scales = Scales(matrix, arrivals, ability, len(pairs.guessers), bar)
 
-        sources = {source for lead in leads for source, _ in lead.directions}
+        sources = {source for candidate in candidates for source, _ in candidate.directions}
         lessons = feedback.lessons(np.array(sorted(sources), np.intp))
-        passed = _best_sources(_passing(matrix, lessons, scales, leads), Teams(matrix.learners, settings.teams))
+        passed = _best_sources(_passing(matrix, lessons, scales, candidates), Teams(matrix.learners, settings.teams))
         self.findings = tuple(
             map(Writer(matrix, lessons, arrivals, tries, ability).finding, _connected(passed, len(matrix.learners)))
         )
@@ -83,18 +85,18 @@ class Detector:
         progress(1)
 
 
-def _passing(matrix: AnswerMatrix, lessons: Lessons, scales: Scales, leads: Sequence[Lead]) -> list[Passed]:
+def _passing(matrix: AnswerMatrix, lessons: Lessons, scales: Scales, candidates: Sequence[Candidate]) -> list[Passed]:
     # One account may serve several, and these are not each other's rivals.
     served = defaultdict(list)
-    for lead in leads:
-        if lead.companions < 1:
-            served[lead.source].append(lead.follower)
+    for candidate in candidates:
+        if candidate.companions < 1:
+            served[candidate.source].append(candidate.follower)
     passed = []
-    for lead in leads:
-        trails = tuple(trail_of(matrix, lessons, *rows) for rows in lead.directions)
-        ignored = [np.array([source, follower, *served[source]]) for source, follower in lead.directions]
-        if weighed := scales.weigh(trails, lead.window, lead.companions, ignored, lead.bond):
-            passed.append(Passed(lead, trails, weighed))
+    for candidate in candidates:
+        trails = tuple(trail_of(matrix, lessons, *rows) for rows in candidate.directions)
+        ignored = [np.array([source, follower, *served[source]]) for source, follower in candidate.directions]
+        if weighed := scales.weigh(trails, candidate.window, candidate.companions, ignored, candidate.bond):
+            passed.append(Passed(candidate, trails, weighed))
     return passed
 
 
@@ -108,11 +110,11 @@ def _best_sources(passed: list[Passed], teams: Teams) -> list[Passed]:
     kept = []
     for one in sorted(
         range(len(passed)),
-        key=lambda n: (not allowed[n], passed[n].lead.bond is not Bond.GUESSER, -passed[n].weighed.score),
+        key=lambda n: (not allowed[n], passed[n].candidate.bond is not Bond.GUESSER, -passed[n].weighed.score),
     ):
         pair = passed[one]
         told = {
-            follower: set(trail.column[trail.followed(pair.lead.window)].tolist())
+            follower: set(trail.column[trail.followed(pair.candidate.window)].tolist())
             for _, follower, trail in pair.telling()
         }
         if 2 * sum(len(columns - explained[row]) for row, columns in told.items()) > sum(map(len, told.values())):
@@ -128,9 +130,9 @@ def _connected(passed: list[Passed], learners: int) -> list[list[Passed]]:
     linked.link(*_rows(passed))
     groups = defaultdict(list)
     for pair in passed:
-        groups[linked.root[pair.lead.source]].append(pair)
+        groups[linked.root[pair.candidate.source]].append(pair)
     return list(groups.values())
 
 
 def _rows(passed: list[Passed]) -> Ints:
-    return np.array([pair.lead.directions[0] for pair in passed], np.intp).reshape(-1, 2).T
+    return np.array([pair.candidate.directions[0] for pair in passed], np.intp).reshape(-1, 2).T

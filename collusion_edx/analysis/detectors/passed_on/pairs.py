@@ -31,7 +31,7 @@ LEAST_TURN = 0.15
 
 
 @dataclass(frozen=True)
-class Lead:
+class Candidate:
     """A pair whose follower looks told."""
 
     source: int
@@ -49,7 +49,7 @@ class Lead:
 
 
 class ClosePairs:
-    """The leads, and the look-alikes of each sort. `crowding` is as `Arrivals.crowding`, after the course's lessons."""
+    """The candidates, and each sort's look-alikes. `crowding` is `Arrivals.crowding` after the course's lessons."""
 
     def __init__(
         self, matrix: AnswerMatrix, first_keys: Ints, feedback: Feedback, arrivals: Arrivals, tries: Tries
@@ -80,9 +80,9 @@ class ClosePairs:
         bond = np.select([guessing, turns], [Bond.GUESSER, Bond.TURNS], Bond.ONE_WAY)
         source, follower = np.where(reversed_share > 0.5, [follower, source], [source, follower])
 
-        leads = np.flatnonzero(looks_told & (seen.followed >= LEAST_FOLLOWED))
+        candidates = np.flatnonzero(looks_told & (seen.followed >= LEAST_FOLLOWED))
         honest = ~looks_told
-        chiefs = _chief_followers(leads[guessing[leads]], source, seen)
+        chiefs = _chief_followers(candidates[guessing[candidates]], source, seen)
         honest[_bystanders(chiefs, source, seen, looks_told)] = False
         honest &= guessing | np.isin(source, section) | np.isin(follower, section)
         # A pair who work is seen if either of the two is in the cross-section.
@@ -91,8 +91,8 @@ class ClosePairs:
         self.look_alikes = {
             sort: LookAlikes(seen.closeness[honest & (bond == sort)], sort, stands_for[sort]) for sort in Bond
         }
-        self.leads: list[Lead] = []
-        for one in leads.tolist():
+        self.candidates: list[Candidate] = []
+        for one in candidates.tolist():
             others, window = self.look_alikes[Bond(bond[one])], seen.window[one]
             own = seen.closeness[one, window]
             companions = others.companions(window, own)
@@ -101,8 +101,8 @@ class ClosePairs:
             if guessing[one] and not tries.giving_up[source[one]]:
                 # It may be a very weak learner, who has a friend behind them as often as classmates do.
                 companions += stands_for[Bond.ONE_WAY] * self.look_alikes[Bond.ONE_WAY].seen(window, own) / len(working)
-            self.leads.append(
-                Lead(
+            self.candidates.append(
+                Candidate(
                     source=int(source[one]),
                     follower=int(follower[one]),
                     bond=Bond(bond[one]),
@@ -132,10 +132,10 @@ def _distinct(source: Ints, follower: Ints, guessing: Bools) -> tuple[Ints, Ints
     return np.divmod(np.unique(both[0] * len(guessing) + both[1]), len(guessing))
 
 
-def _chief_followers(leads: Ints, source: Ints, seen: Following) -> Ints:
-    """For each source, the one of these leads with the most questions followed."""
-    leads = leads[np.lexsort((-seen.followed[leads], source[leads]))]
-    return np.asarray(leads[np.diff(source[leads], prepend=-1) != 0])
+def _chief_followers(candidates: Ints, source: Ints, seen: Following) -> Ints:
+    """For each source, the one of these candidates with the most questions followed."""
+    candidates = candidates[np.lexsort((-seen.followed[candidates], source[candidates]))]
+    return np.asarray(candidates[np.diff(source[candidates], prepend=-1) != 0])
 
 
 def _bystanders(chiefs: Ints, source: Ints, seen: Following, looks_told: Bools) -> list[int]:

@@ -16,20 +16,20 @@ from .arrivals import Arrivals
 from .evidence import ExamPlace, Exchange, Handover, Lesson, PassedOn, Reply, Showing
 from .guessing import Tries
 from .lessons import WAYS, Lessons
-from .pairs import Lead
+from .pairs import Candidate
 from .trails import Trail, by_exam, marked_firsts
 from .weighing import TOLD_ERRORS, Bond, Weighed
 
 
 @dataclass(frozen=True)
 class Passed:
-    lead: Lead
+    candidate: Candidate
     trails: tuple[Trail, ...]
     weighed: Weighed
 
     def telling(self) -> Iterator[tuple[int, int, Trail]]:
         """Source, follower and trail of each direction in which the answers favour help."""
-        each = zip(self.lead.directions, self.trails, self.weighed.helps, strict=True)
+        each = zip(self.candidate.directions, self.trails, self.weighed.helps, strict=True)
         return ((*rows, trail) for rows, trail, help_ in each if help_ > 0)
 
 
@@ -58,8 +58,8 @@ class Writer:
 
     def _handover(self, pair: Passed, members: list[int], source: int, follower: int, trail: Trail) -> Handover:
         matrix, tries = self.matrix, self.tries
-        followed, exam = trail.followed(pair.lead.window), matrix.exam_of[trail.column]
-        window, own = pair.lead.window, by_exam(matrix, trail, pair.lead.window)
+        followed, exam = trail.followed(pair.candidate.window), matrix.exam_of[trail.column]
+        window, own = pair.candidate.window, by_exam(matrix, trail, pair.candidate.window)
         places = self.arrivals.places(trail.lesson_column, trail.lesson_time, window, own, np.array([source, follower]))
 
         def showing(on: Bools) -> Showing:
@@ -69,16 +69,16 @@ class Writer:
             source=members.index(source),
             follower=members.index(follower),
             score=pair.weighed.score,
-            window=pair.lead.window,
+            window=pair.candidate.window,
             questions=len(followed),
             followed=int(followed.sum()),
             typical_seconds=float(np.median(trail.seconds[followed])),
-            guessing=pair.lead.bond is Bond.GUESSER,
+            guessing=pair.candidate.bond is Bond.GUESSER,
             settings_known=all(matrix.problems[column] for column in trail.column[followed].tolist()),
             source_alone=Showing(int(tries.questions[source]), int(tries.right[source]), float(tries.expected[source])),
             with_lead=showing(followed),
             without_lead=showing(~followed),
-            look_alikes=pair.lead.look_alikes,
+            look_alikes=pair.candidate.look_alikes,
             places=tuple(
                 ExamPlace(
                     e,
