@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from .answer_matrix import AnswerMatrix, Cells
 from .arrays import Bools, Floats, Ints
 from .inputs import NO_VERDICT
-from .item_names import table_item
+from .table_items import table_item
 
 LONGEST_ANSWER = 200  # Characters that are shown.
 

@@ -47,7 +47,6 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
     max_attempts: int | None = None
     due: float | None = None  # Seconds since 1970, for the course as a whole.
     in_bank: bool = False  # It is dealt at random from an item bank.
-    time_limit_minutes: int | None = None  # Of its exam.
 
 
 class Outline(Struct, frozen=True):

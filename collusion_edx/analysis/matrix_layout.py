@@ -29,10 +29,8 @@ class _Part(NamedTuple):
     time: Floats
 
     @staticmethod
-    def of(attempts: Attempts, own: Ints) -> _Part:
-        return _Part(
-            *(field.take(own) for field in (attempts.learner, attempts.answer, attempts.correct, attempts.time))
-        )
+    def of(source: Attempts | _Part, own: Ints | slice) -> _Part:
+        return _Part(source.learner[own], source.answer[own], source.correct[own], source.time[own])
 
 
 class _ItemAttempts(NamedTuple):
@@ -141,7 +139,7 @@ def _columns(attempts: Attempts, chosen: Bools) -> list[_ItemAttempts]:
     unusual = np.bincount(attempts.item[~plain], minlength=len(attempts.items)) > 0
     columns, none = [], _Part.of(attempts, by_item[:0])
     for item, span in enumerate(map(slice, [0, *ends], ends)):
-        own, every = by_item[span], _Part(*(field[span] for field in together))
+        own, every = by_item[span], _Part.of(together, span)
         latest[every.learner] = own
         # Most items have one attempt for each learner, and need no sorting.
         repeated = (latest.take(every.learner) != own).any()
@@ -234,7 +232,7 @@ def _numbered(answers: Ints) -> Ints:
 
 
 def _recode(attempts: Attempts, column: _ItemAttempts, meaning: Ints, row_of: Ints) -> Ints:
-    """Turn one question's answers into codes, and return each code's commonest spelling in `attempts.answers`."""
+    """Overwrite one question's answers with codes, and return each code's commonest spelling in `attempts.answers`."""
     parts = [*_counted(column), column.retries]
     spelt = np.concatenate([part.answer for part in parts])
     starts = np.cumsum([0, *(len(part.answer) for part in parts)])

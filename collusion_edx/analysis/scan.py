@@ -21,7 +21,7 @@ from .fixed_rule import Matched, Rule
 from .graded_firsts import GradedFirsts
 from .inputs import Attempts, Learner, Stage
 from .matrix_layout import build_matrix
-from .methods import NAMES, PATTERNS, Clustering, PairStatistic
+from .methods import PATTERNS, Clustering, PairStatistic, check_method
 from .overview import exam_summaries, left_out, method_heatmap, overview, rule_counts
 from .questions.review import review_questions
 from .results import Closeness, CourseResult, Distances, Group, Matrices, MeasuredPairs, MethodResult, Overview
@@ -187,8 +187,7 @@ class Scan:
 
     def _clustering(self, name: str) -> Clustering:
         """Without the groups that lie within an allowed team."""
-        if name not in NAMES:
-            raise InputError(f"There is no method {name!r}. Choose from: {', '.join(NAMES)}.")
+        check_method(name)
         if name not in self._clusterings:
             from .methods.runners import RUNNERS  # The default scan needs none of their libraries.
 

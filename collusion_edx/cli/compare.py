@@ -12,7 +12,7 @@ from collusion_edx.analysis.results import MethodResult
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.scoring import Score, score
 from collusion_edx.errors import InputError
-from collusion_edx.library.options import check_names, settings_of
+from collusion_edx.library.options import check_names, settings_from
 from collusion_edx.library.outputs import Outputs, confidential, write_private
 from collusion_edx.reading.files import Reading, every_note
 from collusion_edx.reading.tables.columns import read_columns
@@ -40,7 +40,7 @@ def run(args: Namespace) -> int:
     reading = read(args)
     notes = every_note(reading.notes, reading.courses)
     course = _only_course(reading)
-    settings = settings_of(options_of(args), [course])
+    settings = settings_from(options_of(args), [course])
     for line in filter(None, [reading.staff_note, *check_names(settings, [course])]):
         notes.append(line)
         note(line, sys.stderr)

@@ -127,7 +127,7 @@ def _problems(
             block.display_name_with_default,
             graded=bool(block.graded),
             randomised=block.rerandomize != "never",
-            settings=_settings(block, subsection, in_bank),
+            settings=_settings(block, in_bank),
         )
         yield _usage_key(key, block), placement
     children = block.get_children()
@@ -137,7 +137,7 @@ def _problems(
         yield from _problems(key, child, subsection, in_bank or deals)
 
 
-def _settings(problem: Any, subsection: Any, in_bank: bool) -> ProblemSettings:
+def _settings(problem: Any, in_bank: bool) -> ProblemSettings:
     return ProblemSettings(
         show_answer=problem.showanswer or "never",  # The platform never grants it under an empty value.
         attempts_before_show_answer=problem.attempts_before_showanswer_button or 0,
@@ -145,7 +145,6 @@ def _settings(problem: Any, subsection: Any, in_bank: bool) -> ProblemSettings:
         max_attempts=problem.max_attempts,
         due=problem.due.timestamp() if problem.due else None,
         in_bank=in_bank,
-        time_limit_minutes=(subsection.default_time_limit_minutes or None) if subsection.is_time_limited else None,
     )
 
 

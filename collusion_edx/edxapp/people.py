@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import product
 from typing import Any
@@ -16,6 +16,7 @@ from opaque_keys.edx.django.models import CourseKeyField
 from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.analysis.inputs import Grade, Learner
+from collusion_edx.batching import having
 from collusion_edx.records import keys
 
 from .accounts import could_be_username
@@ -23,7 +24,6 @@ from .courses import available, platform_key
 
 STAFF_ROLES = ("instructor", "staff", "limited_staff")
 AUTHZ_STAFF_ROLES = ("course_admin", "course_staff", "course_limited_staff")
-VALUES_PER_QUERY = 5000
 
 
 def _learners(rows: Iterable[tuple[int, str]]) -> tuple[Learner, ...]:
@@ -44,11 +44,12 @@ def staff(course_id: str, among: Collection[Learner]) -> tuple[Learner, ...]:
         for user_id, username, org, course in roles.values_list("user_id", "user__username", "org", "course_id")
         if org == key.org and (not course or course == key)  # MySQL ignores case, and the platform's checks do not.
     ]
-    users = get_user_model().objects
-    rows += _having(users.all(), "username", _staff_in_authz(key))
-    rows += _having(users.filter(is_staff=True), "id", {keys.user_id(one.key) for one in among} - {None})
-    rows += _having(
-        users.filter(is_staff=True), "username", {one.username for one in among if could_be_username(one.username)}
+    users = get_user_model().objects.values_list("id", "username")
+    rows += having(users, username=_staff_in_authz(key))
+    rows += having(
+        users.filter(is_staff=True),
+        id={keys.user_id(one.key) for one in among} - {None},
+        username={one.username for one in among if could_be_username(one.username)},
     )
     return _learners(rows)
 
@@ -57,13 +58,6 @@ def global_staff() -> tuple[Learner, ...]:
     """It reads every user, since no index holds the flag: keep it out of requests and scans."""
     users = get_user_model().objects.filter(is_staff=True)
     return _learners(users.values_list("id", "username")) if available() else ()
-
-
-def _having(users: Any, column: str, values: Collection[object]) -> Iterator[tuple[int, str]]:
-    ordered = list(values)
-    for start in range(0, len(ordered), VALUES_PER_QUERY):
-        batch = {f"{column}__in": ordered[start : start + VALUES_PER_QUERY]}
-        yield from users.filter(**batch).values_list("id", "username")
 
 
 def _staff_in_authz(key: CourseKey) -> set[str]:

@@ -45,7 +45,7 @@ def seconds_in(given: str | date | float, time_of_day: time) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def settings_of(options: Mapping[str, Any], courses: Sequence[Attempts] = ()) -> Settings:
+def settings_from(options: Mapping[str, Any], courses: Sequence[Attempts] = ()) -> Settings:
     """Each option goes by its flag's name or its setting's. Text that is a username in `courses` is never split."""
     given = _by_setting(options)
     usernames = _names(courses) if given.keys() & {"excluded", "teams"} else set()

@@ -8,13 +8,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from collusion_edx.analysis.inputs import Stage
-from collusion_edx.analysis.methods import NAMES
-from collusion_edx.errors import InputError
+from collusion_edx.analysis.methods import check_method
 from collusion_edx.reading.files import Reading
 from collusion_edx.report.ranking import ReportedCourse
 from collusion_edx.report.standalone import configure_django
 
-from .options import check_names, settings_of
+from .options import check_names, settings_from
 from .outputs import Outputs
 from .pairs import pair_rows
 from .scanning import Needs, scan_courses
@@ -40,12 +39,11 @@ def run_scan(
 ) -> ScanRun:
     """`tell` gets each note. Unless scans are kept, memory follows the largest course and not their number."""
     configure_django()
-    if needs.method not in NAMES:
-        raise InputError(f"There is no method {needs.method!r}. Choose from: {', '.join(NAMES)}.")
-    settings_of({name: value for name, value in options.items() if name not in ("team", "teams")})  # To refuse early.
+    check_method(needs.method)
+    settings_from({name: value for name, value in options.items() if name not in ("team", "teams")})  # To refuse early.
     reading = read()
     attempts = [course.attempts for course in reading.courses]
-    settings = settings_of(options, attempts)
+    settings = settings_from(options, attempts)
     notes = (*reading.notes, *filter(None, [reading.staff_note]), *check_names(settings, attempts))
     for note in notes:
         tell(note)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.models import Course, Job
+from collusion_edx.models import Job
 
 from . import blobs
-from .courses import settings_of
+from .courses import switched_on
 from .jobs.queue import Work
 from .jobs.states import JobKind
 from .packing import unpack
@@ -14,10 +14,8 @@ from .packing import unpack
 
 def get_learners(course_id: str) -> tuple[Learner, ...]:
     """Those whom the last scan covered. Nobody while scanning is off, and from a retirement until the next scan."""
-    course = Course.objects.filter(key=course_id).first()
-    if course is None or not settings_of(course).enabled:
-        return ()
-    return blobs.get(course, blobs.LEARNERS, tuple[Learner, ...]) or ()
+    course = switched_on(course_id)
+    return (course and blobs.get(course, blobs.LEARNERS, tuple[Learner, ...])) or ()
 
 
 def comparison_number(course_id: str, a: str, b: str) -> int | None:

@@ -52,6 +52,12 @@ def get_settings(course_id: str) -> CourseSettings:
     return settings_of(Course.objects.filter(key=course_id).first())
 
 
+def switched_on(course_id: str) -> Course | None:
+    """None for a course that is unknown, or of which nothing may be shown because staff switched it off."""
+    course = Course.objects.filter(key=course_id).first()
+    return course if settings_of(course).enabled else None
+
+
 def course_ids() -> list[str]:
     """Every course of which something is stored."""
     return sorted({*Course.objects.values_list("key", flat=True), *pending_course_ids()})

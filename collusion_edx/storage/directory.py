@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from collections.abc import Collection, Iterable
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q
 
 from collusion_edx.analysis.inputs import Learner
+from collusion_edx.batching import VALUES_PER_QUERY, batches, having
 from collusion_edx.models import Account, Course, Entry
 from collusion_edx.records.masquerade import Directory, directory_for, masquerades
 
-from .entries import VALUES_PER_QUERY, batches
 from .ledger import ledger_of
 
 
@@ -22,7 +21,8 @@ def add(directory: Directory) -> None:
     rows = [Account(learner=one.key, username=one.username, sent_request=sent) for one, sent in new.items()]
     Account.objects.bulk_create(rows, batch_size=VALUES_PER_QUERY // 3, ignore_conflicts=True)
     entries = Entry.objects.values_list("course", flat=True).distinct()
-    for course_id in sorted({*_having(entries, {one.key for one in new}, {one.username for one in new})}):
+    affected = having(entries, learner={one.key for one in new}, username={one.username for one in new})
+    for course_id in sorted(set(affected)):
         Course.objects.filter(key=course_id).update(revision=F("revision") + 1)
 
 
@@ -49,16 +49,10 @@ def forget_idle() -> None:
     """After a course was removed: the pairs that bear on no entry any more."""
     by_key, by_name = (Entry.objects.filter(**{name: OuterRef(name)}) for name in ("learner", "username"))
     idle = Account.objects.filter(~Exists(by_key), ~Exists(by_name))
-    for ids in batches(list(idle.values_list("id", flat=True)), VALUES_PER_QUERY):
+    for ids in batches(list(idle.values_list("id", flat=True))):
         Account.objects.filter(id__in=ids).delete()
 
 
 def _find(keys: Collection[str], names: Collection[str]) -> Directory:
-    rows = _having(Account.objects.values_list("sent_request", "learner", "username"), keys, names)
+    rows = having(Account.objects.values_list("sent_request", "learner", "username"), learner=keys, username=names)
     return {Learner(key, name): sent for sent, key, name in sorted(rows)}
-
-
-def _having(rows: QuerySet[Any, Any], keys: Collection[str], names: Collection[str]) -> Iterator[Any]:
-    for column, values in ("learner", keys), ("username", names):
-        for batch in batches(values, VALUES_PER_QUERY):
-            yield from rows.filter(**{f"{column}__in": batch})

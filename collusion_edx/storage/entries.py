@@ -9,10 +9,9 @@ from __future__ import annotations
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,6 +19,7 @@ from django.db import connection, transaction
 from django.db.models.constants import OnConflict
 
 from collusion_edx.analysis.inputs import Learner
+from collusion_edx.batching import batches
 from collusion_edx.conf import conf
 from collusion_edx.models import Course, Entry
 from collusion_edx.models.entries import PENDING
@@ -30,12 +30,9 @@ from . import blobs
 from .courses import locked, mark_changed
 from .packing import digest
 
-T = TypeVar("T")
-
 log = logging.getLogger(__name__)
 
 BATCH = 5000  # Short enough that a decision does not notice waiting for the course's lock.
-VALUES_PER_QUERY = 900  # Old SQLite takes 999.
 
 _COLUMNS = ("digest", "course", "learner", "username", "kind", "time", "body", "pending")
 
@@ -86,7 +83,7 @@ def add(course: Course, ledger: Ledger[Fact], progress: Callable[[int], None] = 
 def remove(course: Course, ledger: Ledger[Fact]) -> int:
     """Deletes these rows, which other entries have replaced, and returns how many were there."""
     removed = 0
-    for batch in batches(sorted(ledger.rows(), key=lambda row: row[0].key), VALUES_PER_QUERY):
+    for batch in batches(sorted(ledger.rows(), key=lambda row: row[0].key)):
         theirs = defaultdict(list)
         for account, fact, time in batch:
             theirs[account.key].append(_digest(course.key, _encoded(fact), time))
@@ -113,12 +110,6 @@ def settle(course: Course, ids: Sequence[int], cached_through: int) -> None:
     Entry.objects.filter(id__in=ids).update(pending=False)
     Course.objects.filter(pk=course.pk).update(on_platform=True)  # Only an LMS records live.
     mark_changed(course)
-
-
-def batches(values: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(values)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def _index_order(row: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Learner
+from collusion_edx.batching import batches
 from collusion_edx.errors import InputError
 from collusion_edx.models import Course
 from collusion_edx.reading.logs.collecting import Collector
@@ -113,7 +114,7 @@ def backfill(course: Course, progress: Callable[[float], None]) -> int:
 
 def _collected(records: Iterable[Record]) -> dict[str, Ledger[Fact]]:
     collector = Collector()
-    for batch in entries.batches(records, entries.BATCH):
+    for batch in batches(records, entries.BATCH):
         collector.add(batch)
     return collector.ledgers()
 

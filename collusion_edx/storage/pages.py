@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeVar
 
-from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import Comparison
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
-from collusion_edx.analysis.methods import METHODS, NAMES
+from collusion_edx.analysis.methods import METHODS, check_method
 from collusion_edx.analysis.results import CourseResult, Matrices, MethodResult
-from collusion_edx.errors import InputError
 from collusion_edx.models import Blob, Course, Entry, Job
 
 from . import blobs
 from .cases.listing import case_views, get_evidence
-from .courses import ensure_course, locked, mark_changed, settings_of
+from .courses import ensure_course, locked, mark_changed, settings_of, switched_on
 from .jobs import queue as jobs
 from .jobs.schedule import has_unscanned_changes
 from .jobs.states import JobKind, JobView
@@ -58,7 +56,7 @@ def get_course(course_id: str, *, with_cases: bool = True) -> CourseView:
 
 def get_result(course_id: str) -> CourseResult | None:
     """The last complete scan with its cases. Unlike `get_course`, it unpacks all their evidence."""
-    course = _switched_on(course_id)
+    course = switched_on(course_id)
     summary = blobs.get(course, blobs.SUMMARY, StoredScan) if course else None
     if summary is None:
         return None
@@ -68,13 +66,13 @@ def get_result(course_id: str) -> CourseResult | None:
 
 def get_matrices(course_id: str) -> Matrices | None:
     """The last scan's SMC and MAD matrices, which name everyone. None for a class too large to keep them."""
-    course = _switched_on(course_id)
+    course = switched_on(course_id)
     return blobs.get(course, blobs.MATRICES, Matrices) if course else None
 
 
 def get_engagement(course_id: str) -> Engagement | None:
     """The cohorts' figures from the last scan. None before it, and while scanning is off."""
-    course = _switched_on(course_id)
+    course = switched_on(course_id)
     return blobs.get(course, blobs.ENGAGEMENT, Engagement) if course else None
 
 
@@ -86,19 +84,19 @@ def get_job(course_id: str, kind: JobKind) -> JobView | None:
 
 def get_method(course_id: str, name: str) -> JobResult[MethodResult]:
     """A method's last result, and its job. Raises InputError for an unknown name."""
-    return _job_result(_switched_on(course_id), method_work(name), MethodResult)
+    return _job_result(switched_on(course_id), method_work(name), MethodResult)
 
 
 def get_methods(course_id: str) -> dict[str, JobResult[MethodResult]]:
     """The methods that have been asked for, or that run in every scan."""
-    course = _switched_on(course_id)
+    course = switched_on(course_id)
     results = {name: _job_result(course, method_work(name), MethodResult) for name in METHODS}
     return {name: result for name, result in results.items() if result.job or result.value}
 
 
 def get_comparison(course_id: str, a: str, b: str) -> JobResult[Comparison]:
     """What `request_comparison` gave for the same two names, and its job."""
-    return _job_result(_switched_on(course_id), jobs.Work(JobKind.COMPARISON, (a, b)), Comparison)
+    return _job_result(switched_on(course_id), jobs.Work(JobKind.COMPARISON, (a, b)), Comparison)
 
 
 def unknown_learners(course_id: str, names: Sequence[str]) -> tuple[str, ...]:
@@ -149,14 +147,8 @@ def save_settings(course_id: str, settings: CourseSettings, *, replacing: Course
 
 
 def method_work(name: str) -> jobs.Work:
-    if name not in NAMES:
-        raise InputError(_("There is no such method. Choose from: %(names)s.") % {"names": ", ".join(NAMES)})
+    check_method(name)
     return jobs.Work(JobKind.METHOD, (name,))
-
-
-def _switched_on(course_id: str) -> Course | None:
-    course = Course.objects.filter(key=course_id).first()
-    return course if settings_of(course).enabled else None
 
 
 def _job_result(course: Course | None, work: jobs.Work, kind: type[T]) -> JobResult[T]:

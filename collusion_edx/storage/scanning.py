@@ -10,6 +10,7 @@ from collusion_edx.analysis.engagement.measure import measure_engagement
 from collusion_edx.analysis.inputs import Stage
 from collusion_edx.analysis.methods import PATTERNS
 from collusion_edx.analysis.scan import Progress, Scan
+from collusion_edx.batching import batches
 from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import Course
 from collusion_edx.version import __version__
@@ -69,7 +70,7 @@ def _current(lease: Lease) -> Course:
 def _take_in(lease: Lease) -> tuple[Course, StoredLedger]:
     course = _current(lease)
     cached = StoredLedger.cached(course)
-    for ids in entries.batches(entries.pending_ids(course), entries.BATCH):
+    for ids in batches(entries.pending_ids(course), entries.BATCH):
         with lease.storing(course):
             entries.settle(course, ids, cached.through)
     # The revision is read before the entries, so one that is added from here on calls for another scan.

@@ -9,7 +9,7 @@ import pytest
 
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.cli.arguments import options_of, parse
-from collusion_edx.library.options import settings_of
+from collusion_edx.library.options import settings_from
 
 from .process import COMMAND, on_a_terminal, start
 
@@ -56,7 +56,7 @@ def test_bad_input_gets_one_line(cli, tmp_path, monkeypatch, arguments, status, 
 
 
 def test_the_defaults_are_the_analysis_own():
-    assert settings_of(options_of(parse(["scan", "x"]))) == Settings()
+    assert settings_from(options_of(parse(["scan", "x"]))) == Settings()
 
 
 @pytest.mark.parametrize("command", ["scan", "extract", "compare", "demo", "serve"])

@@ -82,13 +82,11 @@ def test_outline_is_in_course_order_with_names_and_flags():
 
 
 def test_outline_has_each_problems_settings():
-    timed = {"is_time_limited": True, "default_time_limit_minutes": 45, "due": "1970-01-02T00:00:00+00:00"}
+    inherited = {"due": "1970-01-02T00:00:00+00:00", "show_correctness": "past_due"}
     own = {"showanswer": "after_attempts", "attempts_before_showanswer_button": 2, "max_attempts": 3}
     exams = [
-        Subsection(
-            MIDTERM, "", {Q1: "", Q2: ""}, fields=timed | {"show_correctness": "past_due"}, problem_fields=own, deal=1
-        ),
-        Subsection(PRACTICE, "", {Q3: ""}, fields={"default_time_limit_minutes": 30}, deal=-1),
+        Subsection(MIDTERM, "", {Q1: "", Q2: ""}, fields=inherited, problem_fields=own, deal=1),
+        Subsection(PRACTICE, "", {Q3: ""}, deal=-1),
     ]
     lms.add_course(exams=exams)
     outline = edxapp.outline(COURSE)
@@ -100,7 +98,6 @@ def test_outline_has_each_problems_settings():
         max_attempts=3,
         due=86400,
         in_bank=True,
-        time_limit_minutes=45,
     )
 
 

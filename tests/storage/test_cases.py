@@ -227,7 +227,7 @@ def test_two_people_deciding_at_once_lose_nothing(transactional_db):
 
 def test_an_endless_note_is_refused():
     rescan("ab")
-    with pytest.raises(InputError, match="20000"):
+    with pytest.raises(InputError, match="20,000"):
         decide(1, Status.DISMISSED, "x" * 20_001)
 
 

@@ -178,7 +178,7 @@ def test_spectral_clustering_waits_for_a_request_in_a_large_course(stored, monke
 
 
 def test_an_unknown_method_is_refused_at_once():
-    with pytest.raises(InputError, match="no such method"):
+    with pytest.raises(InputError, match="no method 'tarot'"):
         api.request_method(COURSE, "tarot")
 
 

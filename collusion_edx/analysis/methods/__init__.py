@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from collusion_edx.errors import InputError, gettext_noop
+
 if TYPE_CHECKING:
     from collusion_edx.analysis.answer_matrix import AnswerMatrix
     from collusion_edx.analysis.arrays import Floats, Ints
@@ -82,3 +84,9 @@ METHODS = {
 # It names the members of shared patterns on request. Nobody takes those for colluders, so it is compared with none.
 PATTERNS = "patterns"
 NAMES = (*METHODS, PATTERNS)
+
+
+def check_method(name: str) -> None:
+    if name not in NAMES:
+        message = gettext_noop("There is no method %(name)s. Choose from: %(names)s.")
+        raise InputError(message, name=repr(name), names=", ".join(NAMES))

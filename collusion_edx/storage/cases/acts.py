@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
-from collusion_edx.errors import InputError
+from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import CaseRecord, HistoryRecord, Member
 from collusion_edx.review import BEING_HEARD, CLOSED, LONGEST_TEXT, Actor, Happening, MemberState, Status
 
@@ -36,7 +35,7 @@ class Act:
         offered = (m for m in self.members if is_present(self.record, m) or was_pursued(m))
         chosen = [member for member in offered if member.pk in ids]
         if not chosen or len(chosen) < len(set(ids)):
-            raise InputError(_("Choose one or more of this case's members."))
+            raise InputError(gettext_noop("Choose one or more of this case's members."))
         return chosen
 
     def write(self, happening: Happening, member: Member | None = None, **fields: object) -> HistoryRecord:
@@ -94,7 +93,7 @@ def set_state(member: Member, state: MemberState, now: datetime) -> None:
 
 def check_length(*texts: str) -> None:
     if any(len(text) > LONGEST_TEXT for text in texts):
-        raise InputError(_("A text can have %(limit)d characters at most.") % {"limit": LONGEST_TEXT})
+        raise InputError(gettext_noop("A text can have %(limit)s characters at most."), limit=LONGEST_TEXT)
 
 
 def _cleared(members: list[Member]) -> set[int]:

@@ -10,7 +10,6 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import Max
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from collusion_edx.analysis.cases import Case
@@ -18,7 +17,7 @@ from collusion_edx.analysis.detectors import AnyFinding
 from collusion_edx.analysis.detectors.raised import Occasion, Raised
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.errors import InputError
+from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import CaseRecord, Member
 from collusion_edx.review import CLOSED, OUTCOMES, Actor, Happening, MemberState, Status
 
@@ -78,7 +77,7 @@ def set_outcome(
     if state not in (*OUTCOMES, MemberState.TO_REVIEW):
         raise ValueError(f"{state} is no outcome.")
     if sanction and state not in (MemberState.WARNED, MemberState.UPHELD):
-        raise InputError(_("A sanction goes only with the outcomes warned and upheld."))
+        raise InputError(gettext_noop("A sanction goes only with the outcomes warned and upheld."))
     with acting(course_id, number, by, seen, state, sorted(members), note, sanction) as act:
         if act.repeated:
             pass
@@ -120,7 +119,7 @@ def raise_case(
     """
     check_length(note)
     if not learners:
-        raise InputError(_("Choose one or more learners."))
+        raise InputError(gettext_noop("Choose one or more learners."))
     case = Case.of([Raised(tuple(learners), (0.0,) * len(learners), occasion), *findings])
     with locked(ensure_course(course_id)) as course:
         if not settings_of(course).enabled:
@@ -144,7 +143,7 @@ def raise_case(
 def _close_or_reopen(act: Act, status: Status, note: str) -> None:
     if status in CLOSED and any(member.state in (MemberState.WARNED, MemberState.UPHELD) for member in act.members):
         raise InputError(
-            _("A member has the outcome warned or upheld. Change that outcome first, or clear the others.")
+            gettext_noop("A member has the outcome warned or upheld. Change that outcome first, or clear the others.")
         )
     for member in act.members:
         member.referred = False
@@ -162,9 +161,9 @@ def _close_or_reopen(act: Act, status: Status, note: str) -> None:
 
 def _refer(act: Act, members: list[Member], note: str) -> None:
     if act.record.evidence is None or not all(is_present(act.record, member) for member in members):
-        raise InputError(_("The last scan does not support this, so it cannot be referred."))
+        raise InputError(gettext_noop("The last scan does not support this, so it cannot be referred."))
     if not members:
-        raise InputError(_("Every member already has an outcome."))
+        raise InputError(gettext_noop("Every member already has an outcome."))
     line = act.write(Happening.DECIDED, status=Status.REFERRED, note=note)
     for member in members:
         if member.state == MemberState.CLEARED:

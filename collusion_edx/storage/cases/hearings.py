@@ -7,11 +7,10 @@ from datetime import date
 from uuid import UUID, uuid4
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.errors import InputError
+from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import CaseRecord, HistoryRecord, Invitation, Member
 from collusion_edx.review import BEING_HEARD, OUTCOMES, Actor, CaseFile, Happening, MemberState, Status
 
@@ -40,7 +39,9 @@ def invite(
             return [] if act.repeated else None
         members = act.chosen(letters)
         if any(member.state in OUTCOMES for member in members):
-            raise InputError(_("One of them already has an outcome. To hear them again, first choose Back to review."))
+            raise InputError(
+                gettext_noop("One of them already has an outcome. To hear them again, first choose Back to review.")
+            )
         file = _file_about(act, members)
         invitation = Invitation.objects.create(case=act.record, file=pack_file(replace(file, history=())))
         for member in members:
@@ -98,7 +99,7 @@ def reply(token: UUID, text: str) -> None:
         if member.state == MemberState.REPLIED and texts[-1:] == [text]:
             return
         if len(texts) >= MOST_STATEMENTS:
-            raise InputError(_("No more statements can be added here. Please write to the course staff."))
+            raise InputError(gettext_noop("No more statements can be added here. Please write to the course staff."))
         _write(record, Happening.REPLIED, Learner(member.learner, member.username), text)
         Member.objects.filter(pk=member.pk).update(state=MemberState.REPLIED, since=timezone.now())
         CaseRecord.objects.filter(pk=record.pk).update(mark=Mark.CHANGED, revision=record.revision + 1)
@@ -120,7 +121,7 @@ def _file_about(act: Act, members: list[Member]) -> CaseFile:
         if all(_position(file, member) is not None for member in members):
             return file
     if not all(is_present(act.record, member) for member in members):
-        raise InputError(_("The last scan does not support this, so there is no evidence to show them."))
+        raise InputError(gettext_noop("The last scan does not support this, so there is no evidence to show them."))
     return present_file(act.record)
 
 

@@ -11,7 +11,7 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import CaseRecord, Course, HistoryRecord, Member
 from collusion_edx.review import BY_STAFF, Actor, Happening, HistoryLine, Lapse, MemberState, Standing, Status
 
-from ..courses import settings_of
+from ..courses import settings_of, switched_on
 from .formats import unpack_evidence
 from .shapes import CaseView, Mark, MemberView, NotFound
 
@@ -33,8 +33,7 @@ def case_views(course: Course) -> list[CaseView]:
 
 def get_evidence(course_id: str, numbers: Collection[int] | None = None) -> dict[int, Case]:
     """Of the current cases, or of those with these numbers, in their order. Empty while scanning is off."""
-    course = Course.objects.filter(key=course_id).first()
-    if course is None or not settings_of(course).enabled:
+    if (course := switched_on(course_id)) is None:
         return {}
     records = CaseRecord.objects.filter(course=course, rank__isnull=False).order_by("rank", "-number")
     records = records if numbers is None else records.filter(number__in=numbers)

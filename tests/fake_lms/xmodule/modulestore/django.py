@@ -15,7 +15,6 @@ INHERITED = {
 }
 OWN = {
     "problem": {"attempts_before_showanswer_button": 0},
-    "sequential": {"is_time_limited": False, "default_time_limit_minutes": None},
     "itembank": {"max_count": 1},
 }
 
