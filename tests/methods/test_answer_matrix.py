@@ -62,6 +62,24 @@ def test_a_deleted_attempt_is_still_the_first_but_not_final():
     assert cells(course, "final") == {("ann", "q2"): "a"}
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_every_cell_is_what_a_plain_reading_gives(seed):
+    rng = np.random.default_rng(seed)
+    choices = [f"u{n}" for n in range(12)], ["q2", "q3", "q4", "f1", "f2"], ["a", "b", "c", "b!", ""], range(6)
+    rows = [tuple(rng.choice(own).item() for own in choices) for _ in range(rng.choice([15, 150]))]
+    course = attempts(*rows)
+    given, first, final = course.answer.copy(), {}, {}
+    for name, item, text, _ in sorted(rows, key=lambda row: row[3]):
+        if text:
+            first.setdefault((name, item), text.rstrip("!"))
+        if not text.endswith("!"):
+            final[name, item] = text
+    assert cells(course) == first
+    assert cells(course, "final") == {cell: text for cell, text in final.items() if text}
+    assert len(build_matrix(course, Settings()).retries) == sum(bool(row[2]) for row in rows) - len(first)
+    assert np.array_equal(course.answer, given)
+
+
 def test_a_window_never_turns_a_retry_into_a_first_attempt():
     course = attempts(("ann", "q2", "b", 1), ("ann", "q2", "a", 20), ("bob", "q2", "c", 20), ("bob", "q2", "a", 40))
     assert cells(course, since=10, until=30) == cells(course, "final", since=10, until=30) == {("bob", "q2"): "c"}

@@ -92,3 +92,13 @@ def test_closest_pairs_break_ties_by_row_and_skip_unknown_distances():
     assert (
         closest(pairs, distances, 3)[0].tolist() == closest(pairs, distances, 9)[0].tolist() == [[2, 3], [0, 9], [4, 5]]
     )
+
+
+def test_neighbours_that_were_kept_are_those_found_afresh():
+    answers, times = random_course(0, gaps=0.4)
+    used = scan_of(answers, times).survey
+    for seeds, neighbours in (([5, 3], 2), ([3, 9, 5], 2), ([9, 5], 4), ([], 2)):
+        fresh = scan_of(answers, times).survey
+        wanted = np.array(seeds, np.intp), neighbours, 50
+        assert used.around(*wanted).tolist() == fresh.around(*wanted).tolist()
+        assert len(used.around(*wanted)) >= len(seeds) + neighbours * bool(seeds)

@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from scipy.sparse.csgraph import connected_components
 
 from collusion_edx.analysis.answer_matrix import GAP
-from collusion_edx.analysis.distance_bounds import answers_bound, times_bound
+from collusion_edx.analysis.distance_bounds import CountBound, answers_bound, times_bound
 from collusion_edx.analysis.distances import AnswerDistance, TimeDistance
 from collusion_edx.analysis.fixed_rule import CLOSEST_PAIRS, Rule
 from collusion_edx.analysis.matrix_layout import build_matrix
@@ -63,6 +63,20 @@ def test_bounds_pass_a_pair_whose_distance_is_barely_below_the_limit(shape, monk
         distances = measure.block(everyone, everyone)
         for limit in np.nanquantile(distances[distances > 0], [0, 0.001, 0.01, 0.5, 1], method="lower"):
             assert screen(measure, np.nextafter(limit, np.inf)).passing(everyone, everyone)[distances <= limit].all()
+
+
+@pytest.mark.parametrize("gaps", [0, 0.05])
+@pytest.mark.parametrize("limit", [0.05, 0.1, 0.25])
+def test_counts_rule_out_many_pairs_and_none_below_the_limit(gaps, limit):
+    rng = np.random.default_rng(0)
+    # Everyone fails the hardest questions first, so that the counts alone nearly give the distance.
+    answers = (np.arange(40) >= rng.integers(20, 41, (60, 1))).astype(int)
+    answers[rng.random(answers.shape) < gaps] = GAP
+    matrix = build_matrix(attempts_of(answers), Settings())
+    counts = CountBound(matrix, np.arange(60), limit)
+    ruled_out = np.array([[counts.rules_out(slice(a, a + 1), slice(b, b + 1)) for b in range(60)] for a in range(60)])
+    assert (plain_smc(matrix.final[counts.order], 1)[ruled_out] >= limit).all()
+    assert np.triu(ruled_out).any()
 
 
 def test_the_screen_rules_out_nearly_all_pairs_with_a_fraction_of_the_columns():
