@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from django.db.models import Q
@@ -147,18 +147,10 @@ def _carry_out(lease: Lease, progress: Progress | None) -> int:
 
 
 def _analyse(lease: Lease, work: Work, progress: Progress) -> None:
-    from .. import scanning
+    from .. import scanning  # First, since the limit reaches only the libraries that are already loaded.
 
-    with _limited_threads(), seldom_collecting():
+    with threadpool_limits(conf.THREADS), seldom_collecting():
         if work == SCAN:
             scanning.scan(lease, progress)
         else:
             scanning.answer(lease, work, progress)
-
-
-@contextmanager
-def _limited_threads() -> Iterator[None]:
-    import sklearn.cluster  # noqa: F401  The limit reaches only the libraries that are already loaded.
-
-    with threadpool_limits(conf.THREADS):
-        yield
