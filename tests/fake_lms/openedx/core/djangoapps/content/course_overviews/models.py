@@ -7,6 +7,11 @@ class CourseOverview(models.Model):
     display_name = models.TextField(null=True)
     modified = models.DateTimeField(auto_now=True)
 
+    @classmethod
+    def get_from_id(cls, course_id):
+        """openedx-authz calls it."""
+        return cls.objects.get(id=course_id)
+
 
 class StoredCourse(models.Model):
     """Stands in for MongoDB, so that workers see the same courses as the tests."""
