@@ -15,7 +15,7 @@ from .sentences import doubts, group_doubts
 
 
 def public_keys(finding: SharedAnswers, places: Sequence[int]) -> Json:
-    by_exam: list[list[tuple[int, PairInExam]]] = [[] for _exam in finding.exams]
+    by_exam: list[list[tuple[int, PairInExam]]] = [[] for _one in finding.exams]
     for number, link in enumerate(finding.links):
         for part in link.exams:
             by_exam[part.exam].append((number, part))
