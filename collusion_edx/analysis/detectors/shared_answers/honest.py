@@ -55,7 +55,7 @@ class Honest:
         """None where nobody changed an answer."""
         responses, first = self.responses, self.first
         cell = responses.cell(retries.row, retries.column)
-        latest = np.flatnonzero((cell != GAP) & (cell != np.append(cell[1:], GAP)))
+        latest = np.flatnonzero((cell != GAP) & (np.diff(cell, append=GAP) != 0))
         slots = responses.slots(retries.column[latest], retries.code[latest])
         changed = slots != first.slot[cell[latest]]
         if not changed.any():
