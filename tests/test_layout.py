@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
+from symtable import symtable
 
 import grimp
 
@@ -28,6 +29,17 @@ def test_no_import_hides_in_a_string():
         for node in ast.walk(tree)
         if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in hiding
     ]
+    assert found == []
+
+
+def test_no_comprehension_hides_a_name_of_its_module():
+    """Python 3.12.1 then fails in any other comprehension of the function that uses the module's name."""
+    found = []
+    for path, tree in TREES.items():
+        own = symtable(ast.unparse(tree), path.name, "exec").get_symbols()
+        names = {symbol.get_name() for symbol in own if symbol.is_imported() or symbol.is_namespace()}
+        targets = (ast.walk(node.target) for node in ast.walk(tree) if isinstance(node, ast.comprehension))
+        found += [(path.name, one.id) for parts in targets for one in parts if getattr(one, "id", None) in names]
     assert found == []
 
 

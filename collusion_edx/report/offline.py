@@ -69,7 +69,7 @@ def course_report(courses: Sequence[ReportedCourse], notes: Sequence[str] = ()) 
             "courses": [
                 _course(anchors[course.course_id], course, result, () if several else notes) for course, result in shown
             ],
-            "methods_in_words": method_templates(case for _course, result in shown for case in result.verdict.cases),
+            "methods_in_words": method_templates(case for _reported, result in shown for case in result.verdict.cases),
         },
     )
 
