@@ -147,11 +147,10 @@ class _Search:
         width = columns.stop - columns.start
         if cells is None or len(cells) > CROWDED * (rows.stop - rows.start) * width:
             a, b, distances = self._answers.within(lists(), columns, self._max_distance)
-            a, b = a + rows.start, b + columns.start
         else:
-            a, b = cells // width + rows.start, cells % width + columns.start
-            a, b = a[a < b], b[a < b]
-            distances = self._answers.pairs(a, b)
-        close = (distances < self._max_distance) & (a < b)
-        a, b = self._counts.order[a[close]], self._counts.order[b[close]]
+            a, b = np.divmod(cells, width)
+            distances = self._answers.pairs(a + rows.start, b + columns.start)
+        pairs = np.column_stack([a + rows.start, b + columns.start])
+        close = (distances < self._max_distance) & (pairs[:, 0] < pairs[:, 1])
+        a, b = self._counts.order[pairs[close].T]
         return np.column_stack([np.minimum(a, b), np.maximum(a, b)]), distances[close]

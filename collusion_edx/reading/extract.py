@@ -187,7 +187,7 @@ def _chunks(attempts: Attempts) -> list[Ints]:
     """Row numbers by time, and then by username and the item's key, as people would sort those."""
 
     def ranks(keys: list[str]) -> Ints:
-        return np.argsort(sorted(range(len(keys)), key=lambda at: (natural(keys[at]), keys[at])))
+        return np.argsort(sorted(range(len(keys)), key=lambda at: natural(keys[at])))
 
     learners, items = ranks([one.username for one in attempts.learners]), ranks([one.key for one in attempts.items])
     order = np.lexsort((items[attempts.item], learners[attempts.learner], attempts.time))

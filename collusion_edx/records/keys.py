@@ -75,8 +75,13 @@ def course_without_run(block_text: str) -> str | None:
     return found[1] if found else None
 
 
+def row_id(text: str) -> int | None:
+    """None unless it is a number that a database can look up."""
+    return int(text) if len(text) < 19 and text.isascii() and text.isdigit() else None
+
+
 def user_id(key: str) -> int | None:
-    return int(key) if len(key) < 19 and key.isascii() and key.isdigit() else None
+    return row_id(key)
 
 
 def name_key(username: str) -> str:

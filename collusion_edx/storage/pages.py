@@ -12,6 +12,7 @@ from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.methods import METHODS, check_method
 from collusion_edx.analysis.results import CourseResult, Matrices, MethodResult
+from collusion_edx.batching import having
 from collusion_edx.models import Blob, Course, Entry, Job
 
 from . import blobs
@@ -101,10 +102,9 @@ def get_comparison(course_id: str, a: str, b: str) -> JobResult[Comparison]:
 
 def unknown_learners(course_id: str, names: Sequence[str]) -> tuple[str, ...]:
     """Those of the usernames or keys of which the course has no record."""
-    known: set[str] = set()
     entries = Entry.objects.filter(pending__in=(False, True), course=course_id)
-    for column in ("username", "learner"):
-        known.update(entries.filter(**{f"{column}__in": names}).values_list(column, flat=True).distinct())
+    accounts = having(entries.values_list("learner", "username").distinct(), username=names, learner=names)
+    known = {name for account in accounts for name in account}
     if not (known or entries.exists()) and (course := Course.objects.filter(key=course_id).first()):
         # A disposable import has written only the cache.
         known = {name for one in StoredLedger.cached(course).accounts for name in (one.key, one.username)}

@@ -83,11 +83,6 @@ def hides_names(request: HttpRequest) -> bool:
     return bool(request.COOKIES.get(HIDE_NAMES))
 
 
-def row_id(text: str) -> int | None:
-    """From an address. None unless it is a number that a database can look up."""
-    return int(text) if text.isascii() and text.isdecimal() and len(text) < 19 else None
-
-
 def signed_in_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """Signed in, never cached, safe from forgery and in the user's time zone. The view decides who may see it."""
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Learner
+from collusion_edx.batching import having
 from collusion_edx.conf import conf
 from collusion_edx.models import Course, Entry, Job
 from collusion_edx.models.entries import PENDING
@@ -99,8 +100,8 @@ def _global_staff_by_course() -> dict[str, list[Learner]]:
     """Where each has entries. Elsewhere it makes no difference who they are."""
     staff = edxapp.global_staff()
     found = defaultdict(list)
-    for column, values in (("learner", [one.key for one in staff]), ("username", [one.username for one in staff])):
-        entries = Entry.objects.filter(**{f"{column}__in": values})
-        for course_id, key, username in entries.values_list("course", "learner", "username").distinct():
-            found[course_id].append(Learner(key, username))
+    entries = Entry.objects.values_list("course", "learner", "username").distinct()
+    keys, names = [one.key for one in staff], [one.username for one in staff]
+    for course_id, key, username in having(entries, learner=keys, username=names):
+        found[course_id].append(Learner(key, username))
     return found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -36,9 +36,7 @@ MOST_HELP_PER_ERROR = 1.3
 
 
 class Detector:
-    def __init__(
-        self, matrix: AnswerMatrix, settings: Settings, progress: Callable[[float], None] = lambda done: None
-    ) -> None:
+    def __init__(self, matrix: AnswerMatrix, settings: Settings) -> None:
         self.findings: tuple[PassedOn, ...] = ()
         feedback = Feedback(matrix)
         lacking = {
@@ -57,9 +55,7 @@ class Detector:
             return
 
         arrivals = Arrivals(matrix)
-        progress(0.4)
         pairs = ClosePairs(matrix, first_keys, feedback, arrivals, tries)
-        progress(0.8)
         bar = -math.log(settings.false_alarm_rate)
         candidates = [
             one
@@ -82,7 +78,6 @@ class Detector:
             map(Writer(matrix, lessons, arrivals, tries, ability).finding, _connected(passed, len(matrix.learners)))
         )
         self.reach = SecondAccounts(matrix, feedback, tries, pairs, scales, settings.seed).reach(ordinary)
-        progress(1)
 
 
 def _passing(matrix: AnswerMatrix, lessons: Lessons, scales: Scales, candidates: Sequence[Candidate]) -> list[Passed]:
