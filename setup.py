@@ -63,6 +63,7 @@ setup(
             "playwright",
             "pytest>=9",
             "pytest-django",
+            "pytest-xdist",
             "setuptools>=70.1,<81",  # xblocks-contrib needs fs, which imports pkg_resources.
             "tutor>=20",
             "xblocks-contrib>=0.13",
