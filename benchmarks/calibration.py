@@ -1,6 +1,6 @@
 """Check the stated false-alarm rate under rescanning, for all kinds of case together.
 
-    python benchmarks/calibration.py DATA [--courses 100] [--looks 20]
+    python -m benchmarks.calibration DATA [--courses 100] [--looks 20]
 
 Exits 1 where honest courses show a case more often than the stated rate and sampling error allow.
 """
@@ -12,11 +12,11 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import feedback
 import numpy as np
-from cohorts import DATA_HELP, Course, Pool, Rng, credential_pool, sittings
-from in_process import cases
 
+from benchmarks.trials import feedback
+from benchmarks.trials.cohorts import DATA_HELP, Course, Pool, Rng, credential_pool, sittings
+from benchmarks.trials.in_process import cases
 from collusion_edx.analysis.findings import once_in
 
 LEARNERS = 60

@@ -1,6 +1,6 @@
 """How often strangers who share an outside cause get a case, by the size of their group and the cause's errors.
 
-    python benchmarks/causes.py DATA [--courses 20] [--pool psychology]
+    python -m benchmarks.causes DATA [--courses 20] [--pool psychology]
 
 misread: they give the cause's wrong answers, and are on their own elsewhere.
 sheet: they follow a whole sheet with so many errors.
@@ -13,9 +13,10 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from cohorts import DATA_HELP, POOLS, Course, Pool, Rng, sittings
-from habits import follow, sheet_with
-from in_process import cases
+
+from benchmarks.trials.cohorts import DATA_HELP, POOLS, Course, Pool, Rng, sittings
+from benchmarks.trials.habits import follow, sheet_with
+from benchmarks.trials.in_process import cases
 
 SIZES = (2, 3, 4, 6, 10, 30)
 CAUSES = [

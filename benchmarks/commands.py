@@ -1,6 +1,6 @@
 """Times each command, and the Python call, on a table and on one with ten times the learners.
 
-python benchmarks/commands.py SMALL.csv LARGE.csv
+python -m benchmarks.commands SMALL.csv LARGE.csv
 
 Beside each table lies its truth, as write_course.py prints it: SMALL.json and LARGE.json.
 """
@@ -15,8 +15,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import growth, product, python, run
-
+from benchmarks.measure import growth, product, python, run
 from collusion_edx.analysis.methods import METHODS
 
 ALL_PAIRS = {"--method gbt", "--method omega", "--method m4", "compare"}

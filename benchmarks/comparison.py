@@ -1,6 +1,6 @@
 """Compare the methods on credentialing Form 1 and on the trial courses.
 
-    python benchmarks/comparison.py DATA [--method calibrated] [--courses 20] [--update]
+    python -m benchmarks.comparison DATA [--method calibrated] [--courses 20] [--update]
 
 Prints the tables of docs/methods.md. With --update it also writes the measured methods' figures into that page,
 and their rates of naming honest learners into METHODS.
@@ -16,10 +16,10 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from cohorts import DATA_HELP, HONEST, PLANTED, credential_pool
-from measure import product, run
-from score import trial
 
+from benchmarks.measure import product, run
+from benchmarks.trials.cohorts import DATA_HELP, HONEST, PLANTED, credential_pool
+from benchmarks.trials.score import trial
 from collusion_edx.analysis.methods import METHODS, Trust
 
 ROOT = Path(__file__).resolve().parent.parent

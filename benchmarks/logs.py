@@ -1,6 +1,6 @@
 """Holds `collusion-edx scan` on a tracking log against a loop that only calls `json.loads` on each line.
 
-    python benchmarks/logs.py LOG [--truth FILE]
+    python -m benchmarks.logs LOG [--truth FILE]
 
 The limits are meant for a log of about 1 GB. Both sides are whole processes.
 """
@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import Measured, product, python, run, verdict
+from benchmarks.measure import Measured, product, python, run, verdict
 
 BARE_LOOP = """
 import json, sys

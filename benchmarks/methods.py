@@ -1,6 +1,6 @@
 """Each method's time at 150 and at 1,636 learners, and whether Peng's three keep planted groups together.
 
-    python benchmarks/methods.py DATA [--courses 40]
+    python -m benchmarks.methods DATA [--courses 40]
 
 A group is kept if one reported group holds all of its members and at most three outsiders.
 """
@@ -14,11 +14,11 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from cohorts import DATA_HELP, PLANTED, Course, credential_pool
-from measure import best_of, product, python, run, verdict
 from scipy.spatial.distance import pdist
-from score import scan
 
+from benchmarks.measure import best_of, product, python, run, verdict
+from benchmarks.trials.cohorts import DATA_HELP, PLANTED, Course, credential_pool
+from benchmarks.trials.score import scan
 from collusion_edx.analysis.methods import DEFAULT, METHODS
 from collusion_edx.analysis.methods.gbt import BinomialTest
 from collusion_edx.analysis.scan import Scan

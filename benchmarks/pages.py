@@ -1,13 +1,11 @@
 """The weight, the CPU time and the number of queries of each staff page and download, small and very large.
 
-python benchmarks/pages.py [--learners 20000]
+python -m benchmarks.pages [--learners 20000]
 """
 
 import argparse
 import os
-import sys
 import time
-from pathlib import Path
 
 import django
 
@@ -123,7 +121,6 @@ def main():
     learners = parser.parse_args().learners
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    sys.path.insert(0, str(Path(__file__).parent.parent))
     django.setup()
     from django.core.management import call_command
     from django.test import Client

@@ -1,8 +1,8 @@
 """Whom the detector for answers passed on names, and what it adds to a scan.
 
-    python benchmarks/passed_on.py DATA found [SCENARIO ...] [--courses 40] [--seed 0]
-    python benchmarks/passed_on.py DATA rescans [--courses 40] [--rate 0.01]
-    python benchmarks/passed_on.py DATA speed [--learners 20000]
+    python -m benchmarks.passed_on DATA found [SCENARIO ...] [--courses 40] [--seed 0]
+    python -m benchmarks.passed_on DATA rescans [--courses 40] [--rate 0.01]
+    python -m benchmarks.passed_on DATA speed [--learners 20000]
 
 rescans: honest courses, each scanned at 15 moments. A name at any of them counts.
 speed: exits 1 where the detector adds more than a third to the rest of the analysis, without figures or distances.
@@ -16,21 +16,20 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import feedback
 import numpy as np
-import passed_on_courses
-from cohorts import DATA_HELP, Course, Pool, Rng, credential_pool, enlarged, sittings
-from in_process import attempts_of
-from measure import verdict
 
+from benchmarks.measure import verdict
+from benchmarks.trials import feedback, more_feedback
+from benchmarks.trials.cohorts import DATA_HELP, Course, Pool, Rng, credential_pool, enlarged, sittings
+from benchmarks.trials.in_process import attempts_of
 from collusion_edx.analysis.detectors.passed_on.detector import Detector
 from collusion_edx.analysis.inputs import Attempts
 from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 
-HONEST = feedback.HONEST | passed_on_courses.HONEST
-SCENARIOS = HONEST | feedback.PLANTED | passed_on_courses.PLANTED
+HONEST = feedback.HONEST | more_feedback.HONEST
+SCENARIOS = HONEST | feedback.PLANTED | more_feedback.PLANTED
 LOOKS = np.linspace(0.3, 1, 15)  # Shares of the course's answers.
 
 

@@ -1,9 +1,9 @@
 """Shared patterns and the advice on questions, on real exams.
 
-python benchmarks/patterns.py DATA trials    what patterns alone find in the trial courses of score.py
-python benchmarks/patterns.py DATA form1     whom cases and patterns name on credentialing Form 1
-python benchmarks/patterns.py DATA advice    wrong keys and easier later sittings, planted and not
-python benchmarks/patterns.py DATA speed     their CPU time, against that of laying out the answer matrix
+python -m benchmarks.patterns DATA trials    what patterns alone find in the trial courses of score.py
+python -m benchmarks.patterns DATA form1     whom cases and patterns name on credentialing Form 1
+python -m benchmarks.patterns DATA advice    wrong keys and easier later sittings, planted and not
+python -m benchmarks.patterns DATA speed     their CPU time, against that of laying out the answer matrix
 """
 
 from __future__ import annotations
@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cohorts import BLANK, DATA_HELP, POOLS, WEEK, Course, credential_pool, enlarged, sittings
-from habits import HONEST, follow, sheet_with
-from in_process import attempts_of
-from score import ONE_SHEET, PLAIN, SCENARIOS, Tally
-from write_large import large
 
+from benchmarks.trials.cohorts import BLANK, DATA_HELP, POOLS, WEEK, Course, credential_pool, enlarged, sittings
+from benchmarks.trials.habits import HONEST, ONE_SHEET, follow, sheet_with
+from benchmarks.trials.in_process import attempts_of
+from benchmarks.trials.score import PLAIN, SCENARIOS, Tally
+from benchmarks.trials.write_large import large
 from collusion_edx.analysis.detectors.patterns.detector import find_patterns
 from collusion_edx.analysis.graded_firsts import GradedFirsts
 from collusion_edx.analysis.matrix_layout import build_matrix
@@ -41,7 +41,7 @@ def one_exam(answers: np.ndarray, key: np.ndarray, seconds: np.ndarray) -> Cours
 def trials(data: Path) -> None:
     for name, load in POOLS.items():
         pool = load(data)
-        for scenario in (*sorted(ONE_SHEET), *HONEST, *sorted(PLAIN)):
+        for scenario in ("ring", *ONE_SHEET, *HONEST, *sorted(PLAIN)):
             tally = Tally()
             for seed in range(COURSES):
                 course = SCENARIOS[scenario](pool, np.random.default_rng([seed, *scenario.encode()]))

@@ -1,6 +1,6 @@
 """The cost of live recording to a learner's request, against one bare ORM insert.
 
-    python benchmarks/recording.py
+    python -m benchmarks.recording
 
 It starts a private MySQL, so mysqld must be on the PATH.
 """
@@ -9,10 +9,9 @@ import os
 import statistics
 import sys
 import time
-from pathlib import Path
 from uuid import uuid4
 
-from measure import verdict
+from benchmarks.measure import verdict
 
 LEARNERS, QUESTIONS = 100, 30
 
@@ -47,7 +46,6 @@ def measure():
 
 def main():
     os.environ["TEST_DATABASE"] = "mysql"
-    sys.path.insert(0, str(Path(__file__).parent.parent))
     from tests.services import migrated_mysql
 
     with migrated_mysql():

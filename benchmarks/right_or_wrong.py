@@ -1,6 +1,6 @@
 """Scans the real exams as scores of 0 and 1: whole, and as classes in which one row is an exact copy of another.
 
-python benchmarks/right_or_wrong.py DATA
+python -m benchmarks.right_or_wrong DATA
 """
 
 from __future__ import annotations
@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cohorts import DATA_HELP
 
 import collusion_edx
+from benchmarks.trials.cohorts import DATA_HELP
 
 COURSES, LEARNERS = 40, 150
 

@@ -1,13 +1,11 @@
 """Run the calibrated verdict on many simulated courses of each shape that the tests try a few of.
 
-python benchmarks/shapes.py [--courses 100]
+python -m benchmarks.shapes [--courses 100]
 """
 
 from __future__ import annotations
 
 import argparse
-import sys
-from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +14,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--courses", type=int, default=100, help="of each shape")
     courses = parser.parse_args().courses
-    sys.path.insert(0, str(Path(__file__).parent.parent))
     from tests.shared_answers.courses import SHAPES, middling, named, plant, verdict
 
     for shape, build in SHAPES.items():

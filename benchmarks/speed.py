@@ -1,6 +1,6 @@
 """Writes the inputs of docs/performance.md, and prints all its figures against their limits.
 
-    python benchmarks/speed.py DATA FOLDER [PART ...] [--repeats 3]
+    python -m benchmarks.speed DATA FOLDER [PART ...] [--repeats 3]
 
 The inputs take 4 GB in FOLDER, and are written only where they are missing. A scan is the whole process of
 `collusion-edx scan --json`. The parts `storage`, `upkeep`, `pages` and `recording` need what `make test-mysql` does.
@@ -16,19 +16,18 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from measure import Measured, product, python, run, verdict
+from benchmarks.measure import Measured, product, python, run, verdict
 
-HERE = Path(__file__).parent
 # The writer, the kind of course and its size.
 INPUTS = {
-    "2k.csv": "write_course.py together --learners 2000 --items 150",
-    "20k.csv": "write_course.py together --learners 20000 --items 150",
-    "100k.csv": "write_course.py together --learners 100000 --items 150",
-    "together.csv": "write_course.py together --learners 20000",
-    "mooc.csv": "write_large.py mooc --learners 20000",
-    "bank.csv": "write_large.py bank --learners 10000",
-    "weekly.csv": "write_large.py weekly --learners 5000",
-    "1gb.log": "write_course.py together --learners 1500",
+    "2k.csv": "write_course together --learners 2000 --items 150",
+    "20k.csv": "write_course together --learners 20000 --items 150",
+    "100k.csv": "write_course together --learners 100000 --items 150",
+    "together.csv": "write_course together --learners 20000",
+    "mooc.csv": "write_large mooc --learners 20000",
+    "bank.csv": "write_large bank --learners 10000",
+    "weekly.csv": "write_large weekly --learners 5000",
+    "1gb.log": "write_course together --learners 1500",
 }
 SHAPES = {"mooc.csv": 1.5, "bank.csv": 1, "weekly.csv": 1}  # Limits against `together`, which has as many answers.
 BASELINE = """
@@ -53,7 +52,9 @@ class Bench:
         path = self.folder / name
         if not path.with_suffix(".json").exists():
             writer, kind, *size = INPUTS[name].split()
-            truth = run([sys.executable, str(HERE / writer), str(self.data), kind, str(path), *size]).stdout
+            truth = run(
+                [sys.executable, "-m", f"benchmarks.trials.{writer}", str(self.data), kind, str(path), *size]
+            ).stdout
             path.with_suffix(".json").write_text(truth, encoding="utf-8")
         return path
 
@@ -61,7 +62,7 @@ class Bench:
         return min((run(command) for _ in range(self.repeats)), key=lambda one: one.seconds)
 
     def script(self, name: str, *arguments: str | Path) -> bool:
-        return not subprocess.run([sys.executable, HERE / name, *arguments], check=False).returncode
+        return not subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=False).returncode
 
 
 @cache
@@ -104,7 +105,7 @@ def large(bench: Bench) -> bool:
 
 def log(bench: Bench) -> bool:
     path = bench.input("1gb.log")
-    return bench.script("logs.py", path, "--truth", path.with_suffix(".json"), f"--repeats={bench.repeats}")
+    return bench.script("logs", path, "--truth", path.with_suffix(".json"), f"--repeats={bench.repeats}")
 
 
 PARTS = {
@@ -112,19 +113,19 @@ PARTS = {
     "shapes": shapes,
     "large": large,
     "log": log,
-    "commands": lambda bench: bench.script("commands.py", bench.input("2k.csv"), bench.input("20k.csv")),
+    "commands": lambda bench: bench.script("commands", bench.input("2k.csv"), bench.input("20k.csv")),
     "storage": lambda bench: bench.script(
-        "storage.py", "--log", bench.input("1gb.log"), "--table", bench.input("20k.csv")
+        "storage", "--log", bench.input("1gb.log"), "--table", bench.input("20k.csv")
     ),
-    "upkeep": lambda bench: bench.script("upkeep.py"),
-    "recording": lambda bench: bench.script("recording.py"),
-    "pages": lambda bench: bench.script("pages.py"),
+    "upkeep": lambda bench: bench.script("upkeep"),
+    "recording": lambda bench: bench.script("recording"),
+    "pages": lambda bench: bench.script("pages"),
 }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder that cohorts.py describes")
+    parser.add_argument("data", type=Path, help="the folder that trials/cohorts.py describes")
     parser.add_argument("folder", type=Path, help="for the inputs")
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--repeats", type=int, default=3, help="the fastest of this many runs counts")

@@ -1,6 +1,6 @@
 """Importing into MySQL and rescanning from it, on a private server that this starts.
 
-    python benchmarks/storage.py [--log 1GB.log] [--table 20000.csv]
+    python -m benchmarks.storage [--log 1GB.log] [--table 20000.csv]
 
 The log's import, reading included, is held against `bulk_create` of the same rows, already built.
 The table is stored but for 2% of its rows. Each 1% is then recorded as live events and rescanned: once by
@@ -20,9 +20,7 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from measure import best_of, product, run, verdict
-
-ROOT = Path(__file__).parent.parent
+from benchmarks.measure import best_of, product, run, verdict
 
 
 def import_log(log: Path) -> bool:
@@ -116,7 +114,6 @@ def main() -> int:
 
     plugin_settings = {"THREADS": os.cpu_count(), "RETENTION_DAYS": None}
     os.environ.update(TEST_DATABASE="mysql", TEST_PLUGIN_SETTINGS=repr(plugin_settings))
-    sys.path.insert(0, str(ROOT))
     from tests import services
 
     os.environ.update(services.python_env())

@@ -1,6 +1,6 @@
 """Times an operator's work on MySQL, for a course and for one ten times as large.
 
-python benchmarks/upkeep.py [--learners 200]
+python -m benchmarks.upkeep [--learners 200]
 """
 
 from __future__ import annotations
@@ -10,16 +10,13 @@ import gzip
 import json
 import os
 import sqlite3
-import sys
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 
-from measure import best_of, growth
+from benchmarks.measure import best_of, growth
 
-ROOT = Path(__file__).parent.parent
 EXAMS, QUESTIONS = 5, 30
 
 
@@ -102,7 +99,6 @@ def main() -> int:
     parser.add_argument("--learners", type=int, default=200)
     learners = parser.parse_args().learners
     os.environ["TEST_DATABASE"] = "mysql"
-    sys.path.insert(0, str(ROOT))
     from tests import services
 
     with services.migrated_mysql():

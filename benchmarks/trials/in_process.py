@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-from cohorts import BLANK, RETRY_DELAY, TERM_START, Course
 
+from benchmarks.trials.cohorts import BLANK, RETRY_DELAY, TERM_START, Course
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.inputs import NO_VARIANT, Attempts, Exam, Item, Learner, Moments
 from collusion_edx.analysis.scan import Scan

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from cohorts import BLANK, WEEK, Course, Pool, Rng, Scenario, beside, deadline, easy, sittings
-from feedback import (
+
+from benchmarks.trials.cohorts import BLANK, WEEK, Course, Pool, Rng, Scenario, beside, deadline, easy, sittings
+from benchmarks.trials.feedback import (
     FeedbackCourse,
     click_through,
     ends,

@@ -1,7 +1,7 @@
 """Write one trial course as an answer table (.csv) or as a Tutor tracking log (.log), and print its truth.
 
-    python benchmarks/write_course.py DATA together course.log
-    python benchmarks/write_course.py DATA together big.csv --learners 20000 --items 150
+    python -m benchmarks.trials.write_course DATA together course.log
+    python -m benchmarks.trials.write_course DATA together big.csv --learners 20000 --items 150
 
 The log has the lines that the LMS writes for each click, grade events, videos and page requests.
 With --learners the course is a `together` course of that size, with one planted pair per 100 learners.
@@ -17,8 +17,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from cohorts import DATA_HELP, credential_pool, enlarged, plant, sittings
-from score import SCENARIOS
+
+from benchmarks.trials.cohorts import DATA_HELP, credential_pool, enlarged, plant, sittings
+from benchmarks.trials.score import SCENARIOS
 
 RUN = "TrialX+STAT101+2026"
 COURSE = f"course-v1:{RUN}"

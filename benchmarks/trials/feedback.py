@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from cohorts import (
+
+from benchmarks.trials.cohorts import (
     BLANK,
     RETRY_DELAY,
     TERM_START,

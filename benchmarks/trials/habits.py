@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from cohorts import BLANK, Course, Pool, Rng, Scenario, beside, plant, sittings, with_retries
+
+from benchmarks.trials.cohorts import BLANK, Course, Pool, Rng, Scenario, beside, plant, sittings, with_retries
 
 
 @dataclass

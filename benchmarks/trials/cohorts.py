@@ -25,7 +25,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-DATA_HELP = "the folder with the real exams; see cohorts.py"
+DATA_HELP = "the folder with the real exams; see benchmarks/trials/cohorts.py"
 TERM_START = pd.Timestamp("2026-03-02T14:00:00Z")
 WEEK = 7 * 86400
 BLANK = -1
@@ -39,6 +39,7 @@ class Pool:
     answers: np.ndarray
     key: np.ndarray
     seconds: np.ndarray
+    folder: Path | None = None  # Holds the real texts too.
 
 
 @dataclass
@@ -97,14 +98,14 @@ def credential_pool(folder: Path) -> Pool:
     data = pd.read_csv(folder / "credential-form1.csv.gz").query("flagged == 0")
     key = pd.read_csv(folder / "credential-form1-key.csv")["key"].to_numpy() - 1
     answers = data.filter(like="answer").fillna(0).to_numpy(int) - 1
-    return Pool(answers, key, data.filter(like="seconds").to_numpy(float).clip(2))
+    return Pool(answers, key, data.filter(like="seconds").to_numpy(float).clip(2), folder)
 
 
 def psychology_pool(folder: Path) -> Pool:
     """A university exam. It has no response times, so the pace is borrowed."""
     answers = pd.read_csv(folder / "psych101.csv.gz").filter(like="answer").fillna(0).to_numpy(int) - 1
     key = pd.read_csv(folder / "psych101-key.csv")["key"].to_numpy() - 1
-    return Pool(answers, key, credential_pool(folder).seconds[: len(answers), : len(key)])
+    return Pool(answers, key, credential_pool(folder).seconds[: len(answers), : len(key)], folder)
 
 
 POOLS = {"credential": credential_pool, "psychology": psychology_pool}

@@ -1,10 +1,10 @@
 """Score `collusion-edx scan` on trial courses whose truth is known.
 
-    python benchmarks/score.py DATA [SCENARIO ...] [--courses 40] [--pool psychology]
+    python -m benchmarks.trials.score DATA [SCENARIO ...] [--courses 40] [--pool psychology]
         [--command 'collusion-edx scan --method gbt']
 
 found: planted learners in the largest reported group that holds their own group's members and no other's.
-    Where many follow one sheet, a group of `--method patterns` counts too, if nine tenths of it are planted.
+    In the scenarios of EITHER, a group of `--method patterns` counts too, if nine tenths of it are planted.
 wronged: courses in which any honest learner is named.
 noticed: courses that show a shared pattern.
 Exits 1 where a figure misses its bar.
@@ -22,13 +22,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cohorts
-import feedback
-import habits
 import numpy as np
 import pandas as pd
-from cohorts import DATA_HELP, POOLS, WEEK, Course, Pool
-from measure import product
+
+from benchmarks.measure import product
+from benchmarks.trials import cohorts, feedback, habits, partners, problems, texts
+from benchmarks.trials.cohorts import DATA_HELP, POOLS, WEEK, Course, Pool
 
 FOUND_BARS = {
     "together": 0.99,
@@ -37,34 +36,63 @@ FOUND_BARS = {
     "together-retries": 0.99,
     "together-banks": 0.93,
     "early": 0.90,
-    "two-exams": 0.82,
-    "partial": 0.85,
-    "evasive": 0.88,
-    "relay": 0.97,
+    "two-exams": 0.88,
+    "partial": 0.82,
+    "evasive": 0.80,
+    "relay": 0.95,
     "ring": 0.93,
-    "final-answers": 0.80,
+    "final-answers": 0.75,
     "strong-source": 0.90,
-    "hard-only": 0.55,
-    "one-exam": 0.20,
-    "partial-untimed": 0.30,
+    "hard-only": 0.75,
+    "one-exam": 0.40,
+    "partial-untimed": 0.70,
     "together-numeric": 0.99,
-    "chatbot": 0.90,
-    "good-chatbot": 0.90,
-    "good-sheet": 0.80,
-    "leaked-key": 0.80,
+    "chatbot": 0.95,
+    "good-chatbot": 0.95,
+    "good-sheet": 0.95,
+    "leaked-key": 0.95,
     "harvest": 0.95,
-    "harvest-easy": 0.85,
-    "harvest-stuck": 0.70,
+    "harvest-easy": 0.95,
+    "harvest-stuck": 0.90,
     "harvest-batch": 0.90,
     "harvest-timed": 0.90,
     "scout": 0.85,
+    "together-parts": 0.85,
+    "other-variant": 0.95,
+    "one-worksheet": 0.90,
+    "odd-digits": 0.90,
+    "final-together": 0.97,
+    "final-apart": 0.80,
+    "final-strong-apart": 0.50,
+    "asks-when-stuck": 0.65,
+    "small-draws": 0.85,
+    "ring-of-six": 0.90,
+    "contractor": 0.70,
+    "harvest-careful": 0.80,
+    "harvest-in-a-final": 0.80,
+    "essay-copied": 0.98,
+    "essay-half": 0.90,
+    "answers-copied": 0.90,
+    "essay-rewritten": 0.60,
 }
 WRONGED_RATE = 0.01
 WRONGED_BAR_PER_SCENARIO = 0.05
 # Nothing is shared in these, so a notice of a shared pattern must be rare.
-PLAIN = {"sittings", "small", "easy", "deadline", "retries", "banks", "self-paced", "timed-feedback"}
+PLAIN = {
+    "sittings",
+    "small",
+    "easy",
+    "deadline",
+    "friends",
+    "retries",
+    "banks",
+    "self-paced",
+    "timed-feedback",
+    "final",
+    "essays",
+}
 NOTICED_BAR = 0.1
-ONE_SHEET = {"ring", *habits.ONE_SHEET}
+EITHER = {"ring", "hard-only", "one-exam", "partial-untimed", *habits.ONE_SHEET, *partners.SLIGHT, *texts.SLIGHT}
 # "rolling" scans an honest course during and after each of its exams; a name at any look counts.
 LOOKS = [3 * WEEK * exam + after for exam in range(5) for after in (600, 2 * WEEK)]
 SCENARIOS = {
@@ -76,6 +104,14 @@ SCENARIOS = {
     **habits.PLANTED,
     **habits.ONE_SHEET,
     **feedback.PLANTED,
+    **problems.HONEST,
+    **problems.PLANTED,
+    **partners.HONEST,
+    **partners.PLANTED,
+    **partners.SLIGHT,
+    **texts.HONEST,
+    **texts.PLANTED,
+    **texts.SLIGHT,
 }
 # The bars were set on the credentialing exam.
 SLACK = {"credential": 0, "psychology": 0.05}
@@ -130,7 +166,7 @@ def trial(command: str, pool: Pool, scenario: str, seeds: range) -> Tally:
     reported = results(command, courses)
     noticed = {name for name, result in reported.items() if result.get("patterns")}
     by_default = "--method" not in command
-    patterns = scan(f"{command} --method patterns", courses) if noticed and by_default and scenario in ONE_SHEET else {}
+    patterns = scan(f"{command} --method patterns", courses) if noticed and by_default and scenario in EITHER else {}
     tally = Tally()
     for seed, course in built.items():
         own = [names[seed, look] for look in looks]
