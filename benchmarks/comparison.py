@@ -1,16 +1,14 @@
 """Compare the methods on credentialing Form 1 and on the trial courses.
 
-    python -m benchmarks.comparison DATA [--method calibrated] [--courses 20] [--update]
+    python -m benchmarks.comparison DATA [--method calibrated] [--courses 20]
 
-Prints the tables of docs/methods.md. With --update it also writes the measured methods' figures into that page,
-and their rates of naming honest learners into METHODS.
+Prints the tables of docs/method/published.md, and each method's line of trust for METHODS.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
-import re
 import shlex
 import tempfile
 from pathlib import Path
@@ -22,13 +20,10 @@ from benchmarks.trials.cohorts import DATA_HELP, HONEST, PLANTED, credential_poo
 from benchmarks.trials.score import trial
 from collusion_edx.analysis.methods import METHODS, Trust
 
-ROOT = Path(__file__).resolve().parent.parent
-PAGE, REGISTRY = ROOT / "docs/methods.md", ROOT / "collusion_edx/analysis/methods/__init__.py"
 CENTRES = [(2305,), (2305, 37), (2305, 37, 1), ()]
 SCENARIOS = [*HONEST, "rolling", *PLANTED]
-VARIANTS = {"spectral": "--clusters={most}", "gbt": "--gbt-on-options", "ddclone": "--ddclone-decay=2"}
+VARIANTS = {"spectral": "--clusters=N", "gbt": "--gbt-on-options", "ddclone": "--ddclone-decay=2"}
 MOST = 0.8  # Clusters for each examinee, so that nearly everyone is alone, as with Peng's numbers.
-RATIOS = {"Power": "power", "Type I": "type_one_error", "Precision": "precision", "Recall": "recall", "F1": "f1"}
 
 Table = dict[str, dict[str, str]]  # By the text of a row's first cell, then by column.
 
@@ -43,28 +38,28 @@ def compare(data: Path, examinees: pd.DataFrame, *options: str) -> dict[str, dic
         return {scored["method"]: scored for scored in json.loads(run(command).stdout)["methods"]}
 
 
-def form_tables(data: Path, methods: list[str]) -> dict[str, Table]:
+def form_table(data: Path, methods: list[str]) -> Table:
     form = pd.read_csv(data / "credential-form1.csv.gz", dtype=str)
-    tables = {}
+    table: Table = {}
     for centres in CENTRES:
         examinees = form[form["centre"].astype(int).isin(centres)] if centres else form
         scores = compare(data, examinees)
         rows = {name: scores.get(name) for name in methods}
         for name in filter(VARIANTS.get, methods):
-            option = VARIANTS[name].format(most=round(MOST * len(examinees)))
             if centres or name != "spectral":  # Only the neighbourhoods of a large class are clustered.
-                rows[f"{name} {option}"] = compare(data, examinees, option).get(name)
+                option = VARIANTS[name].replace("=N", f"={round(MOST * len(examinees))}")
+                rows[f"{name} {VARIANTS[name]}"] = compare(data, examinees, option).get(name)
         title = f"Centre {' + '.join(map(str, centres))}" if centres else "Whole form"
-        tables[title] = {f"`{name}`": form_row(scored) for name, scored in rows.items()}
-    return tables
+        for name, scored in rows.items():
+            table.setdefault(f"`{name}`", {})[title] = form_cell(scored)
+    return table
 
 
-def form_row(scored: dict | None) -> dict[str, str]:
+def form_cell(scored: dict | None) -> str:
     if scored is None:
-        return {"Named": "refused"} | dict.fromkeys(["Largest", *RATIOS], "-")
-    caveat = "" if scored["facts"].get("converged", True) else " (not converged)"
-    ratios = {head: "-" if scored[key] is None else f"{scored[key]:.3f}" for head, key in RATIOS.items()}
-    return {"Named": f"{scored['named']}{caveat}", "Largest": str(scored["largest"])} | ratios
+        return "refused"
+    caveat = "" if scored["facts"].get("converged", True) else ", not converged"
+    return f"{scored['power']:.3f}, {scored['type_one_error']:.3f} ({scored['named']}{caveat})"
 
 
 def trial_tables(data: Path, methods: list[str], courses: int) -> tuple[dict[str, Table], dict[str, Trust]]:
@@ -87,19 +82,12 @@ def trial_tables(data: Path, methods: list[str], courses: int) -> tuple[dict[str
 
 def markdown(title: str, table: Table) -> str:
     head = list(next(iter(table.values())))
-    rows = [[title, *head], ["---"] * (len(head) + 1), *([name, *map(row.get, head)] for name, row in table.items())]
+    rows = [
+        [title, *head],
+        ["---"] * (len(head) + 1),
+        *([name, *(row.get(one, "-") for one in head)] for name, row in table.items()),
+    ]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
-
-
-def update_page(title: str, measured: Table) -> None:
-    """Finds the table by its first cell, and keeps the cells that were not measured."""
-    text = PAGE.read_text(encoding="utf-8")
-    (old,) = re.findall(rf"^\| {re.escape(title)} \|.*\n(?:\|.*\n)*", text, re.MULTILINE)
-    head, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in old.splitlines())
-    table = {name: dict(zip(head[1:], cells, strict=True)) for name, *cells in rows}
-    for name, row in measured.items():
-        table.setdefault(name, {}).update(row)
-    PAGE.write_text(text.replace(old, markdown(title, table)), encoding="utf-8")
 
 
 def main() -> None:
@@ -107,21 +95,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help=DATA_HELP)
     parser.add_argument("--method", action="append", choices=METHODS, help="only this one; repeatable")
     parser.add_argument("--courses", type=int, default=20, help="of each kind")
-    parser.add_argument("--update", action="store_true")
     args = parser.parse_args()
     methods = args.method or list(METHODS)
 
-    tables = form_tables(args.data, methods)
-    trials, trusts = trial_tables(args.data, methods, args.courses)
-    for title, table in (tables | trials).items():
+    print(markdown("Method", form_table(args.data, methods)))
+    tables, trusts = trial_tables(args.data, methods, args.courses)
+    for title, table in tables.items():
         print(markdown(title, table))
-        if args.update:
-            update_page(title, table)
-    if args.update:
-        code = REGISTRY.read_text(encoding="utf-8")
-        for name, trust in trusts.items():
-            code = re.sub(rf'"{name}": Trust\(.*\)', f'"{name}": {trust!r}', code)
-        REGISTRY.write_text(code, encoding="utf-8")
+    print(trusts)
 
 
 if __name__ == "__main__":

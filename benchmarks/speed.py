@@ -1,4 +1,4 @@
-"""Writes the inputs of docs/performance.md, and prints all its figures against their limits.
+"""Writes the inputs of docs/reference/performance.md, and prints all its figures against their limits.
 
     python -m benchmarks.speed DATA FOLDER [PART ...] [--repeats 3]
 
