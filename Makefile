@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One process for each core. A file stays in one process, which builds its courses once.
+PYTEST := $(BIN)/pytest --numprocesses=auto --dist=loadfile
 
 .PHONY: demo test test-mysql lint translations
 
@@ -8,11 +10,11 @@ demo: .venv/base.installed
 
 # On SQLite. The browser tests need chromium on the PATH.
 test: .venv/test.installed
-	$(BIN)/pytest
+	$(PYTEST)
 
 # The database tests again on MySQL, and those with Redis and real workers. Needs mysqld and redis-server on the PATH.
 test-mysql: .venv/test.installed .venv/mysql.installed
-	TEST_DATABASE=mysql $(BIN)/pytest
+	TEST_DATABASE=mysql $(PYTEST)
 
 lint: .venv/test.installed .venv/lint.installed
 	$(BIN)/ruff check

@@ -37,7 +37,8 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
+    leads = not hasattr(session.config, "workerinput")
+    if leads and session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
         reporter.write_line("\nTests were skipped, which --no-skips forbids.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
@@ -50,8 +51,8 @@ def mysql_server():
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(request, django_db_modify_db_settings_parallel_suffix):
-    """pytest-django runs this before it creates the database."""
+def django_db_modify_db_settings(request):
+    """pytest-django runs this before it creates the database. Its name needs no suffix, as each folder has one."""
     if ON_MYSQL:
         request.getfixturevalue("mysql_server")
 

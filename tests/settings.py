@@ -24,11 +24,12 @@ FAKE_LMS = Path(__file__).parent / "fake_lms"
 if str(FAKE_LMS) not in sys.path:
     sys.path.insert(0, str(FAKE_LMS))
 
-# Each run has its own databases and sockets. Workers and other child processes inherit the folder.
-if "COLLUSION_TEST_FOLDER" not in os.environ:
-    os.environ["COLLUSION_TEST_FOLDER"] = tempfile.mkdtemp(prefix="collusion-edx-tests-")
-    atexit.register(shutil.rmtree, os.environ["COLLUSION_TEST_FOLDER"], ignore_errors=True)
-FOLDER = Path(os.environ["COLLUSION_TEST_FOLDER"])
+# Each process that runs tests has its own databases and sockets. Its children inherit the folder.
+variable = "COLLUSION_TEST_FOLDER" + os.environ.get("PYTEST_XDIST_WORKER", "")
+if variable not in os.environ:
+    os.environ[variable] = tempfile.mkdtemp(prefix="collusion-edx-tests-")
+    atexit.register(shutil.rmtree, os.environ[variable], ignore_errors=True)
+FOLDER = Path(os.environ[variable])
 ON_MYSQL = os.environ.get("TEST_DATABASE") == "mysql"
 
 if ON_MYSQL:
