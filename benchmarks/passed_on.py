@@ -22,9 +22,9 @@ from benchmarks.measure import verdict
 from benchmarks.trials import feedback, more_feedback
 from benchmarks.trials.cohorts import DATA_HELP, Course, Pool, Rng, credential_pool, enlarged, sittings
 from benchmarks.trials.in_process import attempts_of
+from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.detectors.passed_on.detector import Detector
 from collusion_edx.analysis.inputs import Attempts
-from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 

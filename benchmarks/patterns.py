@@ -21,9 +21,9 @@ from benchmarks.trials.habits import HONEST, ONE_SHEET, follow, sheet_with
 from benchmarks.trials.in_process import attempts_of
 from benchmarks.trials.score import PLAIN, SCENARIOS, Tally
 from benchmarks.trials.write_large import large
+from collusion_edx.analysis.course.graded import GradedFirsts
+from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.detectors.patterns.detector import find_patterns
-from collusion_edx.analysis.graded_firsts import GradedFirsts
-from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.questions.results import EasierLater, WrongKey
 from collusion_edx.analysis.questions.review import review_questions
 from collusion_edx.analysis.scan import Scan

@@ -69,7 +69,7 @@ def record_one_percent(table: Path, which: int) -> None:
 
 
 def analysis_alone(table: Path) -> float:
-    from collusion_edx.analysis.garbage import seldom_collecting
+    from collusion_edx.analysis.resources import seldom_collecting
     from collusion_edx.analysis.scan import Scan
     from collusion_edx.analysis.settings import Settings
     from collusion_edx.reading.files import read_files

@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from collusion_edx.analysis.garbage import NEW_OBJECTS, seldom_collecting
+from collusion_edx.analysis.resources import NEW_OBJECTS, seldom_collecting
 
 
 def test_the_hosts_own_threshold_comes_back_also_after_an_error():

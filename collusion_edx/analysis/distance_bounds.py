@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .answer_matrix import GAP, AnswerMatrix
 from .arrays import Bools, Floats, Ints
+from .course.matrix import GAP, AnswerMatrix
 from .distances import AnswerDistance, Rows, TimeDistance, spread
 
 SAMPLE = 256

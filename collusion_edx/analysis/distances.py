@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from .answer_matrix import GAP
 from .arrays import Floats, Ints
-from .blocks import BLOCK
+from .course.matrix import GAP
 from .match_counts import AnswerLists, Givers
+from .resources import BLOCK
 
 Rows = slice | Ints
 

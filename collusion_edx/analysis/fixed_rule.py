@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .answer_matrix import AnswerMatrix
 from .arrays import Bools, Floats, Ints
-from .blocks import Stripes, blocks
-from .components import Components, groups_of
+from .course.matrix import AnswerMatrix
 from .distance_bounds import CountBound, answers_bound, times_bound
 from .distances import AnswerDistance, TimeDistance, closest
+from .groups import Components, groups_of
 from .match_counts import AnswerLists
+from .resources import BlockRows, blocks
 from .settings import Settings
 
 CLOSEST_PAIRS = 250
@@ -58,7 +58,7 @@ class Rule:
         sat = matrix.sat(matrix.finals)
         self._eligible = np.flatnonzero(2 * sat.sum(1) > sat.any(0).sum())
         self._search = _Search(matrix, self._eligible, settings)
-        self._stripes = Stripes(self._search.stripe, len(self._eligible))
+        self._stripes = BlockRows(self._search.stripe, len(self._eligible))
 
     def matched(self, progress: Callable[[float], None]) -> Matched:
         """Ends the work. `progress` is told the share done."""

@@ -38,6 +38,14 @@ class Item(Struct, frozen=True):
     exam: int
 
 
+def table_item(key: str, exam: Exam) -> str:
+    """An item as a table's `item` column names it.
+
+    Each exam of a table may have its own "q1", so its key begins with the exam's. The LMS's keys stay whole.
+    """
+    return key.replace("%23", "#").removeprefix(f"{exam.key}/")
+
+
 class ProblemSettings(Struct, frozen=True, kw_only=True):
     """What the published course says about a problem. The texts are the platform's own values."""
 

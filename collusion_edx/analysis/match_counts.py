@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from .answer_matrix import GAP
 from .arrays import Ints
+from .course.matrix import GAP
 
 Words = NDArray[np.uint64]
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .answer_matrix import AnswerMatrix
 from .arrays import Ints
+from .course.matrix import AnswerMatrix
 from .fixed_rule import Matched
 from .inputs import Attempts
 from .plot_data import SHOWN, Names, dendrogram, heatmap, pair_plot

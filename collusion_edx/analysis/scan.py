@@ -11,6 +11,8 @@ from collusion_edx.errors import InputError, gettext_noop
 
 from .arrays import Ints
 from .cases import Case, Verdict, cases_of
+from .course.graded import GradedFirsts
+from .course.layout import build_matrix
 from .detectors import Detector
 from .detectors.passed_on import detector as passed_on
 from .detectors.patterns.detector import FoundPattern, find_patterns
@@ -18,17 +20,15 @@ from .detectors.shared_answers import detector as shared_answers
 from .detectors.shared_answers.evidence import Comparison
 from .findings import CaseKind
 from .fixed_rule import Matched, Rule
-from .graded_firsts import GradedFirsts
+from .groups import Teams
 from .inputs import Attempts, Learner, Stage
-from .matrix_layout import build_matrix
 from .methods import PATTERNS, Clustering, PairStatistic, check_method
 from .overview import exam_summaries, left_out, method_heatmap, overview, rule_counts
 from .questions.review import review_questions
+from .resources import spare_threads
 from .results import Closeness, CourseResult, Distances, Group, Matrices, MeasuredPairs, MethodResult, Overview
 from .settings import Settings
 from .survey import WHOLE_CLASS, Survey
-from .teams import Teams
-from .threads import spare_threads
 
 Progress = Callable[[Stage, float], None]  # A stage, and the share of it that is done.
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .answer_matrix import AnswerMatrix
 from .arrays import Floats, Ints
+from .course.matrix import AnswerMatrix
 from .distances import AnswerDistance, TimeDistance, closest, mean_distance, spread
 from .fixed_rule import Matched
 from .results import Group

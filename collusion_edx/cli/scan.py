@@ -7,7 +7,7 @@ import gc
 import sys
 from argparse import Namespace
 
-from collusion_edx.analysis.garbage import seldom_collecting
+from collusion_edx.analysis.resources import seldom_collecting
 from collusion_edx.library.outputs import Outputs
 from collusion_edx.library.running import run_scan
 from collusion_edx.library.scanning import Needs, load_analysis

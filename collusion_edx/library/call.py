@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from collusion_edx.analysis.garbage import seldom_collecting
+from collusion_edx.analysis.resources import seldom_collecting
 from collusion_edx.errors import InputError
 from collusion_edx.reading.files import read_files
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from collusion_edx.analysis.name_lists import names_in, teams_in
-from collusion_edx.analysis.settings import Settings
+from collusion_edx.analysis.settings import Settings, names_in, teams_in
 from collusion_edx.errors import InputError
 
 if TYPE_CHECKING:

@@ -12,9 +12,8 @@ from typing import Any, TextIO
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.equal_answers import TICKS
-from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, NO_VERDICT, Attempts
-from collusion_edx.analysis.table_items import table_item
+from collusion_edx.analysis.course.equal_answers import TICKS
+from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, NO_VERDICT, Attempts, table_item
 from collusion_edx.records.assemble import AssembledCourse
 from collusion_edx.records.codes import Codes, groups, last_rows, latest_before
 from collusion_edx.records.facts import Widget

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.equal_answers import canonical
+from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_VERDICT
 
 from .codes import groups, last_rows, latest_before, renumbered, same_as_previous

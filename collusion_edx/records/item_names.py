@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from collusion_edx.analysis.arrays import Ints
-from collusion_edx.analysis.equal_answers import canonical
+from collusion_edx.analysis.course.equal_answers import canonical
 
 from .facts import Answered, AskedForAnswer, Fact, Placed, Wiped
 from .keys import split_item_key

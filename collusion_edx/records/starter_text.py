@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from collusion_edx.analysis.equal_answers import canonical
+from collusion_edx.analysis.course.equal_answers import canonical
 
 from .codes import groups, last_rows
 from .facts import Answered, Widget

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from collusion_edx import api
 from collusion_edx.analysis.inputs import Exam
-from collusion_edx.analysis.name_lists import Known, names_in, quoted, teams_in
+from collusion_edx.analysis.settings import Known, names_in, quoted, teams_in
 from collusion_edx.report.formats import local
 
 from .forms import NO_HISTORY, Form

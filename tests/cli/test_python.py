@@ -14,7 +14,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import collusion_edx
-from collusion_edx.analysis.answer_matrix import MAX_QUESTIONS
+from collusion_edx.analysis.course.matrix import MAX_QUESTIONS
 
 DOCS = Path(__file__).parents[2] / "docs" / "python.md"
 

@@ -5,7 +5,7 @@ import stat
 import pytest
 from bs4 import BeautifulSoup
 
-from collusion_edx.analysis.answer_matrix import MAX_QUESTIONS
+from collusion_edx.analysis.course.matrix import MAX_QUESTIONS
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.report import wording
 

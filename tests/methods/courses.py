@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import GAP
+from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.inputs import NO_VARIANT, Attempts, Exam, Item, Learner
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings

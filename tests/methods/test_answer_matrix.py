@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from collusion_edx.analysis.answer_matrix import GAP, MAX_QUESTIONS
+from collusion_edx.analysis.course.layout import build_matrix
+from collusion_edx.analysis.course.matrix import GAP, MAX_QUESTIONS
 from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Attempts, Exam, Item, Learner
-from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
 

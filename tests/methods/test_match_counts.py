@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from collusion_edx.analysis.answer_matrix import GAP
+from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.match_counts import AnswerLists, Givers
 
 

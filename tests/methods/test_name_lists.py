@@ -1,6 +1,6 @@
 import pytest
 
-from collusion_edx.analysis.name_lists import names_in, quoted, teams_in
+from collusion_edx.analysis.settings import names_in, quoted, teams_in
 
 KNOWN = {"Lee, Ann", "Roe, Jo"}.intersection
 

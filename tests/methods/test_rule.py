@@ -3,11 +3,11 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.sparse.csgraph import connected_components
 
-from collusion_edx.analysis.answer_matrix import GAP
+from collusion_edx.analysis.course.layout import build_matrix
+from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.distance_bounds import CountBound, answers_bound, times_bound
 from collusion_edx.analysis.distances import AnswerDistance, TimeDistance
 from collusion_edx.analysis.fixed_rule import CLOSEST_PAIRS, Rule
-from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import simulate
 

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from collusion_edx.analysis.answer_matrix import GAP
+from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.inputs import BLANK, Learner, Stage
 from collusion_edx.analysis.methods import METHODS
 from collusion_edx.analysis.results import CourseResult, MethodResult

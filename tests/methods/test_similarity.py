@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 from scipy.stats import norm
 
-from collusion_edx.analysis.answer_matrix import GAP
+from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.methods.gbt import BinomialTest
 from collusion_edx.analysis.methods.m4 import TrinomialTest, m4_tail
 from collusion_edx.analysis.methods.nominal import fit_nominal

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from collusion_edx.analysis.threads import Batch, spare_threads
+from collusion_edx.analysis.resources import Batch, spare_threads
 
 
 def blas_threads():

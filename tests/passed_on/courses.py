@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.detectors.passed_on.detector import Detector
 from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Moments, Outline, ProblemSettings
-from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import DAY, TERM_START, simulate
 

@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 import pytest
 
+from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.detectors.passed_on.evidence import LearntBy
 from collusion_edx.analysis.detectors.passed_on.lessons import WAYS, Feedback
 from collusion_edx.analysis.inputs import BLANK, Moments
-from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import DAY
 from tests import xblocks

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from collusion_edx.analysis.course.graded import GradedFirsts
+from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.detectors.patterns.detector import find_patterns
-from collusion_edx.analysis.graded_firsts import GradedFirsts
-from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.settings import Settings
 from tests import lms
 from tests.methods.courses import GAP, attempts_of

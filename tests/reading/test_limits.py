@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from collusion_edx.analysis.answer_matrix import MAX_LEARNERS, MAX_QUESTIONS
+from collusion_edx.analysis.course.matrix import MAX_LEARNERS, MAX_QUESTIONS
 from collusion_edx.errors import InputError
 from collusion_edx.reading.files import read_files
 from collusion_edx.reading.tables import workbooks

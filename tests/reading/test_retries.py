@@ -2,8 +2,8 @@
 
 import pytest
 
-from collusion_edx.analysis.answer_matrix import GAP
-from collusion_edx.analysis.matrix_layout import build_matrix
+from collusion_edx.analysis.course.layout import build_matrix
+from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.report import coverage

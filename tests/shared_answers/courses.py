@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from collusion_edx.analysis.cases import Verdict, cases_of
+from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.detectors.shared_answers.detector import Detector
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import NO_VARIANT, Attempts, Exam, Item, Learner
-from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.settings import Settings
 
 WEEK = 7 * 86400

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collusion_edx.analysis import blocks
+from collusion_edx.analysis import resources
 
 from .courses import OPTIONS, SHAPES, middling, plain, plant, verdict
 
@@ -62,6 +62,6 @@ def test_small_blocks_give_the_result_of_one_block(monkeypatch):
     course = plain(rng, learners=200)
     plant(course, rng, middling(course, 12), rate=0.8)
     whole = verdict(course.attempts())
-    monkeypatch.setattr(blocks, "BLOCK", 32)
+    monkeypatch.setattr(resources, "BLOCK", 32)
     assert whole.cases
     assert summary(verdict(course.attempts())) == summary(whole)

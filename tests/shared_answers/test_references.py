@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from collusion_edx.analysis import blocks
+from collusion_edx.analysis import resources
+from collusion_edx.analysis.course.ability import fit_irt, logistic
+from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.detectors.shared_answers import links, products, screen
 from collusion_edx.analysis.detectors.shared_answers.honest import Honest
 from collusion_edx.analysis.detectors.shared_answers.likelihood import CAUSE_CHOICES, CAUSE_RATES, RATES, over_exams
 from collusion_edx.analysis.detectors.shared_answers.timing import TIME_SHARE, Timing
-from collusion_edx.analysis.irt import fit_irt, logistic
-from collusion_edx.analysis.matrix_layout import build_matrix
 from collusion_edx.analysis.settings import Settings
 
 from .courses import SHAPES, plain, plant
@@ -90,7 +90,7 @@ def near_copies(shape):
     "shape", ["plain", "item banks", "typed answers", "checkboxes", "thirty exams", "one exam", "dropouts", "retries"]
 )
 def test_either_screen_keeps_every_pair_that_passes(shape, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK", 48)
+    monkeypatch.setattr(resources, "BLOCK", 48)
     monkeypatch.setattr(products, "ROWS_IN_CACHE", 20)
     linker = linker_of(near_copies(shape), false_alarm_rate=0.3)
     a, b = np.triu_indices(80, 1)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from collusion_edx.errors import InputError, gettext_noop
 
 if TYPE_CHECKING:
-    from collusion_edx.analysis.answer_matrix import AnswerMatrix
     from collusion_edx.analysis.arrays import Floats, Ints
     from collusion_edx.analysis.cases import Verdict
+    from collusion_edx.analysis.course.matrix import AnswerMatrix
     from collusion_edx.analysis.detectors.patterns.detector import FoundPattern
     from collusion_edx.analysis.fixed_rule import Matched
     from collusion_edx.analysis.inputs import Learner, Stage

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import block_diag
 
-from collusion_edx.analysis.answer_matrix import GAP
-from collusion_edx.analysis.components import Components, groups_of
+from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.distances import AnswerDistance
+from collusion_edx.analysis.groups import Components, groups_of
 from collusion_edx.analysis.inputs import NO_VERDICT, Stage
 from collusion_edx.analysis.survey import WHOLE_CLASS
 from collusion_edx.errors import InputError, gettext_noop

@@ -10,8 +10,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.distances import AnswerDistance
 
 from . import Clustering, Scanned

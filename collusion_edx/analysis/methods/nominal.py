@@ -17,8 +17,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import log_softmax, softmax
 
-from collusion_edx.analysis.answer_matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.inputs import NO_VERDICT
 
 NODES = np.linspace(-5, 5, 51)

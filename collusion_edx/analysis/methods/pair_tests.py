@@ -8,13 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.blocks import blocks
-from collusion_edx.analysis.components import Components, groups_of
+from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.distances import AnswerDistance
+from collusion_edx.analysis.groups import Components, groups_of
 from collusion_edx.analysis.inputs import Stage
-from collusion_edx.analysis.threads import Batch, spare_threads
+from collusion_edx.analysis.resources import Batch, blocks, spare_threads
 
 from . import Clustering, PairStatistic, Scanned
 from .nominal import categories_of, fit_nominal

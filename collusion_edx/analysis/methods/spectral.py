@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from collusion_edx.analysis.arrays import Floats, Ints
-from collusion_edx.analysis.components import groups_of
 from collusion_edx.analysis.distances import AnswerDistance
 from collusion_edx.analysis.fixed_rule import CLOSEST_PAIRS
+from collusion_edx.analysis.groups import groups_of
 
 from . import Clustering, PairStatistic, Scanned
 

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools
+from collusion_edx.analysis.course.graded import GradedFirsts
 from collusion_edx.analysis.detectors.passed_on.lessons import feedback_rules
-from collusion_edx.analysis.graded_firsts import GradedFirsts
 from collusion_edx.analysis.inputs import ProblemSettings
 
 from .results import Advice, AnswersShown, FewHardQuestions, ManyAttempts, NoBanks, OpenLong

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.graded_firsts import GradedFirsts
+from collusion_edx.analysis.course.graded import GradedFirsts
 
 from .results import QuestionSummary
 

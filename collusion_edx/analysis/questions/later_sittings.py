@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from collusion_edx.analysis.arrays import Floats, Ints
-from collusion_edx.analysis.graded_firsts import GradedFirsts
+from collusion_edx.analysis.course.graded import GradedFirsts
 
 from .results import EasierLater
 

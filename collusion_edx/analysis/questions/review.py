@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from collusion_edx.analysis.course.graded import GradedFirsts
 from collusion_edx.analysis.detectors.patterns.detector import FoundPattern
 from collusion_edx.analysis.detectors.patterns.results import QuickAndRight
-from collusion_edx.analysis.graded_firsts import GradedFirsts
 
 from .design import design_advice
 from .figures import RestScores, question_summaries

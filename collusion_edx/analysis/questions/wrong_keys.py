@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools
-from collusion_edx.analysis.graded_firsts import GradedFirsts
+from collusion_edx.analysis.course.graded import GradedFirsts
 
 from .figures import RestScores, commonest
 from .results import WrongKey

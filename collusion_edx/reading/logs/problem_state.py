@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from collusion_edx.analysis.equal_answers import TICKS
+from collusion_edx.analysis.course.equal_answers import TICKS
 from collusion_edx.analysis.inputs import NO_VARIANT, NO_VERDICT
 from collusion_edx.records.facts import UNRANDOMISED_SEED, Answered, Rescored, Source, Widget
 from collusion_edx.records.keys import item_key, item_title, natural

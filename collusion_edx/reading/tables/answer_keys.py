@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from collusion_edx.analysis.equal_answers import canonical
+from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.errors import InputError
 
 from ..sources import Text

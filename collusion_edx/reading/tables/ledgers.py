@@ -10,7 +10,7 @@ from zlib import crc32
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.equal_answers import canonical
+from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_VARIANT, Learner
 from collusion_edx.records.codes import groups, last_rows
 from collusion_edx.records.facts import Answered, AskedForAnswer, Fact, Placed, Source, Wiped

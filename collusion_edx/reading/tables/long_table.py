@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import check_size
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import check_size
 from collusion_edx.errors import InputError
 from collusion_edx.records.item_names import version_name
 from collusion_edx.records.limits import MAX_ANSWER, MAX_ID, Skip

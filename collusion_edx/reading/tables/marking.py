@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from collusion_edx.analysis.arrays import Ints
-from collusion_edx.analysis.equal_answers import canonical
+from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_VERDICT
 from collusion_edx.records.item_names import SCORES
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import MAX_QUESTIONS, check_size
 from collusion_edx.analysis.arrays import Bools
+from collusion_edx.analysis.course.matrix import MAX_QUESTIONS, check_size
 from collusion_edx.errors import InputError
 from collusion_edx.records.codes import Codes
 

@@ -11,8 +11,8 @@ from functools import partial
 from django.db.models import Q
 from threadpoolctl import threadpool_limits
 
-from collusion_edx.analysis.garbage import seldom_collecting
 from collusion_edx.analysis.inputs import Stage
+from collusion_edx.analysis.resources import seldom_collecting
 from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.conf import conf
 from collusion_edx.errors import InputError, gettext_noop

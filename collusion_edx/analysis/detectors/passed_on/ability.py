@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
 from collusion_edx.analysis.arrays import Floats, Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 
 ABILITIES = np.linspace(-4.5, 7.5, 41)  # Log odds, against the class's average.
 EXAM_SPREADS = (0.35, 0.6, 1.0, 1.6)

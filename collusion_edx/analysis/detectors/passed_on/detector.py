@@ -8,12 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
 from collusion_edx.analysis.arrays import Ints
-from collusion_edx.analysis.components import Components
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import Reach, Remedy
+from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.analysis.teams import Teams
 
 from .ability import Ability
 from .arrivals import Arrivals

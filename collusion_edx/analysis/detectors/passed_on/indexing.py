@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
 from collusion_edx.analysis.arrays import Bools, Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 
 
 def cell_keys(matrix: AnswerMatrix, row: Ints, column: Ints) -> Ints:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.inputs import Moments, ProblemSettings
 
 from .evidence import LearntBy

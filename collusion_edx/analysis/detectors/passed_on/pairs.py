@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 
 from .arrivals import WINDOWS, Arrivals
 from .guessing import Tries

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
 from collusion_edx.analysis.arrays import Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import Reach, Remedy
 
 from .arrivals import WINDOWS

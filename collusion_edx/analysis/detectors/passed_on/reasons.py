@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
 from collusion_edx.analysis.arrays import Bools
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 
 from .ability import Ability
 from .arrivals import Arrivals

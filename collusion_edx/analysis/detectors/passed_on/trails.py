@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 
 from .arrivals import WINDOWS, closeness
 from .indexing import cell_keys, positions, runs

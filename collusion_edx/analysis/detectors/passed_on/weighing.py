@@ -13,8 +13,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
 from collusion_edx.analysis.arrays import Floats, Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import BUDGETS, CaseKind
 
 from .ability import Ability

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.graded_firsts import GradedFirsts
+from collusion_edx.analysis.course.graded import GradedFirsts
 
 # Imagined average answers, which steady the estimates for a question or a learner with few real ones.
 QUESTION_PRIOR, LEARNER_PRIOR, SLOT_PRIOR = 2, 8, 2

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Ints
-from collusion_edx.analysis.graded_firsts import GradedFirsts
+from collusion_edx.analysis.course.graded import GradedFirsts
 
 from .quick_and_right import quick_and_right
 from .results import FEWEST_MEMBERS, Pattern

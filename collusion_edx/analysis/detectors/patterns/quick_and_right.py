@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import betaln, comb, softmax
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.graded_firsts import GradedFirsts
+from collusion_edx.analysis.course.graded import GradedFirsts
 
 from .results import FEWEST_MEMBERS, MEMBER_EVIDENCE, QuickAndRight
 

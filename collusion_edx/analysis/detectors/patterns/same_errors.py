@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import betaln
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.graded_firsts import GradedFirsts
+from collusion_edx.analysis.course.graded import GradedFirsts
 
 from .baseline import Baseline
 from .results import FEWEST_MEMBERS, MEMBER_EVIDENCE, SameErrors, WrongAnswer

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.distances import spread
-from collusion_edx.analysis.teams import Teams
+from collusion_edx.analysis.groups import Teams
 
 from .honest import Honest
 from .likelihood import PairAnswers

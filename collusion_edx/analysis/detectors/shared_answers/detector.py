@@ -7,10 +7,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import Reach, Remedy, Unjudged
+from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.analysis.teams import Teams
 
 from .evidence import Comparison
 from .groups import linked_groups

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from collusion_edx.analysis.arrays import Floats, Ints
-from collusion_edx.analysis.components import Components
+from collusion_edx.analysis.groups import Components
 
 from .weighing import LinkedGroup
 

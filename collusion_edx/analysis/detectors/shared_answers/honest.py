@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import GAP, AnswerMatrix, Cells
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
 
 from .model import LEAST_CHANCE, Fit
 from .responses import NO_TRAIT, Responses

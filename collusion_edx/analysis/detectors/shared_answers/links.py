@@ -7,11 +7,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.blocks import Stripes
+from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
+from collusion_edx.analysis.groups import Teams
+from collusion_edx.analysis.resources import BlockRows
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.analysis.teams import Teams
 
 from .company import Classmates, Company, Surroundings
 from .honest import Honest
@@ -174,7 +174,7 @@ class Linker:
         rows, level = self._judged[able[self._judged]], self.test.level(pairing)
         levels = Levels(level, level - np.log(MOST_FOCUS), self.test.least_rarity(pairing), pairing.surcharge)
         screen = choose_screen(self.honest, pairing.answers, rows, levels)
-        stripes = Stripes(partial(self._passing, pairing, screen), len(rows), both_ways=other is not first)
+        stripes = BlockRows(partial(self._passing, pairing, screen), len(rows), both_ways=other is not first)
         return np.hstack([np.empty((2, 0), np.intp), *stripes.results(progress)])
 
     def _passing(self, pairing: Pairing, screen: Screen, rows: slice, columns: list[slice]) -> Ints:

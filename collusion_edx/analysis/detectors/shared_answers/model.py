@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.ability import INTERCEPT_SPREAD, ROUNDS, SLOPE_SPREAD, Irt, fit_irt, logistic
 from collusion_edx.analysis.distances import spread
-from collusion_edx.analysis.irt import INTERCEPT_SPREAD, ROUNDS, SLOPE_SPREAD, Irt, fit_irt, logistic
 
 from .responses import Responses
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import GAP
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.findings import Reach, Remedy
 
 from .honest import Honest

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from collusion_edx.analysis.answer_matrix import AnswerMatrix, Cells
 from collusion_edx.analysis.arrays import Floats
-from collusion_edx.analysis.equal_answers import canonical
+from collusion_edx.analysis.course.equal_answers import canonical
+from collusion_edx.analysis.course.matrix import AnswerMatrix, Cells
+from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.inputs import NO_VERDICT
-from collusion_edx.analysis.teams import Teams
 
 from .evidence import Comparison, SharedAnswers, showing
 from .matches import (

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from collusion_edx.analysis.answer_matrix import GAP, AnswerMatrix, Cells
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.equal_answers import TICKS
+from collusion_edx.analysis.course.equal_answers import TICKS
+from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
 
 NO_TRAIT = -1
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.special import betainc
 
-from collusion_edx.analysis.answer_matrix import Cells
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import Cells
 from collusion_edx.analysis.inputs import NO_VERDICT
 
 from .model import LEAST_CHANCE, Model

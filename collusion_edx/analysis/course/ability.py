@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from .arrays import Floats
+from collusion_edx.analysis.arrays import Floats
 
 NODES = np.linspace(-4.5, 4.5, 37)
 ROUNDS = 25

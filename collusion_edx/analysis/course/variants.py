@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Ints
-from .inputs import BLANK, NO_VARIANT, Attempts, Item, Moments, Outline
+from collusion_edx.analysis.arrays import Ints
+from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Attempts, Item, Moments, Outline
 
 # The platform's per-learner randomisation has this many. With more, two learners hardly ever share one.
 MOST_VARIANTS = 20

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from .answer_matrix import AnswerMatrix, Cells
-from .arrays import Bools, Floats, Ints
-from .inputs import NO_VERDICT
-from .table_items import table_item
+from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.inputs import NO_VERDICT, table_item
+
+from .matrix import AnswerMatrix, Cells
 
 LONGEST_ANSWER = 200  # Characters that are shown.
 

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.inputs import NO_VERDICT, Exam, Item, Learner, Moments, ProblemSettings
 from collusion_edx.errors import InputError
-
-from .arrays import Bools, Floats, Ints
-from .inputs import NO_VERDICT, Exam, Item, Learner, Moments, ProblemSettings
 
 GAP = -1
 

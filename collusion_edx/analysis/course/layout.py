@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csc_array
 
-from .answer_matrix import AnswerMatrix, Cells, check_size
-from .arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.inputs import BLANK, Attempts, Item, Moments
+from collusion_edx.analysis.settings import Settings
+
 from .equal_answers import canonical
-from .inputs import BLANK, Attempts, Item, Moments
-from .settings import Settings
+from .matrix import AnswerMatrix, Cells, check_size
 from .variants import split_variants
 
 ABSENT = -1
