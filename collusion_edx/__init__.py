@@ -20,6 +20,6 @@ def scan(source: Any, *, course: str | None = None, method: str = "calibrated", 
     `scan("answers.csv", false_alarm_rate=0.05, exclude=["tester"], report="course.html")`. docs/python.md lists
     the result's tables. Raises InputError for input that cannot be used.
     """
-    from .library.call import scan_sources  # An LMS imports this package in every process, and must not get pandas.
+    from .library.results import scan_sources  # An LMS imports this package in every process, and must not get pandas.
 
     return scan_sources(source, course, method, options)

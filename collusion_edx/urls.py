@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from .views import compare, downloads, engagement, jobs, methods, overview, patterns, questions, settings, site
+from .views import compare, course, downloads, jobs, methods, overview, patterns, settings, site
 from .views.cases import documents, invitation, letter, page
 
 app_name = "collusion_edx"
@@ -26,14 +26,14 @@ urlpatterns = [
     path(COURSE + "cases/<int:number>/invite", invitation.invite, name="invite"),
     path(COURSE + "cases/<int:number>/letters", invitation.letters, name="letters"),
     path(COURSE + "patterns/<int:number>", patterns.pattern, name="pattern"),
-    path(COURSE + "questions", questions.questions, name="questions"),
+    path(COURSE + "questions", course.questions, name="questions"),
     path(COURSE + "compare", compare.compare, name="compare"),
     path(COURSE + "suggestions", compare.suggest, name="suggest_learners"),
     path(COURSE + "jobs/comparison", compare.progress, name="comparison_progress"),
     path(COURSE + "methods", methods.methods, name="methods"),
     path(COURSE + "methods/<slug:name>", methods.method, name="method"),
     path(COURSE + "jobs/method/<slug:name>", methods.progress, name="method_progress"),
-    path(COURSE + "engagement", engagement.engagement, name="engagement"),
+    path(COURSE + "engagement", course.engagement, name="engagement"),
     path(COURSE + "settings", settings.settings, name="settings"),
     path(COURSE + "downloads/<slug:name>.<slug:extension>", downloads.download, name="download"),
 ]

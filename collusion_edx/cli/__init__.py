@@ -47,15 +47,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _command(name: str) -> Callable[[Namespace], int]:
     match name:
         case "scan":
-            from .scan import run
+            from .scan import scan as run
         case "extract":
-            from .extract import run
+            from .scan import extract as run
         case "compare":
             from .compare import run
         case "serve":
-            from .serve import run
+            from .serve import run_serve as run
         case _:
-            from .demo import run
+            from .serve import run_demo as run
     return run
 
 

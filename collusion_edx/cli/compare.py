@@ -16,16 +16,15 @@ from collusion_edx.library.options import check_names, settings_from
 from collusion_edx.library.outputs import Outputs, confidential, write_private
 from collusion_edx.reading.files import Reading, every_note
 from collusion_edx.reading.tables.columns import read_columns
-from collusion_edx.report import wording
-from collusion_edx.report.course_text import counted
+from collusion_edx.report import configure_django, wording
+from collusion_edx.report.courses import counted
+from collusion_edx.report.figures import Table
 from collusion_edx.report.formats import number
-from collusion_edx.report.standalone import configure_django
-from collusion_edx.report.summary import write_json
-from collusion_edx.report.svg import Table
+from collusion_edx.report.public_json import write_json
 from collusion_edx.report.terminal import Terminal, note, progress_bar
 
 from .arguments import options_of
-from .files import read
+from .scan import read
 
 _LEGEND = (
     "Power and type I error count the largest group alone, as in Peng (2024). "
@@ -139,6 +138,6 @@ def _table(scores: list[Score], *, pairs: bool) -> Table:
 
 
 def _report(course_id: str, results: list[MethodResult], table: Table) -> str:
-    from collusion_edx.report.offline import comparison_report
+    from collusion_edx.report.pages.offline import comparison_report
 
     return comparison_report(course_id, results, table)

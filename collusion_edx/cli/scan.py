@@ -1,26 +1,28 @@
-"""`collusion-edx scan`."""
+"""`collusion-edx scan` and `extract`, and how the subcommands read their files."""
 
 from __future__ import annotations
 
 import atexit
 import gc
+import io
+import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 
 from collusion_edx.analysis.resources import seldom_collecting
 from collusion_edx.library.outputs import Outputs
-from collusion_edx.library.running import run_scan
-from collusion_edx.library.scanning import Needs, load_analysis
-from collusion_edx.reading.files import every_note
-from collusion_edx.report.summary import reported_summary, write_summaries
-from collusion_edx.report.terminal import note, print_courses, progress_bar
+from collusion_edx.library.scanning import Needs, load_analysis, run_scan
+from collusion_edx.reading.extract import write_json, write_table
+from collusion_edx.reading.files import Reading, every_note, read_files
+from collusion_edx.report.public_json import reported_summary, write_summaries
+from collusion_edx.report.terminal import Bar, note, print_courses, printable, progress_bar
 
 from .arguments import options_of
-from .files import read_under
 
 
 @seldom_collecting()
-def run(args: Namespace) -> int:
+def scan(args: Namespace) -> int:
     atexit.register(gc.freeze)  # Spares Python a last search for cycles.
     outputs = Outputs(args.report, args.pairs, args.case_files)
     with progress_bar(sys.stderr) as bar:
@@ -44,3 +46,30 @@ def run(args: Namespace) -> int:
     for refusal in refusals:
         note(f"collusion-edx: {refusal}", sys.stderr)
     return 1 if refusals else 0
+
+
+def extract(args: Namespace) -> int:
+    reading, write = read(args), write_json if args.json else write_table
+    if sys.stdout.isatty():
+        text = io.StringIO()
+        write(reading, text)
+        sys.stdout.writelines(printable(line.removesuffix("\r")) + "\n" for line in text.getvalue().split("\n")[:-1])
+        return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    write(reading, sys.stdout)
+    return 0
+
+
+def read_under(args: Namespace, bar: Bar, meanwhile: Callable[[], object] = lambda: None) -> Reading:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return read_files(args.files, course=args.course, progress=bar.bytes_read, workers=cores, meanwhile=meanwhile)
+
+
+def read(args: Namespace) -> Reading:
+    """Reads under a progress bar of its own. Prints the reader's notes."""
+    with progress_bar(sys.stderr) as bar:
+        reading = read_under(args, bar)
+    for line in every_note(reading.notes, reading.courses):
+        note(line, sys.stderr)
+    return reading

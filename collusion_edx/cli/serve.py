@@ -1,9 +1,10 @@
-"""`collusion-edx serve`, and the server that `demo` shares with it."""
+"""`collusion-edx serve`, and `demo`, which is the same in a temporary folder."""
 
 from __future__ import annotations
 
 import signal
 import sys
+import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,7 +19,7 @@ from collusion_edx.report.headline import headline
 from collusion_edx.report.terminal import note, progress_bar
 
 
-def run(args: Namespace) -> int:
+def run_serve(args: Namespace) -> int:
     stop_on_signals()
     if not (args.files or (args.data / DATABASE).exists()):
         raise InputError(f"{args.data} holds no database yet. Give the files to start it with.")
@@ -80,3 +81,22 @@ def _catch_up() -> None:
             outcome = str(error)
         note(f"{course_id}: {outcome}", sys.stderr)
     running.queue_changed()  # What was still waiting when the last server stopped.
+
+
+def run_demo(args: Namespace) -> int:
+    stop_on_signals()
+    # Only its owner can enter a temporary folder.
+    with listen(args.port) as server, tempfile.TemporaryDirectory(prefix="collusion-edx-demo-") as folder:
+        files = args.files or [_write_sample(Path(folder))]
+        serve(server, Path(folder), files, args.course, private=bool(args.files), lasting=False)
+    return 0
+
+
+def _write_sample(folder: Path) -> Path:
+    from collusion_edx.demo.simulator import sample_course
+    from collusion_edx.demo.writers import write_log
+
+    note("Simulating a course. Its learners are invented.", sys.stderr)
+    log = folder / "tracking.log"
+    write_log(sample_course(), log)
+    return log

@@ -14,8 +14,8 @@ from django.utils.text import slugify
 
 from collusion_edx.analysis.results import CourseResult
 from collusion_edx.errors import InputError
-from collusion_edx.report.people import people_of
-from collusion_edx.report.ranking import ReportedCourse
+from collusion_edx.report.courses import ReportedCourse
+from collusion_edx.report.formats import people_of
 from collusion_edx.review import CaseFile, ScanFacts
 from collusion_edx.version import __version__
 
@@ -57,7 +57,7 @@ class Outputs:
     ) -> None:
         """Where every course was refused, earlier files stay."""
         if self.report and any(course.result for course in courses):
-            from collusion_edx.report.offline import course_report  # Django's templates are slow to load.
+            from collusion_edx.report.pages.offline import course_report  # Django's templates are slow to load.
 
             write_private(self.report, course_report(courses, notes))
             tell(confidential(self.report))

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from collusion_edx.analysis.methods import DEFAULT
-from collusion_edx.report.case import case_json
-from collusion_edx.report.spreadsheet import csv_lines
-from collusion_edx.report.summary import names
+from collusion_edx.report.formats import names
+from collusion_edx.report.kinds import case_json
+from collusion_edx.report.tables import csv_lines
 
 if TYPE_CHECKING:
     from collusion_edx.analysis.scan import Scan

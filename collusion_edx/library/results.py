@@ -1,24 +1,53 @@
-"""What `collusion_edx.scan` returns."""
+"""The body of `collusion_edx.scan`, and what it returns."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from collusion_edx.analysis.resources import seldom_collecting
 from collusion_edx.analysis.results import CourseResult, Matrices
 from collusion_edx.analysis.survey import WHOLE_CLASS
 from collusion_edx.errors import InputError
-from collusion_edx.reading.files import every_note
+from collusion_edx.reading.files import every_note, read_files
+from collusion_edx.report.courses import ReportedCourse, overall_headline, ranked
+from collusion_edx.report.formats import names
 from collusion_edx.report.headline import headline
 from collusion_edx.report.patterns import pattern_summaries
 from collusion_edx.report.questions import question_rows
-from collusion_edx.report.ranking import ReportedCourse, overall_headline, ranked
-from collusion_edx.report.summary import names
 
+from .options import share_in
+from .outputs import Outputs
 from .pairs import PairRow, pair_rows
+from .scanning import Needs, run_scan
+
+
+@seldom_collecting()
+def scan_sources(source: Any, course: str | None, method: str, options: Mapping[str, Any]) -> ScanResult:
+    sources = [source] if isinstance(source, str | PathLike) or not hasattr(source, "__iter__") else source
+    sources = [source] if isinstance(source, pd.DataFrame) else list(sources)
+    if not sources or not all(isinstance(one, str | PathLike | pd.DataFrame) for one in sources):
+        raise InputError("Give a path, a pandas data frame, or a list of them.")
+    options = {name: value for name, value in options.items() if value is not None}
+    outputs = Outputs(
+        **{name: Path(options.pop(name)) for name in ("report", "pairs", "case_files") if name in options}
+    )
+    needs = Needs(method, pass_mark=share_in(options.pop("pass_mark", Needs.pass_mark)))
+    # In this process alone: others would import the caller's script again.
+    scanned, notes = run_scan(lambda: read_files(sources, course=course), options, needs, outputs, keep_scans=True)
+    refusals = [one.refusal for one, _ in scanned if one.refusal]
+    if len(refusals) == len(scanned):
+        raise InputError(" ".join(refusals or notes))
+    for refusal in refusals:
+        warnings.warn(refusal, stacklevel=4)  # Past the decorator and `collusion_edx.scan`.
+    return ScanResult(scanned, method, notes)
+
 
 if TYPE_CHECKING:
     from collusion_edx.analysis.scan import Scan
@@ -49,7 +78,7 @@ class ScanResult:
         return f"<ScanResult of {course.course_id!r}, {course.learners:,} learners: {course.line}>"
 
     def _repr_html_(self) -> str:
-        from collusion_edx.report.offline import notebook_summary
+        from collusion_edx.report.pages.offline import notebook_summary
 
         return notebook_summary(self._courses)
 

@@ -11,11 +11,9 @@ from collusion_edx.analysis.findings import CaseKind, Reach
 from collusion_edx.review import CaseFile, ScanFacts
 
 from . import wording
-from .case import case_context, method_templates
-from .formats import minutes, moment, number, rate
-from .kinds import KINDS
-from .offline import document
-from .people import people_of
+from .formats import minutes, moment, number, people_of, rate
+from .kinds import KINDS, case_context, method_templates
+from .pages.offline import document
 from .review_words import standing, steps
 
 MOST_PROMPTS = 8

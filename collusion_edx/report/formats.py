@@ -1,11 +1,16 @@
-"""Numbers and times as the reader's language writes them, in the reader's time zone. A missing value is a dash."""
+"""Numbers, times and people as the reader's language writes them, in their time zone. A missing value is a dash."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from string import ascii_uppercase
 
 from django.utils import dateformat, formats, timezone
 from django.utils.translation import gettext as _
+
+from collusion_edx.analysis.inputs import Learner
 
 MISSING = "\N{EN DASH}"
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -82,3 +87,57 @@ def zone_name(time: float | datetime) -> str:
 def _with_zone(time: float | datetime | None, pattern: str) -> str:
     """A printed page or a file is read in other zones too."""
     return MISSING if time is None else f"{dateformat.format(local(time), pattern)} {zone_name(time)}"
+
+
+NAMES_IN_A_CELL = 6
+
+
+@dataclass(frozen=True)
+class Person:
+    letter: str
+    name: str
+    full_name: str = ""
+
+
+def letter(position: int) -> str:
+    """A to Z, then AA, as a spreadsheet's columns."""
+    rounds, rest = divmod(position, len(ascii_uppercase))
+    return (letter(rounds - 1) if rounds else "") + ascii_uppercase[rest]
+
+
+def _alias(position: int) -> str:
+    return _("Learner %(letter)s") % {"letter": letter(position)}
+
+
+def people_of(
+    learners: Sequence[Learner], *, hide_names: bool = False, full_names: Mapping[str, str] | None = None
+) -> list[Person]:
+    """`full_names` go by key. A key that starts with "#" is that of another member, in a learner's copy."""
+    known = {} if hide_names else full_names or {}
+
+    def name(position: int, learner: Learner) -> str:
+        if not learner.key:
+            return _("Retired account")
+        return (
+            _alias(position)
+            if hide_names or learner == Learner(f"#{position}", "")
+            else learner.username or learner.key
+        )
+
+    return [
+        Person(letter(position), name(position, learner), known.get(learner.key, ""))
+        for position, learner in enumerate(learners)
+    ]
+
+
+def some_names(learners: Sequence[Learner], hide_names: bool) -> str:
+    """As many names as fit in a table's cell."""
+    names = [member.name for member in people_of(learners[:NAMES_IN_A_CELL], hide_names=hide_names)]
+    if len(learners) > NAMES_IN_A_CELL:
+        names.append(_("and %(count)s more") % {"count": len(learners) - NAMES_IN_A_CELL})
+    return ", ".join(names)
+
+
+def names(members: Iterable[Learner]) -> list[str]:
+    """For data, where a page would have `people_of`."""
+    return [member.username or member.key for member in members]

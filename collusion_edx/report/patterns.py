@@ -12,8 +12,8 @@ from msgspec import to_builtins
 
 from collusion_edx.analysis.detectors.patterns.results import Pattern, QuickAndRight, SameErrors
 
+from .figures import Table
 from .formats import duration, number, out_of, percent
-from .svg import Table
 
 NAMES_CAUTION = gettext_lazy(
     "A pattern is not evidence against anyone in it. It often has an innocent cause, its members need not know each "

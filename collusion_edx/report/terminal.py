@@ -17,8 +17,7 @@ from rich.text import Text
 
 from collusion_edx.analysis.inputs import Stage
 
-from .course_text import CourseText, course_text, summary_text
-from .ranking import ReportedCourse, ranked
+from .courses import CourseText, ReportedCourse, course_text, ranked, summary_text
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -5,9 +5,9 @@ from __future__ import annotations
 from django.utils.translation import gettext as _
 
 from collusion_edx import api
+from collusion_edx.report.figures import Table
 from collusion_edx.report.formats import moment
 from collusion_edx.report.review_words import actor_name
-from collusion_edx.report.svg import Table
 
 from .base import Visit
 from .settings_form import changed_in_words

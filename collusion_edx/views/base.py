@@ -1,4 +1,4 @@
-"""What every view shares: the access check, the page around it, and paging."""
+"""What every view shares: the access check, the page around it, paging and forms."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from http import HTTPStatus
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 from urllib.parse import urlencode
 
+from django import forms
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
 from django.db import transaction
@@ -35,8 +36,8 @@ from django.views.decorators.csrf import csrf_protect
 from collusion_edx import api, edxapp
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.conf import conf
+from collusion_edx.report.formats import Person, people_of
 from collusion_edx.report.pages import render, stylesheets
-from collusion_edx.report.people import Person, people_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -244,3 +245,23 @@ def staff_view(
         return checked
 
     return decorate
+
+
+LONGEST_NAME = 150
+NO_HISTORY = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off"}
+
+
+class Form(forms.Form):
+    """Refuses text that is too long, and ties each field to its help and its errors for screen readers."""
+
+    def __init__(self, data: QueryDict | None = None, initial: dict[str, Any] | None = None) -> None:
+        super().__init__(data, initial=initial, auto_id="cx-%s")
+        for name, field in self.fields.items():
+            field.widget.attrs.pop("maxlength", None)  # A browser would cut a pasted text silently.
+            if field.help_text:
+                field.widget.attrs["aria-describedby"] = f"cx-{name}-help"
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        for name in self.errors.keys() & self.fields.keys():
+            self.fields[name].widget.attrs |= {"aria-invalid": "true", "aria-describedby": f"cx-{name}-help"}

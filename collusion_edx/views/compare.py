@@ -20,14 +20,12 @@ from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.records.keys import row_id
 from collusion_edx.report import review_words
-from collusion_edx.report.case import case_context
-from collusion_edx.report.case_pairs import between, grounds
-from collusion_edx.report.kinds import KINDS
-from collusion_edx.report.people import Person, people_of
+from collusion_edx.report.formats import Person, people_of
+from collusion_edx.report.kinds import KINDS, case_context
+from collusion_edx.report.tables import between, grounds
 from collusion_edx.review import LONGEST_TEXT
 
-from .base import ANSWERS_BUDGET, Visit, staff_view
-from .forms import LONGEST_NAME, NO_HISTORY, Form
+from .base import ANSWERS_BUDGET, LONGEST_NAME, NO_HISTORY, Form, Visit, staff_view
 from .jobs import job_context
 
 SUGGESTIONS = 8

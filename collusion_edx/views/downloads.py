@@ -14,9 +14,8 @@ from django.utils.translation import gettext as _
 
 from collusion_edx import api
 from collusion_edx.analysis.findings import CaseKind, strength_of
-from collusion_edx.report.case_pairs import every_pair, grounds, own_exams
-from collusion_edx.report.people import people_of
-from collusion_edx.report.spreadsheet import Rows, csv_lines
+from collusion_edx.report.formats import people_of
+from collusion_edx.report.tables import Rows, csv_lines, every_pair, grounds, own_exams
 from collusion_edx.review import CLOSED
 
 from .base import Visit, staff_view

@@ -9,9 +9,15 @@ from collusion_edx import api
 from collusion_edx.analysis.methods import METHODS
 from collusion_edx.analysis.results import MethodResult
 from collusion_edx.report import wording
+from collusion_edx.report.figures.closeness import Marks, mark_groups
 from collusion_edx.report.formats import number
-from collusion_edx.report.marks import Marks, mark_groups
-from collusion_edx.report.methods import agreement, closeness_context, method_context, method_heatmap, method_summary
+from collusion_edx.report.pages.methods import (
+    agreement,
+    closeness_context,
+    method_context,
+    method_heatmap,
+    method_summary,
+)
 
 from .base import Visit, staff_view
 from .jobs import job_context

@@ -15,15 +15,14 @@ from django.utils.translation import gettext_lazy
 from collusion_edx import api
 from collusion_edx.analysis.findings import Strength
 from collusion_edx.report import review_words, wording
+from collusion_edx.report.formats import NAMES_IN_A_CELL, people_of
 from collusion_edx.report.headline import Headline, headline
 from collusion_edx.report.kinds import KINDS
-from collusion_edx.report.overview import CaseRow, overview_context
+from collusion_edx.report.pages.overview import CaseRow, overview_context
 from collusion_edx.report.patterns import patterns_context
-from collusion_edx.report.people import NAMES_IN_A_CELL, people_of
 
-from .base import Visit, staff_view
+from .base import NO_HISTORY, Form, Visit, staff_view
 from .downloads import on_offer
-from .forms import NO_HISTORY, Form
 from .jobs import job_context
 
 LONGEST_SEARCH = 255

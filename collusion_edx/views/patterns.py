@@ -20,8 +20,7 @@ from collusion_edx.report.patterns import NAMES_CAUTION, pattern_context
 from collusion_edx.report.wording import refusal
 from collusion_edx.review import LONGEST_TEXT
 
-from .base import Visit, staff_view
-from .forms import Form
+from .base import Form, Visit, staff_view
 
 
 class PatternCaseForm(Form):

@@ -19,7 +19,7 @@ from collusion_edx.analysis.inputs import Exam
 from collusion_edx.analysis.settings import Known, names_in, quoted, teams_in
 from collusion_edx.report.formats import local
 
-from .forms import NO_HISTORY, Form
+from .base import NO_HISTORY, Form
 
 LONGEST_LIST = 200_000
 NAME_LISTS = ("excluded", "teams")

@@ -22,7 +22,7 @@ from django.utils.translation import gettext as _
 from collusion_edx import api
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.report.review_words import standing
-from collusion_edx.report.spreadsheet import csv_lines
+from collusion_edx.report.tables import csv_lines
 
 from .base import actor_of, hides_names, host_of, paged, signed_in_view, site_page
 

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from collusion_edx import api
 from collusion_edx.demo.simulator import Plant, simulate
-from collusion_edx.report.ranking import ReportedCourse
+from collusion_edx.report.courses import ReportedCourse
 from tests import lms
 from tests.storage.helpers import problem_of, submissions_of
 

@@ -3,7 +3,7 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.methods import METHODS
 from collusion_edx.analysis.results import Group, MethodResult
 from collusion_edx.report import wording
-from collusion_edx.report.methods import agreement
+from collusion_edx.report.pages.methods import agreement
 from tests import lms
 
 from .courses import body, bystanders, page, save_settings, text, url

@@ -6,8 +6,8 @@ import pytest
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import simulate
-from collusion_edx.report.offline import comparison_report, course_report
-from collusion_edx.report.svg import Table
+from collusion_edx.report.figures import Table
+from collusion_edx.report.pages.offline import comparison_report, course_report
 
 from .courses import bystanders, parsed, reported, simulated
 

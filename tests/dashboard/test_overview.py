@@ -12,7 +12,7 @@ from collusion_edx.analysis.detectors.patterns.results import QuickAndRight
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
-from collusion_edx.report.coverage import checked
+from collusion_edx.report.headline import checked
 from collusion_edx.report.headline import headline as headline_of
 from collusion_edx.storage import pages
 from collusion_edx.views import base

@@ -15,7 +15,7 @@ from django.utils import translation
 
 from collusion_edx import api
 from collusion_edx.analysis.cases import Case
-from collusion_edx.report.case import case_context
+from collusion_edx.report.kinds import case_context
 from collusion_edx.report.pages import PACKAGE, render
 from tests import lms
 from tests.passed_on.courses import Term, detect

@@ -10,9 +10,9 @@ from collusion_edx.analysis.methods import METHODS
 from collusion_edx.analysis.results import MethodResult, RuleCounts
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
-from collusion_edx.report import coverage, formats, wording
-from collusion_edx.report.people import letter
-from collusion_edx.report.svg import tag, ticks
+from collusion_edx.report import formats, headline, wording
+from collusion_edx.report.figures import tag, ticks
+from collusion_edx.report.formats import letter
 from tests.methods.courses import scan_of
 
 
@@ -49,8 +49,8 @@ def test_every_code_has_a_sentence_of_its_own(language):
         sentences = [
             *map(wording.strength, Strength),
             *map(wording.status, api.Status),
-            *(coverage.reach_words(CaseKind.SHARED_ANSWERS, Reach(0.9, 0.5, True, (one,))) for one in remedies),
-            *coverage.left_out(replace(result, verdict=replace(result.verdict, unjudged=dict.fromkeys(Unjudged, 2)))),
+            *(headline.reach_words(CaseKind.SHARED_ANSWERS, Reach(0.9, 0.5, True, (one,))) for one in remedies),
+            *headline.left_out(replace(result, verdict=replace(result.verdict, unjudged=dict.fromkeys(Unjudged, 2)))),
             *map(wording.method_trust, METHODS),
         ]
     assert len(set(sentences)) == sum(map(len, (Strength, api.Status, remedies, Unjudged, METHODS)))

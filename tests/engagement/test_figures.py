@@ -5,8 +5,8 @@ from bs4 import BeautifulSoup
 
 from collusion_edx.analysis.engagement.results import Cohort, Measure
 from collusion_edx.analysis.inputs import Exam, Grade
-from collusion_edx.report.engagement import engagement_context
 from collusion_edx.report.pages import render
+from collusion_edx.report.pages.engagement import engagement_context
 
 from .test_measure import COHORTS, COURSE, GRADES, MEMBERS, known, measured
 

@@ -1,6 +1,6 @@
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.report.offline import course_report
+from collusion_edx.report.pages.offline import course_report
 from tests.dashboard.browser.checks import assert_accessible
 from tests.dashboard.browser.conftest import page  # noqa: F401
 from tests.dashboard.courses import reported

@@ -15,9 +15,8 @@ from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import simulate
-from collusion_edx.report.case import case_context, case_gist, case_json
-from collusion_edx.report.coverage import reach_words
-from collusion_edx.report.kinds import passed_on
+from collusion_edx.report.headline import reach_words
+from collusion_edx.report.kinds import case_context, case_gist, case_json, passed_on
 from collusion_edx.report.pages import render
 
 from .courses import Term, detect

@@ -6,7 +6,7 @@ from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.report import coverage
+from collusion_edx.report.headline import left_out
 from tests.reading.logs import check, read
 
 CLASSMATE = check(user=12)
@@ -49,4 +49,4 @@ def test_the_result_counts_what_is_left_out(tmp_path):
     (course,) = read(tmp_path, [CLASSMATE, check(attempt=2)]).courses
     result = Scan(course.attempts, Settings()).result()
     assert result.learners == sum(result.verdict.unjudged.values()) == 2
-    assert any(line.startswith("1 answer is left out") for line in coverage.left_out(result))
+    assert any(line.startswith("1 answer is left out") for line in left_out(result))

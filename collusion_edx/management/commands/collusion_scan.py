@@ -14,9 +14,9 @@ from collusion_edx import api, edxapp
 from collusion_edx.analysis.methods import DEFAULT, NAMES
 from collusion_edx.conf import conf
 from collusion_edx.errors import InputError
-from collusion_edx.report.ranking import ReportedCourse
-from collusion_edx.report.spreadsheet import csv_lines
-from collusion_edx.report.summary import reported_summary, write_summaries
+from collusion_edx.report.courses import ReportedCourse
+from collusion_edx.report.public_json import reported_summary, write_summaries
+from collusion_edx.report.tables import csv_lines
 from collusion_edx.report.terminal import note, print_courses, progress_bar
 from collusion_edx.storage.jobs.schedule import notice_platform_changes
 from collusion_edx.storage.site.digest import send_digests

@@ -1,4 +1,4 @@
-"""What a kind's module provides."""
+"""What a kind's module provides, and what all kinds say in the same way."""
 
 from __future__ import annotations
 
@@ -6,7 +6,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from collusion_edx.analysis.findings import Reach, Tally
-from collusion_edx.report.people import Person
+from collusion_edx.analysis.inputs import Exam
+from collusion_edx.report.formats import Person
+
+
+class Doubt(NamedTuple):
+    """`part` of `whole`, where it is a count. The kinds are public, in the JSON."""
+
+    kind: str
+    words: str
+    part: int = 0
+    whole: int = 0
 
 
 class Prompt(NamedTuple):
@@ -53,3 +63,14 @@ class Presenter(Protocol):
 
         They are spelled out, so that they outlive renamed fields. `places` gives each member's position in the group.
         """
+
+
+Json = dict[str, Any]
+
+
+def exam_json(exam: Exam) -> Json:
+    return {"key": exam.key, "title": exam.title, "guessed": exam.guessed}
+
+
+def doubt_json(doubt: Doubt) -> Json:
+    return {"kind": doubt.kind, "count": doubt.part, "total": doubt.whole, "words": doubt.words}

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.raised import Raised
 from collusion_edx.analysis.findings import Reach, Tally
-from collusion_edx.report.people import Person
+from collusion_edx.report.formats import Person
 
 from .presenter import Prompt
 

@@ -14,7 +14,7 @@ from collusion_edx.analysis.findings import CaseKind, Strength, strength_of
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import Access, Course, Member
 from collusion_edx.records.keys import user_id
-from collusion_edx.report.spreadsheet import Cell
+from collusion_edx.report.tables import Cell
 from collusion_edx.review import OUTCOMES, Actor, MemberState, Standing, Status
 
 from ..cases.shapes import AccessKind

@@ -10,7 +10,7 @@ from collusion_edx import api
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.records.keys import row_id
 from collusion_edx.report.case_file import case_file_html, copy_html, interview_html
-from collusion_edx.report.people import letter
+from collusion_edx.report.formats import letter
 
 from ..base import Visit, staff_view
 

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from collusion_edx.review import LONGEST_TEXT
 
-from ..forms import Form
+from ..base import Form
 
 
 class Choice(StrEnum):

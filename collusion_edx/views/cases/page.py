@@ -14,9 +14,8 @@ from collusion_edx import api
 from collusion_edx.analysis.findings import CaseKind, strength_of
 from collusion_edx.errors import InputError
 from collusion_edx.report import review_words
-from collusion_edx.report.case import case_context
-from collusion_edx.report.kinds import KINDS
-from collusion_edx.report.people import Person
+from collusion_edx.report.formats import Person
+from collusion_edx.report.kinds import KINDS, case_context
 from collusion_edx.report.wording import refusal
 
 from ..access_log import access_log

@@ -1,6 +1,6 @@
 """A case's evidence without the page around it."""
 
-from collusion_edx.report.case import case_context
+from collusion_edx.report.kinds import case_context
 from collusion_edx.report.pages import render
 
 

@@ -9,8 +9,8 @@ from itertools import combinations
 import pytest
 
 from collusion_edx import api
-from collusion_edx.report.case import case_json
 from collusion_edx.report.formats import duration
+from collusion_edx.report.kinds import case_json
 from collusion_edx.views.cases.documents import copy_token
 from tests import lms
 from tests.dashboard.courses import body, page, url

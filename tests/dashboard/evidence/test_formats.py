@@ -11,9 +11,8 @@ from msgspec import convert, json
 
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
-from collusion_edx.report.case import case_json
-from collusion_edx.report.case_pairs import every_pair
-from collusion_edx.report.kinds import shared_answers
+from collusion_edx.report.kinds import case_json, shared_answers
+from collusion_edx.report.tables import every_pair
 from tests.dashboard.courses import parsed
 
 from .claims import check_case, words

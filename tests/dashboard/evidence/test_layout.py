@@ -12,9 +12,9 @@ from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.report.case import case_gist
+from collusion_edx.report.kinds import case_gist
 from collusion_edx.report.kinds.shared_answers import prompts
-from collusion_edx.report.kinds.shared_answers.timeline import Axis
+from collusion_edx.report.kinds.shared_answers.figures import Axis
 from collusion_edx.views.base import ANSWERS_BUDGET
 from tests.shared_answers.courses import middling, plain, plant
 

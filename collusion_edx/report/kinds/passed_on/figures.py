@@ -8,9 +8,8 @@ from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, LearntBy
 from collusion_edx.analysis.inputs import Exam
-from collusion_edx.report.formats import duration, moment, number, out_of, percent
-from collusion_edx.report.people import Person
-from collusion_edx.report.svg import Figure, Plot, Scale, Table, badge, shortened, tag
+from collusion_edx.report.figures import Figure, Plot, Scale, Table, badge, shortened, tag
+from collusion_edx.report.formats import Person, duration, moment, number, out_of, percent
 
 MOST_EXAMS = 6
 EXAM_HEIGHT, LANES_APART = 84, 30

@@ -13,10 +13,9 @@ from django.utils.translation import gettext as _
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, PassedOn
 from collusion_edx.analysis.findings import once_in, strength_of
 from collusion_edx.analysis.inputs import Exam
-from collusion_edx.report.formats import MISSING, duration
-from collusion_edx.report.kinds.doubt import Doubt
-from collusion_edx.report.people import Person
-from collusion_edx.report.svg import Figure
+from collusion_edx.report.figures import Figure
+from collusion_edx.report.formats import MISSING, Person, duration
+from collusion_edx.report.kinds.presenter import Doubt
 
 from . import figures, sentences
 

@@ -10,7 +10,7 @@ from django.utils.translation import ngettext, pgettext
 
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, LearntBy, Showing
 from collusion_edx.report.formats import duration, number
-from collusion_edx.report.kinds.doubt import Doubt
+from collusion_edx.report.kinds.presenter import Doubt
 
 HARDEST = 5
 # Fewer questions than this say nothing of how a learner does alone.

@@ -12,8 +12,7 @@ from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
 from collusion_edx.analysis.detectors.shared_answers.matches import ExamEvidence, Given, QuestionEvidence, Sign
-from collusion_edx.report.formats import day, local, number, zone_name
-from collusion_edx.report.people import Person
+from collusion_edx.report.formats import Person, day, local, number, zone_name
 
 SIDE_BY_SIDE = 4  # A larger group's answers are listed once each, with who gave them.
 LONGEST_TEXT = 200

@@ -11,7 +11,7 @@ from django.utils.translation import ngettext
 from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers, showing
 from collusion_edx.analysis.detectors.shared_answers.matches import Likeness, Link, MatchCounts, PairInExam, Sign
 from collusion_edx.report.formats import duration, number
-from collusion_edx.report.kinds.doubt import Doubt
+from collusion_edx.report.kinds.presenter import Doubt
 
 EXAMS_BY_NAME = 3
 LONGEST_TITLE = 60

@@ -10,21 +10,27 @@ from django.utils.translation import get_language, get_language_bidi
 from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.results import CourseResult, MethodResult
+from collusion_edx.report.courses import (
+    ReportedCourse,
+    course_text,
+    overall_headline,
+    ranked,
+    summary_head,
+    summary_text,
+)
+from collusion_edx.report.figures import Table
+from collusion_edx.report.figures.closeness import mark_groups
+from collusion_edx.report.formats import people_of
+from collusion_edx.report.headline import headline
+from collusion_edx.report.kinds import case_context, case_gist, method_templates
+from collusion_edx.report.patterns import patterns_context
+from collusion_edx.report.questions import question_rows, questions_context
 from collusion_edx.version import __version__
 
-from .case import case_context, case_gist, method_templates
-from .course_text import course_text, summary_text
+from . import PACKAGE, render, stylesheets
 from .engagement import engagement_context
-from .headline import headline
-from .marks import mark_groups
 from .methods import closeness_context, method_context
 from .overview import CaseRow, overview_context
-from .pages import PACKAGE, render, stylesheets
-from .patterns import patterns_context
-from .people import people_of
-from .questions import question_rows, questions_context
-from .ranking import ReportedCourse, overall_headline, ranked, summary_head
-from .svg import Table
 
 NOTEBOOK_ROWS = 20
 

@@ -1,4 +1,4 @@
-"""How each question worked, and advice on the exams."""
+"""The pages about the class as a whole: how each question worked, and how the learners took part."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from django.utils.translation import gettext_lazy as _
 
 from collusion_edx import api
 from collusion_edx.analysis.inputs import Exam
+from collusion_edx.report.pages.engagement import engagement_context
 from collusion_edx.report.questions import QuestionRow, question_rows, questions_context
 
-from .base import Visit, staff_view
-from .forms import Form
+from .base import Form, Visit, staff_view
 
 
 class QuestionFilterForm(Form):
@@ -46,3 +46,9 @@ def questions(visit: Visit) -> HttpResponse:
     shown, pager = visit.paged(filters.apply(rows), "#questions")
     context = {"questions": questions_context(result, shown), "filters": filters, "pager": pager, "linked": True}
     return visit.page("questions", context)
+
+
+@staff_view("GET")
+def engagement(visit: Visit) -> HttpResponse:
+    measured = api.get_engagement(visit.course_id)
+    return visit.page("engagement", {"engagement": measured and engagement_context(measured)})

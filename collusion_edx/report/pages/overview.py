@@ -10,13 +10,11 @@ from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.findings import CaseKind, Strength
 from collusion_edx.analysis.results import CourseResult
-
-from . import coverage
-from .formats import day, number, percent
-from .kinds import KINDS
-from .pair_plot import pair_figure
-from .people import NAMES_IN_A_CELL, Person
-from .svg import Table
+from collusion_edx.report.figures import Table
+from collusion_edx.report.figures.pair_plot import pair_figure
+from collusion_edx.report.formats import NAMES_IN_A_CELL, Person, day, number, percent
+from collusion_edx.report.headline import checked, guessed_exams, left_out
+from collusion_edx.report.kinds import KINDS
 
 
 class CaseRow(NamedTuple):
@@ -50,9 +48,9 @@ def overview_context(result: CourseResult, numbers: Mapping[int, int], exam_keys
     points = [(numbers[at], point) for at, point in enumerate(figures.case_points if figures else ()) if at in numbers]
     return {
         "result": result,
-        "checked": coverage.checked(result),
-        "guessed_exams": coverage.guessed_exams(result),
-        "left_out": coverage.left_out(result),
+        "checked": checked(result),
+        "guessed_exams": guessed_exams(result),
+        "left_out": left_out(result),
         "pairs": figures and pair_figure(figures.pairs, points, result.settings),
         "exams": _exam_table(result, Counter(exam_keys)) if result.exams else None,
     }

@@ -12,9 +12,8 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers, showing
-from collusion_edx.report.formats import MINUTE, duration, instant, local, moment, number
-from collusion_edx.report.people import Person
-from collusion_edx.report.svg import Plot, Table, badge, tag
+from collusion_edx.report.figures import Plot, Table, badge, tag
+from collusion_edx.report.formats import MINUTE, Person, duration, instant, local, moment, number
 
 from .answers import fitted
 

@@ -29,13 +29,12 @@ from collusion_edx.analysis.detectors.shared_answers.matches import (
 )
 from collusion_edx.analysis.findings import RETIRED, Strength, once_in, strength_of
 from collusion_edx.report import wording
-from collusion_edx.report.formats import MISSING, duration, number, out_of
-from collusion_edx.report.people import Person
-from collusion_edx.report.svg import Table
+from collusion_edx.report.figures import Table
+from collusion_edx.report.formats import MISSING, Person, duration, number, out_of
 
 from . import sentences
 from .answers import SIDE_BY_SIDE, ExamAnswers, all_answers, fitted
-from .timeline import Timelines, timelines
+from .figures import Timelines, timelines
 
 PAIRS_ON_A_PAGE = 10
 PAIRS_UNFOLDED = 2

@@ -19,9 +19,8 @@ from collusion_edx.analysis.engagement.results import (
     Measure,
     Spread,
 )
-
-from .formats import DAY, day, number, percent
-from .svg import Figure, Plot, Scale, Table, tag, ticks
+from collusion_edx.report.figures import Figure, Plot, Scale, Table, tag, ticks
+from collusion_edx.report.formats import DAY, day, number, percent
 
 ROW = 52
 LEVEL = 0.05

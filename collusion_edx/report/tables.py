@@ -1,9 +1,11 @@
-"""The pairs of a case of any kind. Members are given by their position in the case."""
+"""The rows of members, pairs and questions. JSON, data frames, CSV files and downloads all take them from here."""
 
 from __future__ import annotations
 
+import csv
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from io import StringIO
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ import numpy as np
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
 from collusion_edx.analysis.findings import CaseKind
+from collusion_edx.reading.tables.cells import guarded
 
 from .kinds import KINDS
 
@@ -111,3 +114,17 @@ class _Answers:
         apart = apart[~np.isnan(apart)]
         mean = float(apart.mean()) if len(apart) else None
         return Agreement(int(shared.sum()), int(same.sum()), int(errors.sum()), mean)
+
+
+Cell = str | float | None | list[str]
+Rows = Iterable[Sequence[Cell]]
+
+
+def csv_lines(rows: Rows) -> Iterator[str]:
+    """Text that a spreadsheet would take for a formula stays text."""
+    yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # Without this mark, Excel misreads accented names.
+    for row in rows:
+        line = StringIO()
+        cells = (", ".join(cell) if isinstance(cell, list) else cell for cell in row)
+        csv.writer(line).writerow(guarded(cell) if isinstance(cell, str) else cell for cell in cells)
+        yield line.getvalue()

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.results import Closeness, PairPlot
 from collusion_edx.analysis.settings import Settings
+from collusion_edx.report.formats import duration, number, percent
 
-from .formats import duration, number, percent
-from .svg import Figure, Plot, Scale, Table, badge, tag, ticks, time_ticks
+from . import Figure, Plot, Scale, Table, badge, tag, ticks, time_ticks
 
 NUMBERED = 12  # Further cases are plain dots.
 MOST_DOTS = 300

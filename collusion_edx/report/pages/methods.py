@@ -12,14 +12,10 @@ from django.utils.translation import ngettext
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.methods import DEFAULT
 from collusion_edx.analysis.results import CourseResult, MethodResult
-
-from . import wording
-from .dendrogram import dendrogram_figure
-from .formats import number
-from .heatmap import heatmap_figure
-from .marks import Marks, mark_groups
-from .people import people_of
-from .svg import Figure, Table
+from collusion_edx.report import wording
+from collusion_edx.report.figures import Figure, Table
+from collusion_edx.report.figures.closeness import Marks, dendrogram_figure, heatmap_figure, mark_groups
+from collusion_edx.report.formats import number, people_of
 
 
 def closeness_context(result: CourseResult, marks: Marks) -> dict[str, object]:

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TextIO
 
 from collusion_edx.analysis.findings import CaseKind, Reach
-from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.methods import DEFAULT
 from collusion_edx.analysis.results import Closeness, CourseResult, ExamSummary, Group, MethodResult, RuleCounts
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.version import __version__
 
-from . import coverage, wording
-from .case import case_json
-from .headline import headline
-from .kinds.public import Json, exam_json
+from . import wording
+from .courses import ReportedCourse
+from .formats import names
+from .headline import headline, left_out, reach_words
+from .kinds import case_json
+from .kinds.presenter import Json, exam_json
 from .patterns import pattern_summaries
 from .questions import advice_summaries
-from .ranking import ReportedCourse
 
 
 def reported_summary(course: ReportedCourse) -> Json:
@@ -41,10 +41,6 @@ def write_json(document: Json, file: TextIO) -> None:
     file.write(json.dumps(document, indent=2 if file.isatty() else None, check_circular=False) + "\n")
 
 
-def names(members: Iterable[Learner]) -> list[str]:
-    return [member.username or member.key for member in members]
-
-
 def _verdict(result: CourseResult) -> Json:
     """The calibrated verdict, of a result with its distances. Only members of cases are named."""
     verdict, distances = result.verdict, result.distances
@@ -63,7 +59,7 @@ def _verdict(result: CourseResult) -> Json:
         "left_out": {
             "accounts": result.left_out.accounts,
             "exams": list(map(exam_json, result.left_out.exams)),
-            "words": " ".join(coverage.left_out(result)),
+            "words": " ".join(left_out(result)),
         },
         "judged": verdict.judged,
         "unjudged": {reason.value: count for reason, count in verdict.unjudged.items()},
@@ -100,7 +96,7 @@ def _reach(kind: CaseKind, reach: Reach) -> Json:
         "sharing_most": reach.sharing_most,
         "can_tell": reach.can_tell,
         "remedies": [remedy.value for remedy in reach.remedies],
-        "words": coverage.reach_words(kind, reach),
+        "words": reach_words(kind, reach),
     }
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from django.template import Context, Engine, Library
 from django.utils.safestring import SafeString
 
-from . import formats, wording
+from collusion_edx.report import formats, wording
 
-PACKAGE = Path(__file__).parent.parent
+PACKAGE = Path(__file__).parents[2]
 
 register = Library()
 for function in (
