@@ -15,10 +15,9 @@ from msgspec.structs import replace
 
 from collusion_edx.analysis.inputs import NO_VERDICT
 from collusion_edx.errors import InputError
-from collusion_edx.reading.logs.envelope import parse_time
-from collusion_edx.reading.logs.problem_state import State, answers_in, as_rescore
-from collusion_edx.records.facts import UNRANDOMISED_SEED, Answered, Fact, Record, Source
-from collusion_edx.records.limits import MAX_TITLE, SkipError
+from collusion_edx.reading.logs.events import State, answers_in, as_rescore
+from collusion_edx.reading.logs.lines import parse_time
+from collusion_edx.records.facts import MAX_TITLE, UNRANDOMISED_SEED, Answered, Fact, Record, SkipError, Source
 
 from .courses import Placement, available, course_exists, outline, platform_key
 

@@ -15,9 +15,9 @@ from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import TICKS
 from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, NO_VERDICT, Attempts, table_item
 from collusion_edx.records.assemble import AssembledCourse
-from collusion_edx.records.codes import Codes, groups, last_rows, latest_before
 from collusion_edx.records.facts import Widget
 from collusion_edx.records.keys import UNNAMED, course_without_run, name_in, natural, split_item_key, user_id
+from collusion_edx.records.ledger import Codes, groups, last_rows, latest_before
 from collusion_edx.records.versions import unversioned
 
 from .files import Reading

@@ -14,17 +14,14 @@ from typing import TYPE_CHECKING, Protocol
 from collusion_edx.errors import InputError
 from collusion_edx.records.assemble import AssembledCourse, assemble
 from collusion_edx.records.duplicates import with_repeats_counted
-from collusion_edx.records.facts import Fact, Hinted, Source
+from collusion_edx.records.facts import UNREADABLE, Fact, Hinted, Skip, Source
+from collusion_edx.records.identity import Directory, directory_for, finder_in
 from collusion_edx.records.keys import natural
 from collusion_edx.records.ledger import Ledger
-from collusion_edx.records.limits import UNREADABLE, Skip
-from collusion_edx.records.masquerade import Directory, directory_for, finder_in
 
-from .logs.collecting import Collector
+from .logs.collecting import PIECE, Collector, Piece, pieces_of, read_pieces
 from .logs.lines import is_log
-from .logs.parallel import PIECE, Piece, pieces_of, read_pieces
-from .sources import Text, listed, texts
-from .streams import Remarks, damage_note
+from .sources import Remarks, Text, damage_note, listed, texts
 
 if TYPE_CHECKING:
     from pandas import DataFrame

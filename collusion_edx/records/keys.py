@@ -10,7 +10,7 @@ from opaque_keys import InvalidKeyError
 from opaque_keys.edx.keys import CourseKey, UsageKey
 from opaque_keys.edx.locator import BlockUsageLocator
 
-from .limits import MAX_ID, MAX_TITLE
+from .facts import MAX_ID, MAX_TITLE
 
 UNNAMED = "unnamed"  # The course of a file that names none.
 

@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.batching import VALUES_PER_QUERY, batches, having
 from collusion_edx.models import Account, Course, Entry
-from collusion_edx.records.masquerade import Directory, directory_for, masquerades
+from collusion_edx.records.identity import Directory, directory_for, masquerades
 
 from .ledger import ledger_of
 

@@ -15,13 +15,12 @@ from collusion_edx.batching import batches
 from collusion_edx.errors import InputError
 from collusion_edx.models import Course
 from collusion_edx.reading.logs.collecting import Collector
-from collusion_edx.records.assemble import assemble, latest_grades
-from collusion_edx.records.facts import Answered, Fact, Graded, Record, Source
+from collusion_edx.records.assemble import assemble
+from collusion_edx.records.duplicates import latest_grades, news, superseded
+from collusion_edx.records.facts import Answered, Fact, Graded, Record, Skip, Source
+from collusion_edx.records.identity import Directory, directory_for, finder_in
 from collusion_edx.records.keys import UNNAMED, user_id
 from collusion_edx.records.ledger import Ledger
-from collusion_edx.records.limits import Skip
-from collusion_edx.records.masquerade import Directory, directory_for, finder_in
-from collusion_edx.records.news import news, superseded
 
 from . import blobs, directory, entries
 from .courses import ensure_course, locked, mark_changed, restart_retention

@@ -13,9 +13,8 @@ from msgspec.json import Decoder
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import Course, Entry
 from collusion_edx.models.fields import ExactTextField
-from collusion_edx.records.codes import Codes
 from collusion_edx.records.facts import Answered, Fact
-from collusion_edx.records.ledger import Ledger
+from collusion_edx.records.ledger import Codes, Ledger
 
 from . import blobs
 

@@ -9,9 +9,9 @@ from django.utils.safestring import mark_safe
 from opaque_keys.edx.keys import CourseKey, UsageKey
 
 from collusion_edx.analysis.inputs import NO_VARIANT, Action
-from collusion_edx.reading.logs.events import parse_event
-from collusion_edx.reading.logs.problem_state import State, answers_in
+from collusion_edx.reading.logs.events import State, answers_in, parse_event
 from collusion_edx.records.facts import (
+    MAX_ANSWER,
     Acted,
     Answered,
     AskedForAnswer,
@@ -23,7 +23,6 @@ from collusion_edx.records.facts import (
     Wiped,
 )
 from collusion_edx.records.keys import item_title
-from collusion_edx.records.limits import MAX_ANSWER
 from tests.reading.logs import (
     COURSE,
     START,

@@ -11,9 +11,9 @@ import pytest
 
 from collusion_edx.analysis.course.matrix import MAX_LEARNERS, MAX_QUESTIONS
 from collusion_edx.errors import InputError
+from collusion_edx.reading import sources
 from collusion_edx.reading.files import read_files
-from collusion_edx.reading.tables import workbooks
-from collusion_edx.records.limits import MAX_ANSWER, MAX_LINE, Skip
+from collusion_edx.records.facts import MAX_ANSWER, MAX_LINE, Skip
 from tests.reading.logs import check, column, lines, read, saved
 
 CAP = 700 << 20
@@ -84,7 +84,7 @@ def test_a_course_past_a_limit_is_refused(tmp_path, content):
 
 
 def test_a_workbook_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbooks, "MAX_WORKBOOK", 1000)
+    monkeypatch.setattr(sources, "MAX_WORKBOOK", 1000)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", " " * 1001)
     with pytest.raises(InputError, match="too large a workbook"):

@@ -20,8 +20,8 @@ from collusion_edx.analysis.inputs import Action, Grade, Learner
 from collusion_edx.errors import InputError
 from collusion_edx.reading import files
 from collusion_edx.reading.files import read_files
-from collusion_edx.reading.logs import collecting, parallel
-from collusion_edx.records.limits import Skip
+from collusion_edx.reading.logs import collecting
+from collusion_edx.records.facts import Skip
 from tests.reading.logs import (
     COURSE,
     START,
@@ -315,20 +315,20 @@ def test_several_processes_read_what_one_does(tmp_path, monkeypatch, wrap, threa
         saved(tmp_path, gzip.compress(lines(text).encode())[:-99], "a.gz"),
     ]
     alone = read_files(paths)
-    for module in files, parallel:
+    for module in files, collecting:
         monkeypatch.setattr(module, "PIECE", 10_000)
     assert len(files._log_pieces(paths[0])) > (1 if wrap not in (docker, kubernetes) else 0)
     progress, called = [], []
     absorb = collecting.Collector.absorb
     monkeypatch.setattr(collecting.Collector, "absorb", lambda own, part: called.append(part) or absorb(own, part))
-    read = parallel._Queue.read
+    read = collecting._Queue.read
 
     def read_once_the_helper_has_begun(queue, *arguments):
         while not multiprocessing.parent_process() and not queue.taken.value:
             time.sleep(0.01)
         read(queue, *arguments)
 
-    monkeypatch.setattr(parallel._Queue, "read", read_once_the_helper_has_begun)
+    monkeypatch.setattr(collecting._Queue, "read", read_once_the_helper_has_begun)
     shared = read_files(
         paths,
         workers=2,
@@ -350,7 +350,7 @@ def test_the_collector_grows_with_distinct_rows_only(monkeypatch):
 
 
 def test_a_helper_that_is_killed_gives_an_error_and_no_partial_result(tmp_path, monkeypatch):
-    for module in files, parallel:
+    for module in files, collecting:
         monkeypatch.setattr(module, "PIECE", 10_000)
     others = set(multiprocessing.active_children())
     monkeypatch.setattr(threading, "active_count", lambda: 2)  # A fork could be done before it is killed.

@@ -1,7 +1,7 @@
 import pytest
 
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.records.limits import Skip
+from collusion_edx.records.facts import Skip
 from tests.reading.logs import check, column, event, read, request
 
 OWN = check("q1", "own", username="odile", time=0)

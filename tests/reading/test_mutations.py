@@ -8,11 +8,9 @@ from collections import Counter
 import pytest
 
 from collusion_edx.errors import InputError
-from collusion_edx.reading.logs.envelope import event_of, learner_key, parse_time
 from collusion_edx.reading.logs.events import parse_event, parser_for
-from collusion_edx.reading.logs.lines import LogLines
-from collusion_edx.records.facts import Answered, Source
-from collusion_edx.records.limits import SkipError
+from collusion_edx.reading.logs.lines import LogLines, event_of, learner_key, parse_time
+from collusion_edx.records.facts import Answered, SkipError, Source
 from tests.reading.logs import (
     TUTOR,
     block,

@@ -6,7 +6,7 @@ import pytest
 from collusion_edx.analysis.inputs import Grade, Learner
 from collusion_edx.errors import InputError
 from collusion_edx.reading.files import read_files
-from collusion_edx.records.limits import Skip
+from collusion_edx.records.facts import Skip
 from tests.reading.logs import COURSE, block, check, column, extracted, marks, read, saved
 from tests.reading.tables.helpers import text
 

@@ -10,12 +10,12 @@ import pytest
 
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.errors import InputError
-from collusion_edx.reading import streams
+from collusion_edx.reading import sources
 from collusion_edx.reading.files import read_files
 from collusion_edx.reading.tables import chunks
+from collusion_edx.reading.tables.cells import utc_seconds
 from collusion_edx.reading.tables.columns import read_columns
-from collusion_edx.reading.tables.times import utc_seconds
-from collusion_edx.records.limits import Skip
+from collusion_edx.records.facts import Skip
 from tests.reading.logs import COURSE, column, plain, read, saved
 from tests.reading.tables.helpers import text
 
@@ -194,7 +194,7 @@ def test_without_times_attempts_count_in_the_order_given(tmp_path):
 
 def test_many_courses_in_many_chunks_equal_a_plain_reading(tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "_CHUNK_BYTES", 1)
-    monkeypatch.setattr(streams, "_BLOCK", 1024)
+    monkeypatch.setattr(sources, "_BLOCK", 1024)
     rng = random.Random(0)
     rows = [
         [
@@ -275,6 +275,6 @@ def test_names_in_another_case_are_one_learner_unless_both_answered_a_question(t
 
 def test_a_column_of_digits_is_text_in_every_chunk(tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "_CHUNK_BYTES", 1)
-    monkeypatch.setattr(streams, "_BLOCK", 1024)
+    monkeypatch.setattr(sources, "_BLOCK", 1024)
     reading = table(tmp_path, "username,item,answer,correct\n" + "".join(f"{n:04},01,007,1\n" for n in range(300)))
     assert (set(column(reading, "answer")), set(map(len, column(reading, "learner")))) == ({"007"}, {4})

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from collusion_edx.records.codes import groups, last_rows
+from collusion_edx.records.ledger import groups, last_rows
 
 KINDS = {
     "flags": lambda drawn: drawn % 2 == 0,

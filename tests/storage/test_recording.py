@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from collusion_edx import api
 from collusion_edx.models import Entry
-from collusion_edx.records.facts import Rescored, Source, Wiped
-from collusion_edx.records.limits import MAX_ANSWER
+from collusion_edx.records.facts import MAX_ANSWER, Rescored, Source, Wiped
 from collusion_edx.storage import scanning
 from tests import lms
 from tests.lms import COURSE

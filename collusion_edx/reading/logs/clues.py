@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from math import nan
 from typing import Annotated
 from urllib.parse import parse_qsl
@@ -12,18 +12,21 @@ from urllib.parse import parse_qsl
 import numpy as np
 from msgspec import Meta, Struct
 from msgspec.json import Decoder
+from opaque_keys import InvalidKeyError
+from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.records import keys
-from collusion_edx.records.codes import groups, last_rows, latest_before
-from collusion_edx.records.facts import Clue, Fact, Hinted, WentUnsaved
-from collusion_edx.records.ledger import NOBODY, Ledger
-from collusion_edx.records.limits import MAX_ID, MAX_TITLE
+from collusion_edx.records.facts import MAX_ID, MAX_TITLE, Clue, Fact, Hinted, WentUnsaved
+from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows, latest_before
 
-from .envelope import Event, parse_times, payload
-from .events import Said
-from .urls import block_shown, step_to, unit_in_subsection
+from .lines import Event, Said, parse_times, payload
 
 _Id = Annotated[str, Meta(max_length=MAX_ID)]
+
+_OLD_URL = re.compile(r"/courses/([^/]+(?:/[^/]+/[^/]+)?)/courseware/[^/]+/([^/?#]+)")
+_UNIT_URL = re.compile(r"/xblock/([^/?#]+)")
+_NEW_URL = re.compile(r"/course/[^/]+/([^/?#]+)/([^/?#]+)")
+_LONGEST = 12 * MAX_ID
 
 
 class _Half(Struct, gc=False):
@@ -177,3 +180,37 @@ _FINDERS: dict[str, ClueFinder] = {
     "problem_check": Clues.find_in_browser_check,
     "grade": _unsaved_score,
 }
+
+
+def block_shown(url: str | None) -> str:
+    """The key of the subsection or unit that the page at this URL shows, or nothing."""
+    return _block_shown(url.partition("?")[0]) if url and len(url) < _LONGEST else ""
+
+
+@lru_cache(maxsize=16384)
+def _block_shown(url: str) -> str:
+    if (found := _OLD_URL.search(url)) and (course := keys.course_id(found[1])):
+        try:
+            key = str(CourseKey.from_string(course).make_usage_key("sequential", found[2]))
+        except (InvalidKeyError, NotImplementedError):
+            return ""
+        return key if len(key) <= MAX_ID else ""
+    if found := _UNIT_URL.search(url):
+        return keys.block_of_type(found[1], "sequential") or keys.block_of_type(found[1], "vertical") or ""
+    return ""
+
+
+def unit_in_subsection(url: str) -> tuple[str, str] | None:
+    """The unit and the subsection in an address of the new interface."""
+    if found := _NEW_URL.search(url[:_LONGEST]):
+        unit, subsection = keys.block_of_type(found[2], "vertical"), keys.block_of_type(found[1], "sequential")
+        if unit and subsection:
+            return unit, subsection
+    return None
+
+
+def step_to(block: str, block_type: str) -> tuple[Hinted, ...]:
+    """Half a link, if the block is of that type: the unit that a learner asked for, or the subsection they entered."""
+    if not (key := keys.block_of_type(block, block_type)):
+        return ()
+    return (Hinted(Clue.UNIT_VISIT, key, "", 1) if block_type == "vertical" else Hinted(Clue.UNIT_VISIT, "", key, 1),)

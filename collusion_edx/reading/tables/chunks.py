@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Protocol
@@ -13,21 +13,157 @@ from warnings import catch_warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from collusion_edx.analysis.arrays import Ints
+from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.errors import InputError
-from collusion_edx.records.limits import MAX_LINE, Skip
+from collusion_edx.records.facts import MAX_LINE, Skip
+from collusion_edx.records.ledger import Codes
 
-from ..sources import Text
-from ..streams import Remarks
+from ..sources import Remarks, Text
+from .cells import TIME_WIDTH
 from .headers import Header
-from .plain_rows import PlainRows
-from .spellings import Spellings
-from .times import TIME_WIDTH
+
+Words = NDArray[np.uint64]  # (rows, words): cells in UTF-8, padded with zeros.
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_SLOTS_EACH = 16  # For each spelling, so that few share one.
+_LEAST_SLOTS = 256
+
+_LONGEST = 256  # Bytes. Longer cells are cheaper to compare as objects.
+_NEWLINE, _RETURN, _QUOTE = b'\n\r"'
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 _CHUNK_BYTES = 1 << 22
 _FRAME_ROWS = 1 << 18
 _END = "end of chunk"
 _QUOTE_FIX = 'Remove it, or put the cell in quotation marks and double those within it: "5""".'
+
+
+class Spellings(Codes[str]):
+    """The code for each spelling, so that only new ones are cleaned. `texts` numbers the cleaned ones, from ""."""
+
+    def __init__(self, clean: Callable[[str], str]) -> None:
+        self.texts, self._clean = Codes({"": 0}), clean
+        # A hash table, in which a slot holds the last cell that fell into it.
+        self._cells: Words = np.zeros((0, 0), np.uint64)
+        self._codes: Ints = np.zeros(0, np.int32)
+
+    def __missing__(self, spelling: str) -> int:
+        self[spelling] = code = self.texts[self._clean(spelling)]
+        return code
+
+    def of_words(self, cells: Words) -> Ints:
+        slot = self._slots(cells)
+        codes = self._codes.take(slot)
+        if len(new := np.flatnonzero(self._differ(slot, cells))):
+            slot, cells, place = slot[new], cells.take(new, axis=0), np.arange(len(new), dtype=np.int32)
+            # Of the rows that want a slot, one gets it. Only those that differ from it are looked up by themselves.
+            self._codes[slot] = place
+            kept = np.flatnonzero(self._codes.take(slot) == place)
+            self._cells[slot[kept]], self._codes[slot[kept]] = cells[kept], self._looked_up(cells[kept])
+            codes[new] = self._codes.take(slot)
+            lost = self._differ(slot, cells)
+            codes[new[lost]] = self._looked_up(cells[lost])
+        return codes
+
+    def _slots(self, cells: Words) -> Ints:
+        """Starts afresh if the table is too small or of another width. Its memory follows that of `cells`."""
+        wanted = max(_SLOTS_EACH * min(len(self), len(cells)), _LEAST_SLOTS)
+        if 2 * len(self._cells) < wanted or self._cells.shape[1] != cells.shape[1]:
+            slots = 1 << (wanted - 1).bit_length()
+            self._cells, self._codes = np.zeros((slots, cells.shape[1]), np.uint64), np.zeros(slots, np.int32)
+        mixed = cells[:, 0] * _ODD
+        for word in cells.T[1:]:
+            mixed ^= mixed >> np.uint64(29)
+            mixed ^= word
+            mixed *= _ODD
+        mixed >>= np.uint64(65 - len(self._cells).bit_length())
+        return mixed.view(np.int64)
+
+    def _differ(self, slot: Ints, cells: Words) -> Bools:
+        unequal = self._cells.take(slot, axis=0) != cells
+        differ = unequal[:, 0].copy()
+        for word in unequal.T[1:]:
+            differ |= word
+        return np.asarray(differ)
+
+    def _looked_up(self, cells: Words) -> Ints:
+        return self.of(unquoted(cells.view(f"S{8 * cells.shape[1]}")[:, 0].tolist()) if len(cells) else [])
+
+
+def unquoted(cells: Iterable[bytes]) -> list[str]:
+    """Of cells that hold no line break."""
+    return b"\n".join(cells).replace(b'""', b'"').decode().split("\n")
+
+
+@dataclass(frozen=True)
+class PlainRows:
+    """`starts` and `sizes` are offsets into `text`, of shape (columns, rows)."""
+
+    text: bytes
+    starts: Ints
+    sizes: Ints
+
+    @classmethod
+    def of(cls, lines: bytes, separator: str, width: int) -> PlainRows | None:
+        """None unless the lines, of which the last ends in a newline, are plain."""
+        text = lines + bytes(_LONGEST + 8)
+        letters = np.frombuffer(text, np.uint8)[: len(lines)]
+        breaks = letters == _NEWLINE
+        rows = np.count_nonzero(breaks)
+        breaks |= letters == ord(separator)
+        ends = np.flatnonzero(breaks).astype(np.int32)
+        if quoted := b'"' in lines:
+            quotes = np.flatnonzero(letters == _QUOTE)
+            if not _enclose_cells(letters, quotes, ord(separator)):
+                return None
+            ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
+        if len(ends) != rows * width or b"\0" in lines or (letters[ends[width - 1 :: width]] != _NEWLINE).any():
+            return None
+        starts = np.concatenate([np.zeros(1, np.int32), ends[:-1] + 1])
+        if b"\r" in lines:
+            returns = letters[ends[width - 1 :: width] - 1] == _RETURN
+            if np.count_nonzero(returns) != np.count_nonzero(letters == _RETURN):
+                return None
+            ends[width - 1 :: width] -= returns
+        if quoted:
+            enclosed = letters[starts] == _QUOTE
+            starts += enclosed
+            ends -= enclosed
+        ends -= starts
+        return cls(text, starts.reshape(rows, width).T, ends.reshape(rows, width).T)
+
+    def __len__(self) -> int:
+        return int(self.starts.shape[1])
+
+    def encoded(self, column: int) -> NDArray[np.bytes_]:
+        words = self._words(column, TIME_WIDTH)
+        return words.view(f"S{8 * words.shape[1]}")[:, 0]
+
+    def coded(self, column: int, spellings: Spellings) -> Ints:
+        if self.sizes[column].max() > _LONGEST:
+            spans = zip(self.starts[column].tolist(), self.sizes[column].tolist(), strict=True)
+            return spellings.of(unquoted(self.text[start : start + size] for start, size in spans))
+        return spellings.of_words(self._words(column))
+
+    def _words(self, column: int, longest: int = _LONGEST) -> Words:
+        """The cells, cut or padded with zeros, of shape (rows, words)."""
+        sizes = np.minimum(self.sizes[column], longest)
+        count = max(1, -(-int(sizes.max()) // 8))
+        from_each_byte: NDArray[np.void] = np.ndarray(
+            len(self.text) - 8 * count, f"V{8 * count}", self.text, strides=(1,)
+        )
+        words: Words = from_each_byte[self.starts[column]].view("<u8").reshape(len(sizes), count)
+        for place in range(int(sizes.min()) // 8, count):
+            words[:, place] &= _LOW_BYTES.take(sizes - 8 * place, mode="clip")
+        return words
+
+
+def _enclose_cells(letters: NDArray[np.uint8], quotes: Ints, separator: int) -> bool:
+    """Whether each quotation mark begins a cell, ends one, or is doubled within one."""
+    edge = np.zeros(256, bool)
+    edge[[separator, _NEWLINE, _RETURN, _QUOTE]] = True
+    # Before the first letter comes the last, which is a newline.
+    return not len(quotes) % 2 and bool(edge[letters[quotes[::2] - 1]].all() and edge[letters[quotes[1::2] + 1]].all())
 
 
 class Chunk(Protocol):

@@ -15,15 +15,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.errors import InputError
-from collusion_edx.records.codes import Codes, groups, last_rows
+from collusion_edx.records.ledger import Codes, groups, last_rows
 
-from ..sources import Text, listed, texts
-from ..streams import Remarks
-from .cells import unguarded
-from .chunks import Chunk, Frame, chunks
+from ..sources import Remarks, Text, listed, texts
+from .cells import unguarded, utc_seconds
+from .chunks import Chunk, Frame, Spellings, chunks
 from .headers import Header, find_header, having, plain_name
-from .spellings import Spellings
-from .times import utc_seconds
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_VERDICT
-from collusion_edx.records.item_names import SCORES
+from collusion_edx.records.versions import SCORES
 
 from .cells import GAPS, is_lms_item, number_in
 from .columns import Column, ColumnTable

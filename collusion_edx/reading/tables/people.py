@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from collusion_edx.errors import InputError
 
-from ..streams import Remarks
+from ..sources import Remarks
 from .cells import GAPS
 from .columns import ColumnTable
 from .headers import Header, plain_name

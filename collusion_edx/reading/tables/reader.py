@@ -11,18 +11,14 @@ from collusion_edx.records.facts import Fact
 from collusion_edx.records.keys import UNNAMED
 from collusion_edx.records.ledger import Ledger
 
-from ..sources import Text
-from ..streams import Remarks
-from .answer_keys import KeyEntry, read_key
+from ..sources import Remarks, Text
 from .chunks import Frame
 from .columns import ColumnTable
-from .grade_report import names_course, read_grades
 from .headers import Header, TableKind, find_header
-from .ledgers import ledgers_of
-from .long_table import checked, read_long
+from .long_table import checked, ledgers_of, read_long
 from .people import with_one_name_each
-from .responses_report import read_responses
-from .wide_table import WideTable, holds_scores, lengthened, read_wide
+from .reports import names_course, read_grades, read_responses
+from .wide_table import KeyEntry, WideTable, holds_scores, lengthened, read_key, read_wide
 
 _NO_TABLE = "holds no tracking events, and no table with the columns username, item, answer and correct"
 

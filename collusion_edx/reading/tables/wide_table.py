@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools
+from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.course.matrix import MAX_QUESTIONS, check_size
 from collusion_edx.errors import InputError
-from collusion_edx.records.codes import Codes
+from collusion_edx.records.ledger import Codes
 
-from ..sources import Text
-from ..streams import Remarks
-from .answer_keys import KeyEntry, by_column, right_answer
+from ..sources import Remarks, Text
 from .cells import GAPS, number_in
 from .chunks import Frame
 from .columns import Column, ColumnTable, read_table
-from .headers import Header, plain_name
+from .headers import Header, plain_name, without_remark
 from .marking import with_options_settled
 from .people import name_columns, with_full_names
+
+_PREFIX = re.compile(r"^(?:answer|response|question|item|q) (?=\d)")
 
 _KEY_ROW = re.compile(r"(?:answer)?key|correct(?:answers?)?|solution")
 _SUMMARY_ROW = re.compile(
@@ -36,6 +38,82 @@ _ANSWER_STRING = re.compile(r"[A-Ha-h]{4,}|[1-5]{8,}|[TF]{4,}")
 _SCORES = {"0": "0", "0.0": "0", "0,0": "0", "false": "0", "1": "1", "1.0": "1", "1,0": "1", "true": "1"}
 _SCORE_TEXTS = {"0": "(wrong; the answer is not known)", "1": "(right)"}
 _ITEM = "#"  # Before an item's name, so that none is taken for another column.
+
+
+class KeyEntry(NamedTuple):
+    """The exam and the version are empty where the key does not say."""
+
+    source: str
+    exam: str
+    version: str
+    item: str
+    answer: str
+
+
+def read_key(source: Text | Frame, header: Header, remarks: Remarks) -> list[KeyEntry]:
+    names = ("exam", "item", "key" if header.has("key") else "answer")
+    table = read_table(source, header, header.positions_with_version(*names), remarks)
+    rows = zip(*(table[name].cells() for name in ("version", *names)), strict=True)
+    return [KeyEntry(source.name, exam, version, item, answer) for version, exam, item, answer in rows if answer]
+
+
+def by_column(entries: Iterable[KeyEntry], columns: Sequence[str]) -> dict[str, list[KeyEntry]]:
+    """The entries for each column that has any. Item 7 is also the column "Q7", "item 07" or "Q7 (2 points)"."""
+    left: Mapping[str, list[KeyEntry]] = _grouped(entries)
+    found: dict[str, list[KeyEntry]] = {}
+    for spelled in (str, _words, _number, lambda name: _number(without_remark(name))):
+        items, takers = defaultdict(list), defaultdict(list)
+        for item in left:
+            items[spelled(item)].append(item)
+        for column in columns:
+            if column not in found:
+                takers[spelled(column)].append(column)
+        for name, (column, *rivals) in takers.items():
+            if name in items and rivals:
+                raise InputError(f'The key\'s item "{items[name][0]}" fits the columns "{column}" and "{rivals[0]}".')
+            if name in items:
+                found[column] = [entry for item in items[name] for entry in left[item]]
+        left = {item: some for item, some in left.items() if spelled(item) not in takers}
+    return found
+
+
+def right_answer(entries: Sequence[KeyEntry], table: str, exam: str, version: str) -> str:
+    """One column's key for the rows of an exam and version, or nothing if it has none there."""
+    fitting = [e for e in entries if _fits(e.exam, exam) and _fits(e.version, version)]
+    exact = max((bool(e.exam and exam) + bool(e.version and version) for e in fitting), default=0)
+    fitting = [e for e in fitting if bool(e.exam and exam) + bool(e.version and version) == exact]
+    if other := next((e for e in fitting if not _same(e.answer, fitting[0].answer)), None):
+        first = fitting[0]
+        said = f"{first.source} has several key rows" if first.source == table else f"{table} has more than one key"
+        raise InputError(
+            f'{said} for the item "{first.item}": "{first.answer}" and "{other.answer}". '
+            "Say which holds for whom, in a column version or exam beside both the answers and the key."
+        )
+    return fitting[0].answer if fitting else ""
+
+
+def _grouped(entries: Iterable[KeyEntry]) -> dict[str, list[KeyEntry]]:
+    grouped = defaultdict(list)
+    for entry in entries:
+        grouped[entry.item].append(entry)
+    return grouped
+
+
+def _fits(first: str, second: str) -> bool:
+    return not first or not second or _words(first) == _words(second)
+
+
+def _same(first: str, second: str) -> bool:
+    return canonical(first).casefold() == canonical(second).casefold()
+
+
+def _words(name: str) -> str:
+    """Without case and punctuation, but "1.1" is not "11"."""
+    return " ".join(word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", name.casefold())) or name
+
+
+def _number(name: str) -> str:
+    return _PREFIX.sub("", _words(name))
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from collusion_edx.errors import InputError
-from collusion_edx.reading import streams
+from collusion_edx.reading import sources
 from collusion_edx.reading.files import read_files
 from collusion_edx.reading.sources import Text
 from collusion_edx.reading.tables import chunks
-from collusion_edx.reading.tables.plain_rows import PlainRows
+from collusion_edx.reading.tables.chunks import PlainRows, Spellings
 from collusion_edx.reading.tables.reader import TableReader
-from collusion_edx.reading.tables.spellings import Spellings
 from tests.reading.logs import plain
 from tests.reading.tables.helpers import exam, long_rows, marks, notes, read_tables, text, written
 
@@ -55,7 +54,7 @@ def test_the_fast_path_tells_many_similar_cells_apart(quoting, stem):
 
 def test_a_cell_of_several_lines_may_cross_chunks(tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "_CHUNK_BYTES", 1)
-    monkeypatch.setattr(streams, "_BLOCK", 64)
+    monkeypatch.setattr(sources, "_BLOCK", 64)
     rows = [[f"u{n:02}", "q1", "\n".join(["f(a, b)"] * (1 + n)), 0] for n in range(30)]
     assert marks(read_tables(tmp_path, HEADER + text(rows))) == list(map(tuple, rows))
 
@@ -76,7 +75,7 @@ def test_two_joined_lines_get_a_note(tmp_path):
 def test_an_open_quotation_mark_is_refused_before_the_end(line):
     endless = itertools.repeat(line * 50_000)
     with pytest.raises(InputError, match="never closed, or a cell over 1 MiB, in «ana"):
-        TableReader(None, streams.Remarks()).read(Text("big.csv", f'{HEADER}ana,q1,"a,1\n'.encode(), endless))
+        TableReader(None, sources.Remarks()).read(Text("big.csv", f'{HEADER}ana,q1,"a,1\n'.encode(), endless))
 
 
 def test_a_header_may_span_lines_under_a_title_with_an_open_quotation_mark(tmp_path):
@@ -98,7 +97,7 @@ def test_another_encoding_is_refused(tmp_path, names, encoding):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 @pytest.mark.parametrize("shift", range(4))
 def test_a_block_may_end_within_a_character(tmp_path, monkeypatch, encoding, shift):
-    monkeypatch.setattr(streams, "_BLOCK", 500 + shift)
+    monkeypatch.setattr(sources, "_BLOCK", 500 + shift)
     names = ["José Núñez", "Jürgen Groß", "Åsa Öberg"] if encoding == "cp1252" else ["王小明", "Иванов", "😀"]
     rows = sorted((name, f"q{n}", "A", 1) for name in names for n in range(60))
     assert marks(read_tables(tmp_path, gzip.compress((HEADER + text(rows)).encode(encoding)))) == rows

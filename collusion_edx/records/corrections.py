@@ -1,26 +1,20 @@
-"""What a corrected answer key means for attempts that were marked with the wrong one.
-
-The LMS rescores only a learner's last answer, and staff may rescore only some learners. But the analysis reads first
-attempts, and a right answer left marked wrong would look like a shared error. So a rescore counts as a verdict on
-an answer, whoever gave it.
-
-Since Verawood the LMS picks that last answer from a list in which refused clicks also take a place. After one of those
-it judges another answer than its event shows, and the event does not say so. Such rescores must not spread.
-"""
+"""Corrects attempts that would pass for errors although they are none: those marked with a wrong key, and untouched."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_VARIANT, NO_VERDICT
 
-from .codes import groups, last_rows, latest_before
-from .facts import UNRANDOMISED_SEED, Answered, Rescored
-from .ledger import Ledger
+from .facts import UNRANDOMISED_SEED, Answered, Rescored, Widget
+from .keys import split_item_key
+from .ledger import Ledger, groups, last_rows, latest_before
 
 
 class _Verdicts(NamedTuple):
@@ -113,3 +107,34 @@ def _latest(group: Ints, rows: _Verdicts, counted: Bools) -> tuple[Ints, Floats]
     verdict = np.full(len(when), NO_VERDICT, np.int8)
     np.maximum.at(verdict, group[last], rows.correct[last])
     return verdict[group], when[group]
+
+
+def without_starter_text(answered: Ledger[Answered], notes: list[str]) -> Ledger[Answered]:
+    """The same rows. Those that may hold the starter text become blanks."""
+    boxes = {fact.item for fact in answered.facts if _is_code_box(fact)}
+    if not boxes:
+        return answered
+    wrong = answered.take(answered.where(lambda fact: fact.item in boxes and fact.correct != 1)).only(Answered)
+    texts, text = wrong.coded(_text)
+    learners = np.bincount(text[last_rows(groups(text, wrong.account))], minlength=len(texts))
+    shared = {one for one, count in zip(texts, learners.tolist(), strict=True) if count > 1 and one[1]}
+
+    def may_be_untouched(fact: Answered) -> bool:
+        return fact.item in boxes and fact.correct != 1 and _text(fact) in shared
+
+    if count := np.count_nonzero(answered.where(may_be_untouched)):
+        notes.append(
+            f"{count:,} answers in code boxes count as blank: "
+            "several learners gave the same wrong text, which may be what the author had put there."
+        )
+    facts = (structs.replace(fact, answer=None) if may_be_untouched(fact) else fact for fact in answered.facts)
+    return replace(answered, facts=tuple(facts))
+
+
+def _text(fact: Answered) -> tuple[str, str]:
+    return fact.item, canonical(fact.answer or "")
+
+
+def _is_code_box(fact: Answered) -> bool:
+    """Reports and the LMS's history do not name the kind of input, but no other kind takes several lines."""
+    return fact.widget == Widget.CODE_BOX or ("\n" in (fact.answer or "") and bool(split_item_key(fact.item)[1]))

@@ -1,7 +1,8 @@
-"""The LMS's Problem Responses report. Answers come from its `state` column, which no language changes."""
+"""The LMS's reports: Problem Responses, and the two grade reports."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -12,19 +13,24 @@ from msgspec.json import Decoder
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.errors import InputError
 from collusion_edx.records import keys
-from collusion_edx.records.facts import Answered, Fact, Placed, Source
+from collusion_edx.records.facts import MAX_ID, MAX_TITLE, Answered, Fact, Graded, Placed, Skip, SkipError, Source
 from collusion_edx.records.ledger import NOBODY, Ledger
-from collusion_edx.records.limits import MAX_ID, MAX_TITLE, Skip, SkipError
 
-from ..logs.envelope import parse_time, payload
-from ..logs.problem_state import State, answers_in
-from ..sources import Text
-from ..streams import Remarks
+from ..logs.events import State, answers_in
+from ..logs.lines import parse_time, payload
+from ..sources import Remarks, Text
+from .cells import number_in
 from .chunks import Frame
 from .columns import read_table
 from .headers import Header
+from .long_table import learner_of
 
 REPORT_ROWS = 5000  # Where the LMS stops by default.
+
+# In any other track the report says "not eligible" of those who passed too.
+_CERTIFIED_TRACKS = frozenset(
+    ["verified", "professional", "masters", "executive-education", "paid-executive-education", "paid-bootcamp"]
+)
 
 
 class _BankState(Struct):
@@ -121,3 +127,27 @@ def _left_out(unread: Counter[str], missing: set[str]) -> Iterable[str]:
             f"lacks problems that a library or item bank dealt to learners: {len(missing):,}. Older releases of the "
             "LMS report only those dealt to whoever asks. Tracking logs have them all."
         )
+
+
+def read_grades(source: Text | Frame, header: Header, remarks: Remarks) -> Ledger[Fact]:
+    names = ("student_id", "username", "grade", "certificate_eligible", "enrollment_track")
+    table = read_table(source, header, header.positions(*names), remarks)
+    grades = {}
+    for key, username, grade, eligible, track in zip(*(table[name].cells() for name in names), strict=True):
+        percent = number_in(grade)
+        if percent is None or not 0 <= percent <= 2:  # Extra credit can pass 1, but points out of 100 are no share.
+            remarks.skipped[Skip.MALFORMED] += 1
+        elif not key and not username:
+            remarks.skipped[Skip.NO_LEARNER] += 1
+        else:
+            says = eligible.upper() == "Y" or (eligible.upper() == "N" and track.lower() in _CERTIFIED_TRACKS)
+            grades[learner_of(key, username)] = Graded(min(percent, 1.0), eligible.upper() == "Y" if says else None)
+    return Ledger.of((learner, grade, np.nan) for learner, grade in grades.items())
+
+
+def names_course(file_name: str, course_id: str) -> bool:
+    """The LMS begins a report's name with the course's organisation, number and run."""
+    parts = re.findall(r"[^\W_]+", course_id.rpartition(":")[2])
+    return bool(
+        re.search(r"(?<![^\W_])" + r"[\W_]".join(map(re.escape, parts)) + "_(?:problem_)?grade_report", file_name)
+    )
