@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import growth, product, python, run
-from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.published import METHODS
 
 ALL_PAIRS = {"--method gbt", "--method omega", "--method m4", "compare"}
 SMALL_CLASSES_ONLY = "ddclone"

@@ -18,7 +18,7 @@ import pandas as pd
 from benchmarks.measure import product, run
 from benchmarks.trials.cohorts import DATA_HELP, HONEST, PLANTED, credential_pool
 from benchmarks.trials.score import trial
-from collusion_edx.analysis.methods import METHODS, Trust
+from collusion_edx.analysis.published import METHODS, Trust
 
 CENTRES = [(2305,), (2305, 37), (2305, 37, 1), ()]
 SCENARIOS = [*HONEST, "rolling", *PLANTED]

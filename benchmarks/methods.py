@@ -19,8 +19,8 @@ from scipy.spatial.distance import pdist
 from benchmarks.measure import best_of, product, python, run, verdict
 from benchmarks.trials.cohorts import DATA_HELP, PLANTED, Course, credential_pool
 from benchmarks.trials.score import scan
-from collusion_edx.analysis.methods import DEFAULT, METHODS
-from collusion_edx.analysis.methods.gbt import BinomialTest
+from collusion_edx.analysis.published import DEFAULT, METHODS
+from collusion_edx.analysis.published.pair_tests import BinomialTest
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.reading.files import read_files

@@ -19,16 +19,17 @@ from .detectors.patterns.detector import FoundPattern, find_patterns
 from .detectors.shared_answers import detector as shared_answers
 from .detectors.shared_answers.evidence import Comparison
 from .findings import CaseKind
-from .fixed_rule import Matched, Rule
 from .groups import Teams
 from .inputs import Attempts, Learner, Stage
-from .methods import PATTERNS, Clustering, PairStatistic, check_method
-from .overview import exam_summaries, left_out, method_heatmap, overview, rule_counts
+from .overview import exam_summaries, left_out
+from .published import PATTERNS, Clustering, PairStatistic, check_method
+from .published.figures import method_heatmap, overview, rule_counts
+from .published.fixed_rule import Matched, Rule
+from .published.survey import WHOLE_CLASS, Survey
 from .questions.review import review_questions
 from .resources import spare_threads
 from .results import Closeness, CourseResult, Distances, Group, Matrices, MeasuredPairs, MethodResult, Overview
 from .settings import Settings
-from .survey import WHOLE_CLASS, Survey
 
 Progress = Callable[[Stage, float], None]  # A stage, and the share of it that is done.
 
@@ -189,7 +190,7 @@ class Scan:
         """Without the groups that lie within an allowed team."""
         check_method(name)
         if name not in self._clusterings:
-            from .methods.runners import RUNNERS  # The default scan needs none of their libraries.
+            from .published.methods import RUNNERS  # The default scan needs none of their libraries.
 
             found = RUNNERS[name](self)
             teams = [set(team.tolist()) for team in self._teams if name != PATTERNS]  # Those must match the patterns.

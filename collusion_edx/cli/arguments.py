@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from collusion_edx.analysis.engagement.results import DEFAULT_PASS_MARK
-from collusion_edx.analysis.methods import DEFAULT, NAMES
+from collusion_edx.analysis.published import DEFAULT, NAMES
 from collusion_edx.analysis.settings import Settings, names_in
 from collusion_edx.errors import InputError
 from collusion_edx.library.options import seconds_in, share_in

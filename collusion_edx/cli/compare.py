@@ -7,10 +7,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from collusion_edx.analysis.inputs import Attempts
-from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.published import METHODS
+from collusion_edx.analysis.published.scoring import Score, score
 from collusion_edx.analysis.results import MethodResult
 from collusion_edx.analysis.scan import Scan
-from collusion_edx.analysis.scoring import Score, score
 from collusion_edx.errors import InputError
 from collusion_edx.library.options import check_names, settings_from
 from collusion_edx.library.outputs import Outputs, confidential, write_private

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from collusion_edx.analysis.methods import DEFAULT
+from collusion_edx.analysis.published import DEFAULT
 from collusion_edx.report.formats import names
 from collusion_edx.report.kinds import case_json
 from collusion_edx.report.tables import csv_lines

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from collusion_edx.analysis.engagement.results import DEFAULT_PASS_MARK, Engagement
 from collusion_edx.analysis.inputs import Stage
-from collusion_edx.analysis.methods import DEFAULT, check_method
+from collusion_edx.analysis.published import DEFAULT, check_method
 from collusion_edx.analysis.results import CourseResult
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from collusion_edx.analysis.findings import CaseKind, Reach
-from collusion_edx.analysis.methods import DEFAULT
+from collusion_edx.analysis.published import DEFAULT
 from collusion_edx.analysis.results import Closeness, CourseResult, ExamSummary, Group, MethodResult, RuleCounts
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.version import __version__

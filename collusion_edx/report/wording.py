@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext, pgettext
 
 from collusion_edx.analysis.findings import Reach, Remedy, Strength
-from collusion_edx.analysis.methods import METHODS, PATTERNS
+from collusion_edx.analysis.published import METHODS, PATTERNS
 from collusion_edx.analysis.results import MethodResult, RuleCounts
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from collusion_edx.analysis.detectors.shared_answers.evidence import Comparison
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
-from collusion_edx.analysis.methods import METHODS, check_method
+from collusion_edx.analysis.published import METHODS, check_method
 from collusion_edx.analysis.results import CourseResult, Matrices, MethodResult
 from collusion_edx.batching import having
 from collusion_edx.models import Blob, Course, Entry, Job

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from collusion_edx import edxapp
 from collusion_edx.analysis.engagement.measure import measure_engagement
 from collusion_edx.analysis.inputs import Stage
-from collusion_edx.analysis.methods import PATTERNS
+from collusion_edx.analysis.published import PATTERNS
 from collusion_edx.analysis.scan import Progress, Scan
 from collusion_edx.batching import batches
 from collusion_edx.errors import InputError, gettext_noop

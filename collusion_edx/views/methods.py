@@ -6,7 +6,7 @@ from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonRespons
 from django.utils.translation import ngettext
 
 from collusion_edx import api
-from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.published import METHODS
 from collusion_edx.analysis.results import MethodResult
 from collusion_edx.report import wording
 from collusion_edx.report.figures.closeness import Marks, mark_groups

@@ -14,7 +14,7 @@ from collusion_edx import api
 from collusion_edx.analysis.detectors.patterns.results import Pattern
 from collusion_edx.analysis.detectors.raised import Occasion
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.analysis.methods import PATTERNS
+from collusion_edx.analysis.published import PATTERNS
 from collusion_edx.errors import InputError
 from collusion_edx.report.patterns import NAMES_CAUTION, pattern_context
 from collusion_edx.report.wording import refusal

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from collusion_edx.analysis.methods import METHODS, ddclone
+from collusion_edx.analysis.published import METHODS, ddclone
 
 
 @pytest.fixture

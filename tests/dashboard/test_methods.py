@@ -1,6 +1,6 @@
 from collusion_edx import api
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.published import METHODS
 from collusion_edx.analysis.results import Group, MethodResult
 from collusion_edx.report import wording
 from collusion_edx.report.pages.methods import agreement

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from collusion_edx import api
 from collusion_edx.analysis.findings import CaseKind, Reach, Remedy, Strength, Unjudged
-from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.published import METHODS
 from collusion_edx.analysis.results import MethodResult, RuleCounts
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 from scipy.special import beta, comb
 
-from collusion_edx.analysis.methods import ddcrp
-from collusion_edx.analysis.methods.ddcrp import Links, r_hat, sample
-from collusion_edx.analysis.methods.pear import maximise_pear
+from collusion_edx.analysis.published import ddclone
+from collusion_edx.analysis.published.ddclone import Links, maximise_pear, r_hat, sample
 from collusion_edx.errors import InputError
 
 from .courses import named, scan_of, usernames
@@ -110,8 +109,8 @@ def test_the_decay_and_cut_off_decide_who_can_be_linked(settings, groups):
 
 
 def test_chains_that_did_not_converge_are_reported(monkeypatch):
-    monkeypatch.setattr(ddcrp, "FIRST_SWEEPS", 8)
-    monkeypatch.setattr(ddcrp, "MOST_SWEEPS", 16)
+    monkeypatch.setattr(ddclone, "FIRST_SWEEPS", 8)
+    monkeypatch.setattr(ddclone, "MOST_SWEEPS", 16)
     # So few sweeps cannot bring the chains of all thirty pairs to agree.
     answers = np.random.default_rng(0).integers(2, size=(30, 60)).repeat(2, axis=0)
     facts = scan_of(answers, ddclone_alpha=20).method("ddclone").facts

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 
-from collusion_edx.analysis.distances import AnswerDistance, TimeDistance, closest, mean_distance
+from collusion_edx.analysis.published.distances import AnswerDistance, TimeDistance, closest, mean_distance
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import simulate

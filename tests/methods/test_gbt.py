@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from collusion_edx.analysis.methods.gbt import BinomialTest, upper_tails
+from collusion_edx.analysis.published.pair_tests import BinomialTest, upper_tails
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import Plant, simulate

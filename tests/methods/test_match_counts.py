@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from collusion_edx.analysis.course.matrix import GAP
-from collusion_edx.analysis.match_counts import AnswerLists, Givers
+from collusion_edx.analysis.published.distances import AnswerLists, Givers
 
 
 @pytest.mark.parametrize("learners", [0, 1, 64, 130])

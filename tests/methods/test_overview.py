@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from scipy.cluster.hierarchy import cophenet, leaves_list, linkage
 from scipy.spatial.distance import pdist, squareform
 
-from collusion_edx.analysis.distances import AnswerDistance, TimeDistance
 from collusion_edx.analysis.inputs import Outline, ProblemSettings
-from collusion_edx.analysis.plot_data import SHOWN, UNKNOWN, dendrogram, heatmap, pair_plot
+from collusion_edx.analysis.published.distances import AnswerDistance, TimeDistance
+from collusion_edx.analysis.published.figures import SHOWN, UNKNOWN, dendrogram, heatmap, pair_plot
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import Plant, simulate

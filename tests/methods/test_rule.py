@@ -5,9 +5,8 @@ from scipy.sparse.csgraph import connected_components
 
 from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.course.matrix import GAP
-from collusion_edx.analysis.distance_bounds import CountBound, answers_bound, times_bound
-from collusion_edx.analysis.distances import AnswerDistance, TimeDistance
-from collusion_edx.analysis.fixed_rule import CLOSEST_PAIRS, Rule
+from collusion_edx.analysis.published.distances import AnswerDistance, TimeDistance
+from collusion_edx.analysis.published.fixed_rule import CLOSEST_PAIRS, CountBound, Rule, answers_bound, times_bound
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import simulate
 
@@ -31,8 +30,8 @@ COURSES = {
 @pytest.mark.parametrize(("seed", "max_distance", "max_minutes"), [(1, 0.1, 5), (3, 0.1, 5), (7, 0.6, 1)])
 @pytest.mark.parametrize("counting_cost", [0, 10**9], ids=["counted", "bounded"])
 def test_the_pass_in_blocks_equals_the_plain_rule(shape, seed, max_distance, max_minutes, counting_cost, monkeypatch):
-    monkeypatch.setattr("collusion_edx.analysis.distance_bounds.COUNTING_COST", counting_cost)
-    monkeypatch.setattr("collusion_edx.analysis.fixed_rule.SORTED_NEIGHBOURS", 1)
+    monkeypatch.setattr("collusion_edx.analysis.published.fixed_rule.COUNTING_COST", counting_cost)
+    monkeypatch.setattr("collusion_edx.analysis.published.fixed_rule.SORTED_NEIGHBOURS", 1)
     settings = Settings(max_distance=max_distance, max_minutes=max_minutes)
     matrix = build_matrix(attempts_of(*random_course(seed, learners=150, **shape)), settings)
     matched = Rule(matrix, settings).matched(lambda done: None)
@@ -56,7 +55,7 @@ def test_the_pass_in_blocks_equals_the_plain_rule(shape, seed, max_distance, max
 
 @pytest.mark.parametrize("shape", COURSES.values(), ids=COURSES)
 def test_bounds_pass_a_pair_whose_distance_is_barely_below_the_limit(shape, monkeypatch):
-    monkeypatch.setattr("collusion_edx.analysis.distance_bounds.COUNTING_COST", 10**9)
+    monkeypatch.setattr("collusion_edx.analysis.published.fixed_rule.COUNTING_COST", 10**9)
     answers, times = random_course(0, **shape)
     everyone = slice(None)
     for measure, screen in ((AnswerDistance(answers, 1), answers_bound), (TimeDistance(times), times_bound)):

@@ -10,7 +10,7 @@ import pytest
 
 from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.inputs import BLANK, Learner, Stage
-from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.published import METHODS
 from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
@@ -127,7 +127,7 @@ def test_a_large_course_holds_no_matrix_of_all_pairs():
 
 def test_names_results_and_scoring_import_nothing_heavy():
     code = (
-        "import sys; from collusion_edx.analysis import methods, results, scoring;"
+        "import sys; from collusion_edx.analysis import results; import collusion_edx.analysis.published.scoring;"
         "print({'scipy', 'pandas', 'sklearn'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

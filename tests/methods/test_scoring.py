@@ -1,8 +1,8 @@
 import pytest
 
 from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.published.scoring import Score, score
 from collusion_edx.analysis.results import Group, MethodResult
-from collusion_edx.analysis.scoring import Score, score
 
 LEARNERS = [Learner(name.upper(), name) for name in "abcdefghij"]
 

@@ -11,10 +11,8 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from collusion_edx.analysis.course.matrix import GAP
-from collusion_edx.analysis.methods.gbt import BinomialTest
-from collusion_edx.analysis.methods.m4 import TrinomialTest, m4_tail
-from collusion_edx.analysis.methods.nominal import fit_nominal
-from collusion_edx.analysis.methods.omega import OmegaTest
+from collusion_edx.analysis.published.nominal import fit_nominal
+from collusion_edx.analysis.published.pair_tests import BinomialTest, OmegaTest, TrinomialTest, m4_tail
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import simulate

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from collusion_edx.analysis.detectors.passed_on import pairs
+from collusion_edx.analysis.detectors.passed_on import search
 from collusion_edx.analysis.findings import Remedy
 from collusion_edx.analysis.inputs import BLANK, Learner, Moments
 from collusion_edx.demo.simulator import Plant, simulate
@@ -69,7 +69,7 @@ def test_a_clock_in_minutes_still_shows_a_second_account():
 
 
 def test_a_class_too_large_to_search_whole(monkeypatch):
-    monkeypatch.setattr(pairs, "WORKING_ANSWERS", 75 * 60)
+    monkeypatch.setattr(search, "WORKING_ANSWERS", 75 * 60)
     term = Term(400)
     planted = {term.names(*term.second_account()), term.names(*term.taking_turns())}
     assert named(term.attempts()) == planted

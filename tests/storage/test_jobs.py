@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from collusion_edx import api, tasks
-from collusion_edx.analysis.methods import METHODS
+from collusion_edx.analysis.published import METHODS
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.api import Failure, JobKind, JobState

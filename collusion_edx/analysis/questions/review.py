@@ -1,20 +1,133 @@
-"""A course's questions, and the advice that they give rise to."""
+"""Each question's share right, discrimination and commonest wrong answer."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
 from collusion_edx.analysis.detectors.patterns.detector import FoundPattern
 from collusion_edx.analysis.detectors.patterns.results import QuickAndRight
 
-from .design import design_advice
-from .figures import RestScores, question_summaries
-from .later_sittings import easier_later
-from .results import QuestionReview
-from .wrong_keys import wrong_keys
+from .advice import design_advice, easier_later
+from .results import QuestionReview, QuestionSummary, WrongKey
+
+FEWEST_FOR_DISCRIMINATION = 10
+STEADY_SCORE = 10  # A score on fewer other questions is drawn towards the mean, or dropouts would swamp the rest.
+
+
+@dataclass(frozen=True)
+class RestScores:
+    """Sums of some learners' rest scores: how far above the class each is on the other questions that they answered."""
+
+    answers: Floats  # By question, as are the next three.
+    errors: Floats
+    total: Floats
+    squares: Floats
+    gave: Floats  # By slot, as is the next: how many gave it as a wrong answer.
+    total_of_slot: Floats
+    standing: Floats  # By learner: the same score over all their questions.
+    weight: Floats  # By learner: what one answer counts in that score.
+
+    @classmethod
+    def of(cls, graded: GradedFirsts, among: Bools) -> RestScores:
+        rate = graded.by_question(graded.errors_by_slot) / graded.answers_by_question.clip(1)
+        weight = among / (graded.answers_by_row - 1).clip(STEADY_SCORE)
+        standing = weight * (graded.answered @ rate - graded.errors_by_row)
+        # A rest score is standing + weight * (wrong - rate), so its sums need no pass of their own over the answers.
+        terms = np.column_stack([among, standing, weight, standing * weight, weight**2, standing**2])
+        answers, own, weights, both, weights_squared, own_squared = (graded.answered.T @ terms).T
+        by_slot = (graded.errors.T @ terms).T
+        errors, _, wrong_weights, wrong_both, wrong_weights_squared, _ = map(graded.by_question, by_slot)
+        squares = own_squared + 2 * (wrong_both - rate * both)
+        squares += (1 - 2 * rate) * wrong_weights_squared + rate**2 * weights_squared
+        total_of_slot = by_slot[1] + (1 - rate[graded.question_of]) * by_slot[2]
+        return cls(
+            answers, errors, own + wrong_weights - rate * weights, squares, by_slot[0], total_of_slot, standing, weight
+        )
+
+    @property
+    def mean(self) -> Floats:
+        return np.asarray(self.total / self.answers.clip(1))
+
+    @property
+    def spread(self) -> Floats:
+        """NaN where all have one score."""
+        variance = self.squares / self.answers.clip(1) - self.mean**2
+        return np.asarray(np.sqrt(np.where(variance > 1e-12, variance, np.nan)))
+
+
+def question_summaries(graded: GradedFirsts, rest: RestScores) -> tuple[QuestionSummary, ...]:
+    matrix, answers, errors = graded.matrix, rest.answers, rest.errors
+    varied = (errors > 0) & (errors < answers) & (answers >= FEWEST_FOR_DISCRIMINATION)
+    balance = np.sqrt(np.where(varied, errors * (answers - errors), np.nan))
+    discrimination = (errors * rest.mean - graded.by_question(rest.total_of_slot)) / (balance * rest.spread)
+    answered = answers if graded.cells is matrix.firsts else np.bincount(matrix.firsts.column, minlength=len(answers))
+    slots = commonest(graded, rest.gave)
+    return tuple(
+        QuestionSummary(
+            *graded.names(at)[:3],
+            exam=question.exam,
+            answered=int(answered[at]),
+            share_right=float(1 - errors[at] / answers[at]) if answers[at] else None,
+            discrimination=None if np.isnan(discrimination[at]) else round(float(discrimination[at]), 4),
+            commonest_wrong=graded.answer_text(slot) if rest.gave[slot] > 1 else None,
+            commonest_wrong_count=int(rest.gave[slot]),
+        )
+        for at, (question, slot) in enumerate(zip(matrix.questions, slots.tolist(), strict=True))
+    )
+
+
+def commonest(graded: GradedFirsts, by_slot: Floats) -> Ints:
+    """Each question's slot with the highest count."""
+    return np.asarray(np.lexsort((-by_slot, graded.question_of))[graded.first_slot])
+
+
+EVIDENCE = np.log(100)  # Against the odds that one key in a hundred is wrong.
+FEWEST_GAVE, LEAST_SHARE = 5, 0.25
+
+
+def wrong_keys(graded: GradedFirsts, rest: RestScores, among: Bools) -> list[WrongKey]:
+    """A key draws more learners than its closest rival, and stronger ones. A wrong key turns both leads round.
+
+    Each lead is taken to be normal about the course's usual one, which gives a likelihood ratio for its being turned.
+    """
+    slots = commonest(graded, rest.gave)
+    rivals, rights = rest.gave[slots], rest.answers - rest.errors
+    noise = 1 / (rivals + 0.5) + 1 / (rights + 0.5)
+    in_number = np.log((rights + 0.5) / (rivals + 0.5))
+    of_right = (rest.total - graded.by_question(rest.total_of_slot)) / rights.clip(1)
+    in_strength = (of_right - rest.total_of_slot[slots] / rivals.clip(1)) / rest.spread
+    known = (rights > 0) & (rivals > 0) & ~np.isnan(in_strength)
+    in_strength = np.where(known, in_strength, 0)
+    # The limits keep a quiz of three questions, or one with many wrong keys, from setting an absurd standard.
+    usual_number = np.clip(np.median(in_number[known]) if known.any() else 0, 1, 1.5)
+    usual_strength = np.clip(np.median(in_strength[known]) if known.any() else 0, 0.4, 0.8)
+    evidence = -2 * usual_number * in_number / (1 + np.minimum(noise, 0.5))
+    evidence -= 2 * usual_strength * in_strength / ((usual_strength / 2) ** 2 + noise)
+    suspects = (evidence > EVIDENCE) & (rivals >= np.maximum(FEWEST_GAVE, LEAST_SHARE * rest.answers))
+    if not suspects.any():
+        return []
+
+    cells, found = graded.cells, []
+    at = np.flatnonzero(suspects[cells.column])
+    at = at[among[cells.row[at]]]
+    at = at[np.argsort(cells.column[at], kind="stable")]
+    for own in np.split(at, np.flatnonzero(np.diff(cells.column[at])) + 1):
+        column = int(cells.column[own[0]])
+        scores = rest.standing[cells.row[own]] - rest.weight[cells.row[own]] * (
+            cells.right[own] - rights[column] / len(own)
+        )
+        strongest = own[scores >= np.quantile(scores, 2 / 3) - 1e-9]
+        right = cells.right[strongest] == 1
+        gave = ~right & (cells.code[strongest] == slots[column] - graded.first_slot[column])
+        if gave.sum() > right.sum():
+            answer = graded.answer_text(slots[column])
+            found.append(WrongKey(*graded.names(column), answer, float(gave.mean()), float(right.mean())))
+    return found
 
 
 def review_questions(graded: GradedFirsts, patterns: Sequence[FoundPattern]) -> QuestionReview:

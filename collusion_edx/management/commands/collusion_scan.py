@@ -11,7 +11,7 @@ from typing import Any, TextIO, cast
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from collusion_edx import api, edxapp
-from collusion_edx.analysis.methods import DEFAULT, NAMES
+from collusion_edx.analysis.published import DEFAULT, NAMES
 from collusion_edx.conf import conf
 from collusion_edx.errors import InputError
 from collusion_edx.report.courses import ReportedCourse

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.analysis.methods import DEFAULT
+from collusion_edx.analysis.published import DEFAULT
 from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.report import wording
 from collusion_edx.report.figures import Figure, Table

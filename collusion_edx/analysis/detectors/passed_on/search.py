@@ -1,15 +1,164 @@
-"""Proposes pairs, from the answers that come just after each lesson. It can miss a pair, but decides nothing."""
+"""The pairs of a course that follow each other most closely, and how closely honest ones do."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array
 
-from collusion_edx.analysis.arrays import Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 
-from .arrivals import WINDOWS, Arrivals
-from .indexing import evenly, runs
-from .lessons import Lessons
+from .lessons import Feedback, Lessons, evenly, runs
+from .model import Tries
+from .score import ABOUT_AS_CLOSE, Bond, LookAlikes
+from .timing import WINDOWS, Arrivals, Following, following, lags
+
+LEAST_FOLLOWED = 8
+# A follower looks told who, on the questions followed, makes at most this share of the class's errors.
+MOST_ERRORS = 0.25
+# Past this many answers, only some who work are tried as sources: the most promising, and a cross-section.
+WORKING_ANSWERS = 120_000
+LEAST_BUDGET, MOST_BUDGET = 400_000, 800_000
+CROWDING_LESSONS = 2000
+# A guesser's further follower may only be the honest friend of the chief one, and so counts as more of a companion.
+FRIENDS_OF_A_FOLLOWER = 0.03
+# Two take turns if each follows on at least this share of the questions on which either does.
+LEAST_TURN = 0.15
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A pair whose follower looks told."""
+
+    source: int
+    follower: int
+    bond: Bond
+    window: float
+    companions: float
+    look_alikes: int
+    spared: float  # The errors that the class, on average, made on the questions followed.
+
+    @property
+    def directions(self) -> tuple[tuple[int, int], ...]:
+        forward = self.source, self.follower
+        return (forward, (self.follower, self.source)) if self.bond is Bond.TURNS else (forward,)
+
+
+class ClosePairs:
+    """The candidates, and each sort's look-alikes. `crowding` is `Arrivals.crowding` after the course's lessons."""
+
+    def __init__(
+        self, matrix: AnswerMatrix, first_keys: Ints, feedback: Feedback, arrivals: Arrivals, tries: Tries
+    ) -> None:
+        able = tries.questions >= LEAST_FOLLOWED
+        self.guessers, working = np.flatnonzero(able & tries.guessing), np.flatnonzero(able & ~tries.guessing)
+        section, promising = _working_sources(matrix, tries, working)
+        lessons = feedback.lessons(np.unique(np.concatenate([self.guessers, section, promising])))
+        some = evenly(np.arange(len(lessons.row)), CROWDING_LESSONS)
+        self.crowding = arrivals.crowding(lessons.column[some], lessons.time[some])
+        budget = int(np.clip(len(matrix.firsts), LEAST_BUDGET, MOST_BUDGET))
+        source, follower = _distinct(*proposals(arrivals, lessons, budget), tries.guessing)
+        guessing = tries.guessing[source]
+        mutual = np.flatnonzero(~guessing)
+
+        sources, followers = np.append(source, follower[mutual]), np.append(follower, source[mutual])
+        direction, at, seconds = lags(matrix, first_keys, feedback.lessons(np.unique(sources)), sources, followers)
+        pair = np.append(np.arange(len(source)), mutual)[direction]
+        cells = matrix.firsts
+        seen = following(len(source), pair, matrix.exam_of[cells.column[at]], seconds, self.crowding)
+        within = seconds <= WINDOWS[seen.window][pair]
+        spared = np.bincount(pair, within * (1 - tries.class_right[cells.column[at]]), len(source))
+        looks_told = np.bincount(pair, within & (cells.right[at] == 0), len(source)) <= MOST_ERRORS * spared
+
+        reverse = within & (direction >= len(source))
+        reversed_share = np.bincount(pair[reverse], minlength=len(source)) / seen.followed.clip(1)
+        turns = np.minimum(reversed_share, 1 - reversed_share) >= LEAST_TURN
+        bond = np.select([guessing, turns], [Bond.GUESSER, Bond.TURNS], Bond.ONE_WAY)
+        source, follower = np.where(reversed_share > 0.5, [follower, source], [source, follower])
+
+        candidates = np.flatnonzero(looks_told & (seen.followed >= LEAST_FOLLOWED))
+        honest = ~looks_told
+        chiefs = _chief_followers(candidates[guessing[candidates]], source, seen)
+        honest[_bystanders(chiefs, source, seen, looks_told)] = False
+        honest &= guessing | np.isin(source, section) | np.isin(follower, section)
+        # A pair who work is seen if either of the two is in the cross-section.
+        missed = (1 - len(section) / len(working)) ** 2
+        stands_for = dict.fromkeys(Bond, 1 / (1 - missed)) | {Bond.GUESSER: 1}
+        self.look_alikes = {
+            sort: LookAlikes(seen.closeness[honest & (bond == sort)], sort, stands_for[sort]) for sort in Bond
+        }
+        self.candidates: list[Candidate] = []
+        for one in candidates.tolist():
+            others, window = self.look_alikes[Bond(bond[one])], seen.window[one]
+            own = seen.closeness[one, window]
+            companions = others.companions(window, own)
+            if guessing[one] and one not in chiefs:
+                companions += FRIENDS_OF_A_FOLLOWER
+            if guessing[one] and not tries.giving_up[source[one]]:
+                # It may be a very weak learner, who has a friend behind them as often as classmates do.
+                companions += stands_for[Bond.ONE_WAY] * self.look_alikes[Bond.ONE_WAY].seen(window, own) / len(working)
+            self.candidates.append(
+                Candidate(
+                    source=int(source[one]),
+                    follower=int(follower[one]),
+                    bond=Bond(bond[one]),
+                    window=float(WINDOWS[window]),
+                    companions=float(companions),
+                    look_alikes=others.seen(window, own),
+                    spared=float(spared[one]),
+                )
+            )
+
+
+def _working_sources(matrix: AnswerMatrix, tries: Tries, working: Ints) -> tuple[Ints, Ints]:
+    """A cross-section of these learners, and the most promising. Both are all of them, unless the course is large."""
+    most = max(2, int(WORKING_ANSWERS * len(working) / tries.questions[working].sum()))
+    if len(working) <= most:
+        return working, working
+    return evenly(working, most // 2), working[
+        np.argsort(-_promise(matrix, tries)[working], kind="stable")[: most // 2]
+    ]
+
+
+def _distinct(source: Ints, follower: Ints, guessing: Bools) -> tuple[Ints, Ints]:
+    """Each pair once. Whoever guesses is told nothing, and so is only ever a source."""
+    source, follower = source[~guessing[follower]], follower[~guessing[follower]]
+    swapped = ~guessing[source] & (source > follower)
+    both = np.where(swapped, [follower, source], [source, follower]).astype(np.int64)
+    return np.divmod(np.unique(both[0] * len(guessing) + both[1]), len(guessing))
+
+
+def _chief_followers(candidates: Ints, source: Ints, seen: Following) -> Ints:
+    """For each source, the one of these candidates with the most questions followed."""
+    candidates = candidates[np.lexsort((-seen.followed[candidates], source[candidates]))]
+    return np.asarray(candidates[np.diff(source[candidates], prepend=-1) != 0])
+
+
+def _bystanders(chiefs: Ints, source: Ints, seen: Following, looks_told: Bools) -> list[int]:
+    """For each source whose chief follower is about the closest, the closest of those who do not look told.
+
+    A friend of that follower trails the source too, without knowing it. That shows no habit of the class; two would.
+    """
+    found = []
+    for chief in chiefs.tolist():
+        closeness = seen.closeness[:, seen.window[chief]]
+        others = np.flatnonzero((source == source[chief]) & ~looks_told)
+        if len(others) and ABOUT_AS_CLOSE * closeness[others].max() < closeness[chief]:
+            found.append(int(others[closeness[others].argmax()]))
+    return found
+
+
+def _promise(matrix: AnswerMatrix, tries: Tries) -> Floats:
+    """For each learner, the errors that the class would have made in the exams in which they made hardly any."""
+    cells = matrix.firsts
+    exam = matrix.exam_of.astype(np.int32)[cells.column]
+    starts = np.flatnonzero(np.diff(cells.row * len(matrix.exams) + exam, prepend=-1))
+    spared = (1 - tries.class_right).astype(np.float32)[cells.column] - np.float32(3) * (cells.right == 0)
+    by_exam = np.add.reduceat(spared, starts).clip(0)
+    return np.bincount(cells.row[starts], by_exam, len(matrix.learners)).astype(float)
+
 
 # After a lesson, the search reads the next minute's answers; in a quiet course, more, up to half an hour's.
 LEAST_DEPTH, USUAL_DEPTH = 32, 128

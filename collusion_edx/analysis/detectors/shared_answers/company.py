@@ -12,8 +12,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.distances import spread
 from collusion_edx.analysis.groups import Teams
+from collusion_edx.analysis.published.distances import spread
 
 from .honest import Honest
 from .likelihood import PairAnswers

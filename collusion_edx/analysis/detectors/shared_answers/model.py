@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.ability import INTERCEPT_SPREAD, ROUNDS, SLOPE_SPREAD, Irt, fit_irt, logistic
-from collusion_edx.analysis.distances import spread
+from collusion_edx.analysis.published.distances import spread
 
 from .responses import Responses
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from collusion_edx.analysis.arrays import Ints
-from collusion_edx.analysis.distances import spread
+from collusion_edx.analysis.published.distances import spread
 
 from .model import Model
 from .responses import Responses

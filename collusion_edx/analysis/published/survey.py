@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints
-from .course.matrix import AnswerMatrix
+from collusion_edx.analysis.arrays import Floats, Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
+from collusion_edx.analysis.results import Group
+from collusion_edx.analysis.settings import Settings
+
 from .distances import AnswerDistance, TimeDistance, closest, mean_distance, spread
 from .fixed_rule import Matched
-from .results import Group
-from .settings import Settings
 
 WHOLE_CLASS = 2_000  # Up to this many learners, an N-by-N array may be held.
 SAMPLED_LEARNERS = 1_000

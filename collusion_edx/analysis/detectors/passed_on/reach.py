@@ -8,13 +8,11 @@ from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import Reach, Remedy
 
-from .arrivals import WINDOWS
-from .guessing import Tries
-from .indexing import evenly
-from .lessons import Feedback
-from .pairs import LEAST_FOLLOWED, ClosePairs
-from .trails import Trail, following, marked_firsts
-from .weighing import Bond, Scales
+from .lessons import Feedback, evenly
+from .model import Tries
+from .score import Bond, Scales
+from .search import LEAST_FOLLOWED, ClosePairs
+from .timing import WINDOWS, Trail, following, marked_firsts
 
 PLANTED = 20
 # The chances that the second account is asked, where the learner would have been wrong and where right.

@@ -17,9 +17,8 @@ from collusion_edx.analysis.arrays import Floats, Ints
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import BUDGETS, CaseKind
 
-from .ability import Ability
-from .arrivals import WINDOWS, Arrivals
-from .trails import Trail, by_exam
+from .model import Ability
+from .timing import WINDOWS, Arrivals, Trail, by_exam
 
 
 class Bond(IntEnum):

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from collusion_edx.analysis.arrays import Floats, Ints
-from collusion_edx.analysis.distances import AnswerDistance
-from collusion_edx.analysis.fixed_rule import CLOSEST_PAIRS
 from collusion_edx.analysis.groups import groups_of
 
 from . import Clustering, PairStatistic, Scanned
+from .distances import AnswerDistance
+from .fixed_rule import CLOSEST_PAIRS
 
 LEARNERS_PER_CLUSTER = 4
 LARGEST_GRAPH = 1_000  # The decomposition's time grows with the cube of this.

@@ -15,10 +15,11 @@ if TYPE_CHECKING:
     from collusion_edx.analysis.cases import Verdict
     from collusion_edx.analysis.course.matrix import AnswerMatrix
     from collusion_edx.analysis.detectors.patterns.detector import FoundPattern
-    from collusion_edx.analysis.fixed_rule import Matched
     from collusion_edx.analysis.inputs import Learner, Stage
     from collusion_edx.analysis.settings import Settings
-    from collusion_edx.analysis.survey import Survey
+
+    from .fixed_rule import Matched
+    from .survey import Survey
 
 
 class Scanned(Protocol):

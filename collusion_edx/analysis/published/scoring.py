@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from .inputs import Learner
-from .results import MethodResult
+from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.results import MethodResult
 
 
 class Score(Struct, frozen=True):

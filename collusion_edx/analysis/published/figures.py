@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from collusion_edx.analysis.arrays import Floats, Ints
+from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.results import Closeness, Dendrogram, Heatmap, Overview, PairPlot, RuleCounts
+
 from .distances import AnswerDistance, TimeDistance
-from .inputs import Learner
-from .results import Dendrogram, Heatmap, PairPlot
+from .fixed_rule import Matched
+from .survey import Survey, distinct
 
 Names = dict[int, Learner]  # The rows that may be named.
 
 SHOWN = 200  # The most learners in one figure.
+GROUPED = 3 * SHOWN // 4  # The rest of a figure is kept for classmates to compare the groups with.
+NEIGHBOURS = 5
 UNKNOWN = 255
 HOUR, DAY = 3600, 86400
 SIMILARITY_EDGES = np.arange(51) / 50
@@ -22,6 +29,62 @@ SECONDS_EDGES = np.array([
     *(hours * HOUR for hours in (1, 1.5, 2, 3, 4, 6, 9, 12, 18)),
     *(days * DAY for days in (1, 1.5, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180, 365)),
 ])  # fmt: skip
+
+
+def overview(survey: Survey, cases: Sequence[Ints], pairs: Ints, matched: Matched) -> Overview:
+    """Names the members of `cases` and nobody else. `pairs` holds the rows of each case's strongest pair."""
+    names, in_cases = _names(survey, cases), _members(cases)
+    rows = np.arange(len(survey.answers))
+    if len(rows) > SHOWN:
+        seeds = distinct(np.concatenate([in_cases[:GROUPED], survey.closest_learners(matched, 10 * SHOWN)]))
+        rows = _shown(survey, seeds[: max(SHOWN // 2, len(in_cases))])
+    by_answers, by_time = (dendrogram(measure, rows)[1] for measure in (survey.answers, survey.times))
+    identified = _members(sorted(matched.groups, key=len))[:SHOWN]
+    places = np.column_stack([1 - survey.answers.pairs(*pairs.T), survey.times.pairs(*pairs.T)])
+    return Overview(
+        case_points=tuple(Closeness(*(None if math.isnan(x) else x for x in place)) for place in places.tolist()),
+        pairs=pair_plot(survey.pairs.distances, survey.pairs.seconds, sampled=survey.sampled),
+        shown=len(rows),
+        answers_heatmap=heatmap(survey.answers, cases, by_answers, names),
+        time_heatmap=heatmap(survey.times, cases, by_time, names),
+        answers_tree=dendrogram(survey.answers, identified)[0],
+        time_tree=dendrogram(survey.times, identified)[0],
+    )
+
+
+def rule_counts(matched: Matched, cases: Sequence[Ints], teams: Sequence[Ints]) -> RuleCounts:
+    group_of = {row: group for group, members in enumerate(matched.groups) for row in members.tolist()}
+    outside_cases = group_of.keys() - _members(cases).tolist()
+    teammates = set()
+    for team in teams:
+        matched_rows = [row for row in team.tolist() if row in group_of]
+        sizes = Counter(group_of[row] for row in matched_rows)
+        teammates |= {row for row in matched_rows if sizes[group_of[row]] > 1}
+    return RuleCounts(
+        **matched.counts(),
+        in_groups=len(group_of),
+        outside_cases=len(outside_cases),
+        teammates=len(teammates & outside_cases),
+    )
+
+
+def method_heatmap(survey: Survey, groups: Sequence[Ints]) -> Heatmap | None:
+    """Names the members of the method's own groups."""
+    largest_first = sorted(groups, key=len, reverse=True)
+    rows = np.arange(len(survey.answers)) if len(survey.answers) <= SHOWN else _shown(survey, _members(largest_first))
+    return heatmap(survey.answers, largest_first, rows, _names(survey, groups))
+
+
+def _shown(survey: Survey, seeds: Ints) -> Ints:
+    return np.sort(survey.around(seeds[:GROUPED], NEIGHBOURS, SHOWN))
+
+
+def _members(groups: Sequence[Ints]) -> Ints:
+    return np.concatenate([np.empty(0, np.intp), *groups])
+
+
+def _names(survey: Survey, groups: Sequence[Ints]) -> Names:
+    return {row: survey.matrix.learners[row] for row in _members(groups).tolist()}
 
 
 def leading(groups: Sequence[Ints], rest: Ints) -> tuple[Ints, tuple[int, ...]]:

@@ -1,0 +1,286 @@
+"""What the tests of answer similarity share: a fitted model, Bonferroni's threshold and nearest-neighbour groups."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy.special import gammaln, ndtr, ndtri
+
+from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
+from collusion_edx.analysis.groups import Components, groups_of
+from collusion_edx.analysis.inputs import Stage
+from collusion_edx.analysis.resources import Batch, blocks, spare_threads
+
+from . import Clustering, PairStatistic, Scanned
+from .distances import AnswerDistance
+from .nominal import categories_of, fit_nominal
+
+CELLS_AT_ONCE = 100_000  # Pairs times questions.
+BLOCKS_AT_ONCE = 16  # With a leaked sheet, all of a block's pairs may be candidates.
+
+
+class SimilarityTest(ABC):
+    """A test of two learners' matching first answers, over the graded questions that both answered."""
+
+    STATISTIC: str
+
+    def __init__(self, matrix: AnswerMatrix, *, on_options: bool = True) -> None:
+        self.categories = categories_of(matrix, on_options=on_options)
+        self.model = fit_nominal(self.categories.category, self.categories.used, self.categories.right)
+        self.graded = self.categories.code != GAP
+        self.answers = AnswerDistance(self.categories.code, 1)
+
+    @abstractmethod
+    def measure(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
+        """The statistics and p-values of the pairs in two lists of rows."""
+
+    @abstractmethod
+    def possible(self, left: Ints, right: Ints, threshold: float) -> Bools:
+        """Shaped (left, right): false for pairs whose p-value is surely not below the threshold."""
+
+    def own_chances(self, rows: Ints) -> Floats:
+        """Shaped (rows, questions, categories), and 0 on the questions that a learner did not answer."""
+        return np.asarray(self.model.chances(rows) * self.graded[rows, :, None])
+
+    def matches(self, a: Ints, b: Ints) -> Bools:
+        """Shaped (pairs, questions)."""
+        return np.asarray(self.graded[a] & (self.categories.code[a] == self.categories.code[b]))
+
+    def measure_many(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
+        step = max(CELLS_AT_ONCE // max(self.graded.shape[1], 1), 1)
+        parts = [self.measure(a[at : at + step], b[at : at + step]) for at in range(0, len(a), step)]
+        statistics, p_values = np.hstack([np.empty((2, 0)), *parts])
+        return statistics, p_values
+
+    def candidates(self, threshold: float) -> Iterator[tuple[float, Ints, Ints]]:
+        """Block by block, in order of ability: the share that is done, and the pairs that are `possible`."""
+        by_ability = np.argsort(self.model.ability, kind="stable")
+
+        def within(rows: slice, columns: slice) -> tuple[Ints, Ints]:
+            left, right = by_ability[rows], by_ability[columns]
+            possible = self.possible(left, right, threshold)
+            a, b = np.nonzero(np.triu(possible, 1) if rows == columns else possible)
+            return left[a], right[b]
+
+        work = [partial(within, *block) for block in blocks(len(by_ability))]
+        for done in range(0, len(work), BLOCKS_AT_ONCE):
+            with spare_threads():
+                found = Batch(work[done : done + BLOCKS_AT_ONCE]).results()
+            for a, b in found:
+                yield done / len(work), a, b
+
+
+def link_pairs(scan: Scanned, test: SimilarityTest, **facts: bool) -> Clustering:
+    """Groups are the connected sets of pairs that pass, the one with the smallest p-value first."""
+    learners = len(scan.learners)
+    pairs = learners * (learners - 1) // 2
+    threshold = scan.settings.gbt_alpha / max(pairs, 1)
+    components, smallest = Components(learners), np.ones(learners)
+    for done, a, b in test.candidates(threshold):
+        scan.progress(Stage.COMPARING, done)
+        _, p_values = test.measure_many(a, b)
+        passed = p_values < threshold
+        components.link(a[passed], b[passed])
+        np.minimum.at(smallest, a[passed], p_values[passed])
+    groups = sorted(groups_of(components.root), key=lambda members: float(smallest[members].min()))
+    statistic = PairStatistic(test.STATISTIC, test.measure_many)
+    return Clustering(groups, {"pairs": pairs, "threshold": threshold, **facts}, statistic)
+
+
+def products(left: Floats, right: Floats) -> Floats:
+    """Shaped (left, right): the sums over all questions and categories."""
+    return np.asarray(left.reshape(len(left), -1) @ right.reshape(len(right), -1).T)
+
+
+TILE = 32  # Learners whose range of ability one bound covers.
+ROUNDING = 1e-6
+
+
+def gbt(scan: Scanned) -> Clustering:
+    on_options = scan.settings.gbt_on_options
+    return link_pairs(scan, BinomialTest(scan.matrix, on_options=on_options), on_options=on_options)
+
+
+class BinomialTest(SimilarityTest):
+    """Two learners match on a question if both are right or both wrong and, `on_options`, gave the same answer."""
+
+    STATISTIC = "matches"
+
+    def measure(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
+        shared, matches = self.graded[a] & self.graded[b], self.matches(a, b).sum(1)
+        chances = (self.model.chances(a) * self.model.chances(b) * self.categories.alike).sum(2).clip(max=1)
+        return matches.astype(float), upper_tails(np.where(shared, chances, 1), shared.sum(1) - matches)
+
+    def possible(self, left: Ints, right: Ints, threshold: float) -> Bools:
+        return np.asarray(self.log_tail_floor(left, right) < np.log(threshold) + ROUNDING)
+
+    def log_tail_floor(self, left: Ints, right: Ints) -> Floats:
+        """A lower bound on every pair's log tail.
+
+        A sum of Bernoulli variables is stochastically at least the binomial with the geometric mean of their chances,
+        and that binomial's tail is at least its largest term.
+        """
+        same, shared = self.answers.counts(left, right)
+        own, graded = self.model.chances(left) * self.categories.alike, self.graded[left]
+        log_product = np.empty(same.shape)
+        for start in range(0, len(right), TILE):
+            tile = right[start : start + TILE]
+            least = np.einsum("lqc,qc->lq", own, self.model.chances(tile).min(0)).clip(1e-300)
+            log_product[:, start : start + TILE] = (np.log(least) * graded) @ self.graded[tile].T
+        log_mean = log_product / shared.clip(1) - ROUNDING
+        mean = np.exp(log_mean)
+        term = np.maximum(same, ((shared + 1) * mean).astype(np.int32))
+        log_factorial = gammaln(np.arange(1, graded.shape[1] + 2))
+        ways = log_factorial[shared] - log_factorial[term] - log_factorial[shared - term]
+        floor: Floats = ways + term * log_mean + (shared - term) * np.log(1 - mean)
+        return floor
+
+
+def upper_tails(chances: Floats, misses: Ints) -> Floats:
+    """For each row of independent trials, the chance that at most `misses` of them fail.
+
+    The recursion only adds and multiplies positive numbers, so it stays exact to rounding however small the tail.
+    """
+    by_misses = np.zeros((misses.max(initial=0) + 1, len(chances)))
+    by_misses[0] = 1
+    for chance in np.ascontiguousarray(chances.T):
+        missed = by_misses[:-1] * (1 - chance)
+        by_misses *= chance
+        by_misses[1:] += missed
+    tails: Floats = by_misses.cumsum(0)[misses, np.arange(len(chances))]
+    return tails
+
+
+LEAST_VARIANCE = 1e-9
+
+
+def omega(scan: Scanned) -> Clustering:
+    return link_pairs(scan, OmegaTest(scan.matrix))
+
+
+class OmegaTest(SimilarityTest):
+    """Nobody knows who would be the copier, so a pair has the larger of its two omegas and twice that one's tail."""
+
+    STATISTIC = "omega"
+
+    def measure(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
+        matches = self.matches(a, b).sum(1)
+        both_ways = []
+        for copier, source in ((a, b), (b, a)):
+            chance = (self.own_chances(copier) * self._given(source)).sum(2)
+            both_ways.append(_standardised(matches, chance.sum(1), (chance**2).sum(1)))
+        omega = np.maximum(*both_ways)
+        return omega, (2 * ndtr(-omega)).clip(max=1)
+
+    def possible(self, left: Ints, right: Ints, threshold: float) -> Bools:
+        matches, _ = self.answers.counts(left, right)
+        omega = np.maximum(self._one_way(matches, left, right), self._one_way(matches.T, right, left).T)
+        return np.asarray(omega > -ndtri(threshold / 2) - ROUNDING)
+
+    def _one_way(self, matches: Ints, copiers: Ints, sources: Ints) -> Floats:
+        chances, given = self.own_chances(copiers), self._given(sources)
+        return _standardised(matches, products(chances, given), products(chances**2, given**2))
+
+    def _given(self, rows: Ints) -> Floats:
+        """Shaped (rows, questions, categories): each answer's part of its own category, and 0 elsewhere."""
+        own = self.categories.category[rows, :, None] == np.arange(self.categories.used.shape[1])
+        return np.asarray(own * self.categories.part[rows, :, None], float)
+
+
+def _standardised(matches: Ints, chances: Floats, squares: Floats) -> Floats:
+    return np.asarray((matches - chances) / np.sqrt((chances - squares).clip(LEAST_VARIANCE)))
+
+
+# A sum of trials that lies z standard deviations above its mean has a tail of about exp(-z²/2), and of exp(-z²) at
+# the least, where matches are nearly certain. Pairs are measured from this share of the z² that the least would need.
+MARGIN = 0.8
+TIE = 1 + 1e-9
+NEGLIGIBLE = 1e-15  # A p-value that is smaller still is right to within a small factor.
+
+
+def m4(scan: Scanned) -> Clustering:
+    return link_pairs(scan, TrinomialTest(scan.matrix))
+
+
+class TrinomialTest(SimilarityTest):
+    """The statistic is the number of matching wrong answers."""
+
+    STATISTIC = "matching_wrong"
+
+    def __init__(self, matrix: AnswerMatrix) -> None:
+        super().__init__(matrix)
+        own = self.categories
+        self._wrong = self.graded & ~own.right[np.arange(len(own.right)), own.category]
+        self._wrong_answers = AnswerDistance(np.where(self._wrong, own.code, GAP), 1)
+        self._alike = own.alike * own.right, own.alike * ~own.right
+
+    def measure(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
+        matches, both = self.matches(a, b), self.own_chances(a) * self.own_chances(b)
+        wrong = (matches & self._wrong[a]).sum(1)
+        chances = ((both * alike).sum(2) for alike in self._alike)
+        pairs = zip(self.graded[a] & self.graded[b], *chances, matches.sum(1) - wrong, wrong, strict=True)
+        p_values = [m4_tail(if_right[shared], if_wrong[shared], r, w) for shared, if_right, if_wrong, r, w in pairs]
+        return wrong.astype(float), np.array(p_values)
+
+    def possible(self, left: Ints, right: Ints, threshold: float) -> Bools:
+        """By the Mahalanobis distance from the expected counts to the outcomes with at least the pair's."""
+        own, other = self.own_chances(left), self.own_chances(right)
+        wrong = self._wrong_answers.counts(left, right)[0]
+        counts = self.answers.counts(left, right)[0] - wrong, wrong
+        z, spreads = [], []
+        for count, alike in zip(counts, self._alike, strict=True):
+            mean = products(own * alike, other)
+            spreads.append(np.sqrt((mean - _products_of_sums(own, other, alike, alike)).clip(1e-9)))
+            z.append((count - mean) / spreads[-1])
+        correlation = (-_products_of_sums(own, other, *self._alike) / (spreads[0] * spreads[1])).clip(-0.999, 0)
+        at_the_corner = (z[0] > correlation * z[1]) & (z[1] > correlation * z[0])
+        corner = (z[0] ** 2 + z[1] ** 2 - 2 * correlation * z[0] * z[1]) / (1 - correlation**2)
+        distance = np.where(at_the_corner, corner, np.maximum(*z).clip(0) ** 2)
+        return np.asarray(distance > -MARGIN * np.log(threshold))
+
+
+def _products_of_sums(own: Floats, other: Floats, first: Floats, second: Floats) -> Floats:
+    """For all pairs, the sum over questions of two chances of a match, multiplied. Each is a sum over categories."""
+    weights = first[:, :, None] * second[:, None, :]
+    weights = np.triu(weights) + np.triu(weights.transpose(0, 2, 1), 1)  # Two categories' order does not matter.
+    question, i, j = np.nonzero(weights)
+    ends = question * first.shape[1] + np.array([i, j])
+    left, right = (chances.reshape(len(chances), -1).take(ends, axis=1).prod(1) for chances in (own, other))
+    return products(np.asarray(left * weights[question, i, j]), right)
+
+
+def m4_tail(if_right: Floats, if_wrong: Floats, right: int, wrong: int) -> float:
+    """The chance of an outcome whose joint upper tail is no larger than that of the observed counts.
+
+    `if_right` and `if_wrong` are each question's chances of a matching right answer and of a matching wrong one.
+    The recursion only adds and multiplies positive numbers, so it stays exact to rounding however small the tail.
+    """
+    # By matching right answers, then wrong ones. The last column stands for all that are too many to tell apart.
+    width = _most_wrong(if_wrong, wrong) + 1
+    exactly = np.zeros((len(if_right) + 1, width))
+    exactly[0, 0] = 1
+    flat = exactly.ravel()  # Its stretches are several times faster to work on than parts of the table.
+    for done, (one_right, one_wrong) in enumerate(zip(if_right.tolist(), if_wrong.tolist(), strict=True), 1):
+        reached = flat[: (done + 1) * width]
+        more_right, more_wrong = reached[:-width] * one_right, reached * one_wrong
+        reached *= max(1 - one_right - one_wrong, 0)
+        reached[width:] += more_right
+        too_many = more_wrong[width - 1 :: width]
+        reached[width - 1 :: width] += too_many
+        too_many[:] = 0
+        reached[1:] += more_wrong[:-1]
+    tails = exactly[::-1, ::-1].cumsum(1).cumsum(0)[::-1, ::-1]
+    return min(float(exactly[tails <= tails[right, wrong] * TIE].sum()), 1)
+
+
+def _most_wrong(if_wrong: Floats, observed: int) -> int:
+    """A count beyond which outcomes are negligible beside the observed one: each step is at most mean / count."""
+    most, odds, mean = observed, 1.0, float(if_wrong.sum())
+    while odds > NEGLIGIBLE and most < len(if_wrong):
+        most += 1
+        odds *= min(2 * mean / most, 1)
+    return most
