@@ -5,12 +5,12 @@ pandas nor scikit-learn; the functions that analyse load them when they run.
 """
 
 from .review import Actor, CaseFile, Happening, HistoryLine, Lapse, MemberState, Standing, Status
-from .storage.cases.access import get_access_log, log_access
+from .storage.access_log import AccessKind, AccessLine, get_access_log, log_access
 from .storage.cases.decisions import add_note, decide, raise_case, refer, set_outcome
 from .storage.cases.files import get_case, get_case_file, open_case
 from .storage.cases.hearings import enter_statement, get_letter, invite, note_mail, reply
 from .storage.cases.listing import get_evidence
-from .storage.cases.shapes import AccessKind, AccessLine, CaseDetail, CaseView, Letter, Mark, MemberView, NotFound
+from .storage.cases.shapes import CaseDetail, CaseView, Letter, Mark, MemberView, NotFound
 from .storage.comparisons import compared_pair, comparison_number, get_learners
 from .storage.courses import course_ids, get_settings
 from .storage.entries import record

@@ -13,12 +13,12 @@ from collusion_edx.models import CaseRecord, HistoryRecord, Member
 from collusion_edx.review import Actor, CaseFile, Happening, HistoryLine, ScanFacts, Status
 
 from .. import blobs
+from ..access_log import AccessKind, log_access
 from ..shapes import StoredScan
-from .access import log_access
 from .formats import unpack_evidence, unpack_file
 from .identity import key_now
 from .listing import find, history_of, is_present, members_of, standing_of, view_of, was_pursued
-from .shapes import AccessKind, CaseDetail, NotFound
+from .shapes import CaseDetail, NotFound
 
 
 def get_case(course_id: str, number: int) -> CaseDetail:

@@ -116,27 +116,3 @@ class Letter(Struct, frozen=True):
     copy: CaseFile
     reader: int  # Their position in the copy.
     statements: tuple[HistoryLine, ...]
-
-
-class AccessKind(StrEnum):
-    """The values are stored."""
-
-    OPENED = "opened"
-    EXPORTED = "exported"
-    COPY = "copy"  # A member's own copy was exported.
-    LETTER = "letter"
-    INTERVIEW = "interview"
-    DOWNLOADED = "downloaded"
-    COMPARED = "compared"
-    METHOD = "method"
-    PATTERN = "pattern"
-    SETTINGS = "settings"
-
-
-class AccessLine(Struct, frozen=True):
-    kind: AccessKind
-    at: datetime
-    actor: Actor
-    number: int | None
-    detail: str
-    subject: Learner | None

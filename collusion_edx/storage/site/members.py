@@ -17,7 +17,7 @@ from collusion_edx.records.keys import user_id
 from collusion_edx.report.tables import Cell
 from collusion_edx.review import OUTCOMES, Actor, MemberState, Standing, Status
 
-from ..cases.shapes import AccessKind
+from ..access_log import AccessKind
 from ..courses import settings_of
 
 # As `was_pursued`, for a query.

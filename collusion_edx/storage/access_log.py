@@ -2,14 +2,41 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+from enum import StrEnum
+
 from django.utils import timezone
+from msgspec import Struct
 
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import Access
 from collusion_edx.review import Actor
 
-from ..courses import ensure_course
-from .shapes import AccessKind, AccessLine
+from .courses import ensure_course
+
+
+class AccessKind(StrEnum):
+    """The values are stored."""
+
+    OPENED = "opened"
+    EXPORTED = "exported"
+    COPY = "copy"  # A member's own copy was exported.
+    LETTER = "letter"
+    INTERVIEW = "interview"
+    DOWNLOADED = "downloaded"
+    COMPARED = "compared"
+    METHOD = "method"
+    PATTERN = "pattern"
+    SETTINGS = "settings"
+
+
+class AccessLine(Struct, frozen=True):
+    kind: AccessKind
+    at: datetime
+    actor: Actor
+    number: int | None
+    detail: str
+    subject: Learner | None
 
 
 def log_access(
