@@ -28,7 +28,7 @@ class CaseKind(StrEnum):
     RAISED = "raised"  # Opened by staff, and by no scan.
 
 
-# The detectors divide the course's one false-alarm rate.
+# The detectors divide the course's one false-alarm rate, in shares that were chosen on trials.
 BUDGETS = {CaseKind.SHARED_ANSWERS: 0.8, CaseKind.PASSED_ON: 0.2}
 
 

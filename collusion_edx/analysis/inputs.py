@@ -11,7 +11,7 @@ from msgspec import Struct
 from .arrays import Bools, Floats, Ints
 
 BLANK = -1
-NO_VERDICT = -1
+NO_MARK = -1
 NO_VARIANT = -1
 
 
@@ -90,7 +90,7 @@ class Attempts:
     learner: Ints
     item: Ints
     answer: Ints  # Indexes `answers`, or BLANK.
-    correct: Ints  # 1, 0 or NO_VERDICT, after any rescoring.
+    correct: Ints  # 1, 0 or NO_MARK, after any rescoring.
     time: Floats  # Seconds since 1970, or NaN.
     variant: Ints  # The problem's seed, or NO_VARIANT.
     deleted: Bools  # Staff wiped the learner's state afterwards.

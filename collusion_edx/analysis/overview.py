@@ -13,7 +13,7 @@ from .settings import Settings
 def exam_summaries(matrix: AnswerMatrix) -> tuple[ExamSummary, ...]:
     firsts, exams = matrix.firsts, len(matrix.exams)
     sat = matrix.sat(firsts).sum(0)
-    _, *by_question = firsts.by_verdict(firsts.column, len(matrix.questions))
+    _, *by_question = firsts.by_mark(firsts.column, len(matrix.questions))
     wrong, right = (np.bincount(matrix.exam_of, counts, exams) for counts in by_question)
     graded = wrong + right
     questions = np.bincount(matrix.exam_of, minlength=exams)

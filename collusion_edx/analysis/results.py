@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from .arrays import Floats, Ints
 from .cases import Verdict
-from .detectors.patterns.results import Pattern
+from .detectors.patterns.evidence import Pattern
 from .inputs import Exam, Learner
 from .questions.results import QuestionReview
 from .settings import Settings

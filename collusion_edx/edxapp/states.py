@@ -13,7 +13,7 @@ from django.contrib.auth import get_user_model
 from django.db.models import ExpressionWrapper, F, TextField
 from msgspec.structs import replace
 
-from collusion_edx.analysis.inputs import NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK
 from collusion_edx.errors import InputError
 from collusion_edx.reading.logs.events import State, answers_in, as_rescore
 from collusion_edx.reading.logs.lines import parse_time
@@ -103,7 +103,7 @@ def _changes(
             yield time if fresh or stated is None else stated, facts
         elif facts and _answers(facts) == _answers(last):
             pairs = list(zip(facts, last, strict=True))
-            if any(new.correct not in (old.correct, NO_VERDICT) for new, old in pairs):
+            if any(new.correct not in (old.correct, NO_MARK) for new, old in pairs):
                 last = facts
                 yield time, tuple(map(as_rescore, facts))
         attempts = count

@@ -13,7 +13,7 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import TICKS
-from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, NO_VERDICT, Attempts, table_item
+from collusion_edx.analysis.inputs import BLANK, NO_MARK, NO_VARIANT, Attempts, table_item
 from collusion_edx.records.assemble import AssembledCourse
 from collusion_edx.records.facts import Widget
 from collusion_edx.records.keys import UNNAMED, course_without_run, name_in, natural, split_item_key, user_id
@@ -90,7 +90,7 @@ def _table_columns(attempts: Attempts, shown_at: Floats) -> dict[str, _Column]:
         "exam_title": by_item([exam.title for exam in exams]),
         "exam_guessed": by_item([str(int(exam.guessed)) for exam in exams]),
         "answer": looked_up(attempts.answer, answers),
-        "correct": lambda rows: _optional(attempts.correct[rows], NO_VERDICT),
+        "correct": lambda rows: _optional(attempts.correct[rows], NO_MARK),
         "time": lambda rows: _times(attempts.time[rows]),
         "variant": lambda rows: _optional(attempts.variant[rows], NO_VARIANT),
         "deleted": lambda rows: attempts.deleted[rows].astype(int).tolist(),
@@ -122,7 +122,7 @@ def _with_show_answer(attempts: Attempts) -> tuple[Attempts, Floats]:
     fits &= row >= 0
     shown_at[row[fits]] = presses.time[fits]
     more = {"learner": presses.learner[~fits], "item": presses.subject[~fits]}
-    empty = {"answer": BLANK, "correct": NO_VERDICT, "time": np.nan, "variant": NO_VARIANT}
+    empty = {"answer": BLANK, "correct": NO_MARK, "time": np.nan, "variant": NO_VARIANT}
     for name, value in (empty | {"deleted": False, "first_lost": False}).items():
         more[name] = np.full(np.count_nonzero(~fits), value)
     columns: dict[str, Any] = {name: np.r_[getattr(attempts, name), column] for name, column in more.items()}
@@ -157,7 +157,7 @@ def _json_rows(course: AssembledCourse) -> Iterator[str]:
         fact = held.facts[number]
         return members(
             answer=fact.answer.split(TICKS) if fact.answer and fact.widget == Widget.CHECKBOXES else fact.answer,
-            correct=None if fact.correct == NO_VERDICT else bool(fact.correct),
+            correct=None if fact.correct == NO_MARK else bool(fact.correct),
         )
 
     ending = cache(lambda last, variant: members(final=last, variant=None if variant == NO_VARIANT else variant))

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import canonical
-from collusion_edx.analysis.inputs import NO_VARIANT, NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 
 from .facts import UNRANDOMISED_SEED, Answered, Rescored, Widget
 from .keys import split_item_key
@@ -31,7 +31,7 @@ class _Verdicts(NamedTuple):
 def rescored_verdicts(answered: Ledger[Answered], rescored: Ledger[Rescored]) -> tuple[Ints, Ints]:
     """Each attempt's verdict after the learner's own rescores, and after those of classmates too."""
     own = answered.column("correct", np.int8)
-    rescored = rescored.take(rescored.where(lambda fact: fact.correct != NO_VERDICT and fact.answer is not None))
+    rescored = rescored.take(rescored.where(lambda fact: fact.correct != NO_MARK and fact.answer is not None))
     if not len(rescored):
         return own, own
     items = {fact.item for fact in rescored.facts}
@@ -48,7 +48,7 @@ def rescored_verdicts(answered: Ledger[Answered], rescored: Ledger[Rescored]) ->
     is_attempt = np.arange(len(both)) < len(affected)
     trusted = _trusted(rows, is_attempt, both.column("attempt") > 1)
     latest, when = _latest(groups(answer, rows.learner), rows, trusted)
-    has_own = (when >= rows.time) & (latest != NO_VERDICT)
+    has_own = (when >= rows.time) & (latest != NO_MARK)
     shared = own.copy()
     own[affected] = np.where(has_own, latest, rows.correct)[is_attempt]
     shared[affected] = np.where(has_own, latest, _for_classmates(rows, is_attempt, trusted))[is_attempt]
@@ -75,7 +75,7 @@ def _for_classmates(rows: _Verdicts, is_attempt: Bools, is_rescore: Bools) -> In
     first, last = np.full(rows.item.max() + 1, np.inf), np.full(rows.item.max() + 1, -np.inf)
     np.minimum.at(first, rows.item[is_rescore], rows.time[is_rescore])
     np.maximum.at(last, rows.item[is_rescore], rows.time[is_rescore])
-    by_new_key = (is_attempt | is_rescore) & (rows.time >= first[rows.item]) & (rows.correct != NO_VERDICT)
+    by_new_key = (is_attempt | is_rescore) & (rows.time >= first[rows.item]) & (rows.correct != NO_MARK)
 
     # One learner's rescore does not overrule two or more classmates' latest verdicts on the same answer.
     own, when = _latest(groups(rows.answer, rows.learner), rows, by_new_key)
@@ -83,13 +83,13 @@ def _for_classmates(rows: _Verdicts, is_attempt: Bools, is_rescore: Bools) -> In
     agreeing = _learners(groups(rows.answer, rows.correct), rows.learner, standing)
     outvoted = is_rescore & (agreeing == 1) & (_learners(rows.answer, rows.learner, standing) > 2)
     latest = _latest(rows.answer, rows, standing & ~outvoted)[0]
-    known = latest != NO_VERDICT
+    known = latest != NO_MARK
     verdicts = np.where(known & (rows.time <= last[rows.item]), latest, rows.correct)
 
     # Where the old right answer fell and no new one has shown up, it may be any of those not marked again.
     fell = np.bincount(rows.question, is_attempt & (rows.correct == 1) & (verdicts == 0)) > 0
     replaced = np.bincount(rows.question, known & (verdicts == 1)) > 0
-    verdicts[~known & (verdicts == 0) & (fell & ~replaced)[rows.question]] = NO_VERDICT
+    verdicts[~known & (verdicts == 0) & (fell & ~replaced)[rows.question]] = NO_MARK
     return verdicts
 
 
@@ -104,7 +104,7 @@ def _latest(group: Ints, rows: _Verdicts, counted: Bools) -> tuple[Ints, Floats]
     when = np.full(group.max() + 1, -np.inf)
     np.maximum.at(when, group[counted], rows.time[counted])
     last = counted & (rows.time == when[group])
-    verdict = np.full(len(when), NO_VERDICT, np.int8)
+    verdict = np.full(len(when), NO_MARK, np.int8)
     np.maximum.at(verdict, group[last], rows.correct[last])
     return verdict[group], when[group]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import canonical
-from collusion_edx.analysis.inputs import NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK
 
 from .facts import Answered, Fact, Graded, Source
 from .identity import identified
@@ -60,9 +60,9 @@ def clicks(answered: Ledger[Answered]) -> Ints:
 def verdicts(answered: Ledger[Answered], click: Ints) -> Ints:
     """For each click, the last table's verdict, since a table is written later; else the best that any copy has."""
     correct = answered.column("correct", np.int8)
-    verdict = np.full(click.max(initial=-1) + 1, NO_VERDICT, np.int8)
+    verdict = np.full(click.max(initial=-1) + 1, NO_MARK, np.int8)
     np.maximum.at(verdict, click, correct)
-    stated = np.flatnonzero((answered.column("source") == Source.TABLE) & (correct != NO_VERDICT))
+    stated = np.flatnonzero((answered.column("source") == Source.TABLE) & (correct != NO_MARK))
     used, group = renumbered(click[stated])
     verdict[used] = correct[stated[last_rows(group)]]
     return verdict
@@ -160,12 +160,12 @@ def news(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> list[Ledger[Fac
         edition += 1
         rows = np.flatnonzero(_is_answer(part))
         new, start = slice(start, start + len(rows)), start + len(rows)
-        standing = np.full(len(click), NO_VERDICT, np.int8)
+        standing = np.full(len(click), NO_MARK, np.int8)
         earlier = verdicts(answered.take(slice(new.start)), click[: new.start])
         standing[: len(earlier)] = earlier
         known, said = np.isin(click[new], click[: new.start]), standing[click[new]]
         from_table = source[new] == Source.TABLE
-        corrects = known & from_table & (correct[new] != NO_VERDICT) & (correct[new] != said)
+        corrects = known & from_table & (correct[new] != NO_MARK) & (correct[new] != said)
         repeats = from_table & ~corrects & np.isin(copy[new], copy[: new.start])
         repeats |= known & (source[new] == Source.LMS_HISTORY) & (correct[new] <= said)
 
@@ -186,7 +186,7 @@ def superseded(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> Ledger[An
     answered, held = _answered(stored, parts), stored.only(Answered)
     click, source, correct = clicks(answered), answered.column("source"), answered.column("correct", np.int8)
     is_event = (source == Source.LOG) | (source == Source.LIVE)
-    best = np.full(len(click), NO_VERDICT - 1, np.int8)
+    best = np.full(len(click), NO_MARK - 1, np.int8)
     np.maximum.at(best, click[is_event], correct[is_event])
     moment = groups(click, answered.time)  # An event of the very same time is the same entry.
     replaced = (source == Source.LMS_HISTORY) & (best[click] >= correct) & ~np.isin(moment, moment[is_event])

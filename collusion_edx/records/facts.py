@@ -57,7 +57,7 @@ class _Fact(Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
 class _Marking(_Fact, frozen=True):
     item: str  # See `keys.item_key`.
     answer: str | None  # None for a blank.
-    correct: int  # 1, 0 or NO_VERDICT.
+    correct: int  # 1, 0 or NO_MARK.
     variant: int  # The problem's seed, or NO_VARIANT.
     source: Source
     title: str = ""  # The question's own text where the source has it, else a name for the item.

@@ -19,7 +19,7 @@ from msgspec import structs
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import canonical
-from collusion_edx.analysis.inputs import NO_VARIANT, NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 
 from .facts import Answered, AskedForAnswer, Fact, Placed, Source, Wiped
 from .identity import FEWEST_EQUAL, by_table
@@ -239,7 +239,7 @@ def _rewritten(fact: Answered, version: int, correct: int, crossed: bool) -> Ans
 
 def _claims(fact: Answered) -> Iterator[tuple[int, Hashable, Hashable]]:
     """What a fact says of its question, as the kind, the subject and the value. One version never says two things."""
-    if fact.answer is not None and fact.correct != NO_VERDICT:
+    if fact.answer is not None and fact.correct != NO_MARK:
         yield 0, (fact.item, fact.variant, fact.answer), fact.correct
     # The LMS's history and reports have today's texts, and a log has none for a question left blank.
     if fact.answer is None or not (fact.table or fact.source in (Source.LIVE, Source.LOG)):
@@ -346,7 +346,7 @@ def _without_doubtful_errors(own: Ledger[Answered], item: Ints, version: Ints) -
     # Where many marks still contradict each other, the question is a mixture, and its other errors mislead too.
     odd = np.bincount(question[last_rows(in_version)], np.minimum(right, wrong))
     mixed = (odd > 1) & (10 * odd > np.bincount(question))
-    return np.where((correct == 0) & (doubted | mixed[question]), NO_VERDICT, correct), int(mixed.sum())
+    return np.where((correct == 0) & (doubted | mixed[question]), NO_MARK, correct), int(mixed.sum())
 
 
 def _retried_in_another_version(own: Ledger[Answered], item: Ints, version: Ints) -> Bools:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 from msgspec import to_builtins
 
-from collusion_edx.analysis.detectors.patterns.results import Pattern, QuickAndRight, SameErrors
+from collusion_edx.analysis.detectors.patterns.evidence import Pattern, QuickAndRight, SameErrors
 
 from .figures import Table
 from .formats import duration, number, out_of, percent

@@ -12,7 +12,7 @@ from django.utils.translation import ngettext
 from msgspec import to_builtins
 
 from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.detectors.patterns.results import SameErrors
+from collusion_edx.analysis.detectors.patterns.evidence import SameErrors
 from collusion_edx.analysis.questions.results import (
     Advice,
     AnswersShown,

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collusion_edx import api
-from collusion_edx.analysis.detectors.patterns.results import Pattern
+from collusion_edx.analysis.detectors.patterns.evidence import Pattern
 from collusion_edx.analysis.detectors.raised import Occasion
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.published import PATTERNS

@@ -8,7 +8,7 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from collusion_edx import api
-from collusion_edx.analysis.detectors.patterns.results import QuickAndRight
+from collusion_edx.analysis.detectors.patterns.evidence import QuickAndRight
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError

@@ -3,12 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from collusion_edx.analysis.detectors.patterns import seeds
-from collusion_edx.analysis.detectors.patterns.baseline import Baseline
+from collusion_edx.analysis.detectors.patterns import search
 from collusion_edx.analysis.detectors.patterns.detector import find_patterns
-from collusion_edx.analysis.detectors.patterns.results import SameErrors
-from collusion_edx.analysis.detectors.patterns.sheet import Sheet
-from collusion_edx.analysis.inputs import NO_VERDICT, Learner
+from collusion_edx.analysis.detectors.patterns.evidence import SameErrors
+from collusion_edx.analysis.detectors.patterns.model import Baseline, Sheet
+from collusion_edx.analysis.inputs import NO_MARK, Learner
 from collusion_edx.analysis.questions.review import review_questions
 from collusion_edx.report.patterns import pattern_summaries, pattern_words
 from collusion_edx.report.questions import advice_summaries
@@ -74,7 +73,7 @@ def test_two_sheets_are_two_patterns():
 
 
 def test_a_small_group_is_found_in_a_class_too_large_for_all_to_be_seeds(monkeypatch):
-    monkeypatch.setattr(seeds, "SEED_WORK", 0)
+    monkeypatch.setattr(search, "SEED_WORK", 0)
     course = cohort(learners=4000)
     planted = course.follow(range(12), course.sheet(12), 0.9)
     ((members, _),) = patterns_of(course)
@@ -170,7 +169,7 @@ def test_odd_courses_give_a_result_without_a_warning(seed):
     answers[rng.random(answers.shape) < rng.choice([0, 0.7])] = GAP
     attempts = attempts_of(answers, np.zeros((learners, min(questions, rng.choice([1, 3])))))
     size = len(attempts.item)
-    attempts.correct[rng.random(size) < rng.choice([0, 0, 0.5, 1])] = NO_VERDICT
+    attempts.correct[rng.random(size) < rng.choice([0, 0, 0.5, 1])] = NO_MARK
     attempts.time[:] = np.where(rng.random(size) < rng.choice([0, 0.1, 1]), np.nan, rng.random(size) * 1e5)
     graded = graded_of(attempts)
     found = find_patterns(graded, ())

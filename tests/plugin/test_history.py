@@ -9,7 +9,7 @@ from lms.djangoapps.courseware.models import StudentModuleHistory
 from xblock.fields import Scope
 
 from collusion_edx import api, edxapp
-from collusion_edx.analysis.inputs import NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK
 from collusion_edx.edxapp import states
 from collusion_edx.errors import InputError
 from collusion_edx.models import Entry
@@ -216,7 +216,7 @@ def test_a_rescore_that_judges_another_answer_than_it_shows_changes_no_verdict(d
         sitting.rescore(key=1)
     found = marked(attempts_from(source, sittings, tmp_path))
     if source == "present state":  # It cannot tell whether it was rescored, and so gives no verdict.
-        found = {(answer, correct) for answer, correct in found if correct != NO_VERDICT}
+        found = {(answer, correct) for answer, correct in found if correct != NO_MARK}
     assert found == {("choice_0", 0), ("choice_1", 1), ("choice_2", 0)}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from collusion_edx.analysis.detectors.patterns.detector import find_patterns
-from collusion_edx.analysis.inputs import NO_VERDICT, Moments, Outline, ProblemSettings
+from collusion_edx.analysis.inputs import NO_MARK, Moments, Outline, ProblemSettings
 from collusion_edx.analysis.questions.results import AnswersShown, FewHardQuestions, ManyAttempts, NoBanks, WrongKey
 from collusion_edx.analysis.questions.review import review_questions
 from collusion_edx.report.questions import advice_summaries
@@ -38,7 +38,7 @@ def test_what_cannot_be_known_or_only_one_learner_typed_is_left_out():
     course = cohort()
     course.answers[:, 0], course.answers[:, 1], course.answers[5:, 3] = 0, np.arange(120), GAP
     attempts = course.attempts()
-    attempts.correct[attempts.item == 2] = NO_VERDICT
+    attempts.correct[attempts.item == 2] = NO_MARK
     by_item = {question.item: question for question in review(attempts).questions}
     assert (by_item["q0"].share_right, by_item["q0"].discrimination, by_item["q0"].commonest_wrong) == (1, None, None)
     assert by_item["q1"].commonest_wrong is None

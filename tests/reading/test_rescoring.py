@@ -1,4 +1,4 @@
-from collusion_edx.analysis.inputs import NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK
 from tests.reading.logs import check, column, read, rescore
 
 # The key said "a", and "b" is right.
@@ -30,7 +30,7 @@ def test_the_extract_gives_each_learners_own_verdict_at_the_original_time(tmp_pa
 
 def test_while_the_new_right_answer_is_unknown_no_other_counts_as_an_error(tmp_path):
     events = [*WRONG_KEY, rescore("q1", "a", False, user=1, time=100)]
-    assert verdicts(tmp_path, events) == [NO_VERDICT, 0, NO_VERDICT, NO_VERDICT, 0]
+    assert verdicts(tmp_path, events) == [NO_MARK, 0, NO_MARK, NO_MARK, 0]
     assert verdicts(tmp_path, [*events, check("q1", "b", True, user=5, time=200)]) == [1, 0, 0, 1, 0, 1]
 
 
@@ -58,7 +58,7 @@ def test_a_grader_may_mark_one_answer_differently_for_two_learners(tmp_path):
     events = [check("q1", "x", False, user=user, time=user) for user in (1, 2)]
     events += [rescore("q1", "x", True, user=1, time=100), rescore("q1", "x", False, user=2, time=101)]
     assert column(read(tmp_path, events), "correct") == [True, False]
-    assert verdicts(tmp_path, events) == [1, NO_VERDICT]  # What is right for another is no error.
+    assert verdicts(tmp_path, events) == [1, NO_MARK]  # What is right for another is no error.
 
 
 def test_a_rescored_draft_is_no_attempt(tmp_path):
@@ -68,7 +68,7 @@ def test_a_rescored_draft_is_no_attempt(tmp_path):
 def test_one_rescore_does_not_overrule_those_of_classmates(tmp_path):
     events = [check("q1", "a", True, user=user, time=user) for user in range(1, 5)]
     events += [rescore("q1", "a", user != 3, user=user, time=100 + user) for user in range(1, 4)]
-    assert verdicts(tmp_path, events) == [1, 1, NO_VERDICT, 1]
+    assert verdicts(tmp_path, events) == [1, 1, NO_MARK, 1]
 
 
 def test_a_rescore_that_shows_another_answer_than_the_learners_last_is_ignored(tmp_path):

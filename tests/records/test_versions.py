@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from collusion_edx.analysis.inputs import NO_VARIANT, NO_VERDICT, Learner
+from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT, Learner
 from collusion_edx.records.facts import Answered, Source
 from collusion_edx.records.ledger import Ledger
 from collusion_edx.records.versions import marked_apart, unversioned
@@ -125,7 +125,7 @@ def test_a_change_between_two_sittings_makes_two_questions(change):
 
 def test_the_few_who_came_before_a_corrected_key_share_no_error():
     found = split(sitting([0, 3], 0, key="Chalk"), sitting(range(6, 40), 9000))
-    assert [fact.correct for _, fact, _ in found[:2]] == [NO_VERDICT] * 2
+    assert [fact.correct for _, fact, _ in found[:2]] == [NO_MARK] * 2
     assert {fact.correct for _, fact, _ in found if fact.shown == "Slate"} == {0}
 
 

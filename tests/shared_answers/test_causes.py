@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from collusion_edx.analysis.detectors.shared_answers.groups import linked_groups
-from collusion_edx.analysis.detectors.shared_answers.matches import Likeness
+from collusion_edx.analysis.detectors.shared_answers.evidence import Likeness
+from collusion_edx.analysis.detectors.shared_answers.search import linked_groups
 
 from .courses import OPTIONS, SHAPES, judge, middling, named, plain, plant, rows_of, sit_together, verdict
 

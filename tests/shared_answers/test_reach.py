@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from collusion_edx.analysis.detectors.shared_answers.matches import Likeness
+from collusion_edx.analysis.detectors.shared_answers.evidence import Likeness
 from collusion_edx.analysis.findings import Remedy, Unjudged
 
 from .courses import SHAPES, judge, middling, named, plain, plant, rows_of, verdict

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from collusion_edx.analysis.detectors.shared_answers.matches import Sign, spanning
+from collusion_edx.analysis.detectors.shared_answers.evidence import Sign, spanning
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 

@@ -10,10 +10,11 @@ from scipy.sparse import csr_array
 from collusion_edx.analysis import resources
 from collusion_edx.analysis.course.ability import fit_irt, logistic
 from collusion_edx.analysis.course.layout import build_matrix
-from collusion_edx.analysis.detectors.shared_answers import links, products, screen
-from collusion_edx.analysis.detectors.shared_answers.honest import Honest
-from collusion_edx.analysis.detectors.shared_answers.likelihood import CAUSE_CHOICES, CAUSE_RATES, RATES, over_exams
-from collusion_edx.analysis.detectors.shared_answers.timing import TIME_SHARE, Timing
+from collusion_edx.analysis.detectors.shared_answers import screen, search
+from collusion_edx.analysis.detectors.shared_answers.model import Honest
+from collusion_edx.analysis.detectors.shared_answers.pace import TIME_SHARE, Timing
+from collusion_edx.analysis.detectors.shared_answers.responses import over_exams
+from collusion_edx.analysis.detectors.shared_answers.score import CAUSE_CHOICES, CAUSE_RATES, RATES
 from collusion_edx.analysis.settings import Settings
 
 from .courses import SHAPES, plain, plant
@@ -25,7 +26,7 @@ def matrix_of(course):
 
 def linker_of(course, **options):
     matrix = matrix_of(course)
-    return links.Linker(matrix, Settings(**options), np.arange(len(matrix.learners)))
+    return search.Linker(matrix, Settings(**options), np.arange(len(matrix.learners)))
 
 
 def compare(linker, pairing, a, b):
@@ -54,7 +55,7 @@ def test_ratios_are_the_stated_mixtures():
             mine, theirs = cells = responses.cell(np.array([copier, source]), column)
             if min(cells) < 0 or not linker.honest.counted[cells].all():
                 continue
-            same, chance = first.slot[mine] == first.slot[theirs], float(first.chance[mine])
+            same, chance = first.option[mine] == first.option[theirs], float(first.chance[mine])
             if not (same and first.set_aside[cells].any()):
                 alone = chance
                 if first.wrong[cells].all():
@@ -91,14 +92,14 @@ def near_copies(shape):
 )
 def test_either_screen_keeps_every_pair_that_passes(shape, monkeypatch):
     monkeypatch.setattr(resources, "BLOCK", 48)
-    monkeypatch.setattr(products, "ROWS_IN_CACHE", 20)
+    monkeypatch.setattr(screen, "ROWS_IN_CACHE", 20)
     linker = linker_of(near_copies(shape), false_alarm_rate=0.3)
     a, b = np.triu_indices(80, 1)
     best = np.max([linker.test.scores(one, compare(linker, one, a, b)).overall for one in linker.test.pairings], axis=0)
     expected = np.array([a, b])[:, best > linker.test.bar]
     assert expected.shape[1] > 5
     for kind in (screen.ErrorScreen, screen.ProductScreen):
-        monkeypatch.setattr(links, "choose_screen", kind)
+        monkeypatch.setattr(search, "choose_screen", kind)
         assert np.array_equal(linker.candidates(lambda done: None), expected)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from collusion_edx.analysis.inputs import NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK
 
 from .courses import SHAPES, middling, named, plain, plant, sit_together, verdict
 
@@ -97,5 +97,5 @@ def test_answers_left_without_a_verdict_are_no_shared_errors():
     course.put(np.s_[:2], [f"under another key {question}" for question in range(60)])
     course.correct = course.correct.astype(int)
     assert verdict(course.attempts()).cases
-    course.correct[:2] = NO_VERDICT
+    course.correct[:2] = NO_MARK
     assert not verdict(course.attempts()).cases

@@ -1,4 +1,8 @@
-"""The two-parameter logistic model of being right, fitted by marginal EM with priors."""
+"""Who is likely to be right where: every estimate of the learners' ability and the questions' difficulty.
+
+`fit_irt` is the two-parameter logistic model, fitted by marginal EM with priors. `rough_odds` is a closed form from
+the totals alone, for searches that must refit dozens of times.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import logit
 
-from collusion_edx.analysis.arrays import Floats
+from collusion_edx.analysis.arrays import Floats, Ints
 
-NODES = np.linspace(-4.5, 4.5, 37)
+NODES = np.linspace(-4.5, 4.5, 37)  # The abilities over which the fit sums.
 ROUNDS = 25
-# Wide enough for an item with a wrong key to get a negative slope, tight enough for a class of ten.
-SLOPE_SPREAD = 0.4
-INTERCEPT_SPREAD = 1.5
+# The priors, chosen on trials: wide enough that a wrong key gives a negative slope, tight enough for a class of ten.
+SLOPE_SD, INTERCEPT_SD = 0.4, 1.5
+# Imagined average answers, which steady `rough_odds` for a question or a learner with few real ones. Chosen on trials.
+QUESTION_PRIOR, LEARNER_PRIOR = 2, 8
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,21 @@ def fit_irt(right: csr_array, answered: csr_array, start: Irt | None = None, rou
     return Irt(_posterior(score, table, slope, intercept) @ NODES, slope, intercept)
 
 
+def rough_odds(answered: csr_array, own_errors: Ints, answers: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """Each learner's weakness and each question's difficulty. Their product is the odds of an error.
+
+    `answered` is (learners, questions). `own_errors` counts by learner, and `answers` and `errors` by question.
+    """
+    usual = (errors.sum() + 1) / (answers.sum() + 2)
+    rate = (errors + QUESTION_PRIOR * usual) / (answers + QUESTION_PRIOR)
+    count = np.diff(answered.indptr) + LEARNER_PRIOR
+    expected = answered @ rate.astype(np.float32) + LEARNER_PRIOR * usual
+    own = own_errors + expected * LEARNER_PRIOR / count
+    # Where questions differ in difficulty, a score moves less than the odds on each question do.
+    stretch = usual * (1 - usual) / np.average(rate * (1 - rate), weights=answers + 1)
+    return np.exp(min(stretch, 2) * (logit(own / count) - logit(expected / count))), rate / (1 - rate)
+
+
 def _posterior(score: Floats, answered: Floats | csr_array, slope: Floats, intercept: Floats) -> Floats:
     """Every question weighs the same here. With free slopes, a large ring's sheet would come to mean ability."""
     steps = slope.mean() * NODES
@@ -67,10 +88,10 @@ def _newton_step(hits: Floats, ability_of_hits: Floats, tries: Floats, slope: Fl
     chance = logistic(np.outer(slope, NODES) + intercept[:, None])
     expected, information = tries * chance, tries * chance * (1 - chance)
     usual_slope = (slope.sum() + 1) / (len(slope) + 1)
-    by_slope = ability_of_hits - expected @ NODES - (slope - usual_slope) / SLOPE_SPREAD**2
-    by_intercept = hits - expected.sum(1) - (intercept - intercept.mean()) / INTERCEPT_SPREAD**2
-    ss = information @ NODES**2 + SLOPE_SPREAD**-2
-    ii = information.sum(1) + INTERCEPT_SPREAD**-2
+    by_slope = ability_of_hits - expected @ NODES - (slope - usual_slope) / SLOPE_SD**2
+    by_intercept = hits - expected.sum(1) - (intercept - intercept.mean()) / INTERCEPT_SD**2
+    ss = information @ NODES**2 + SLOPE_SD**-2
+    ii = information.sum(1) + INTERCEPT_SD**-2
     si = information @ NODES
     step = np.array([ii * by_slope - si * by_intercept, ss * by_intercept - si * by_slope]) / (ss * ii - si**2)
     return np.asarray(step.clip(-1, 1))

@@ -1,4 +1,4 @@
-"""The one definition of equal answers, for keys, verdicts, counts and pages alike."""
+"""The one definition of equal answers, for keys, marks, counts and pages alike."""
 
 from __future__ import annotations
 

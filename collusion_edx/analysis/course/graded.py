@@ -1,4 +1,4 @@
-"""The first attempts that have a verdict, counted in the ways that patterns and the questions' figures need."""
+"""The first attempts that have a mark, counted in the ways that patterns and the questions' figures need."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.inputs import NO_VERDICT, table_item
+from collusion_edx.analysis.inputs import NO_MARK, table_item
 
 from .matrix import AnswerMatrix, Cells
 
@@ -29,34 +29,32 @@ class Sittings:
 
 
 class GradedFirsts:
-    """A slot is one answer to one question: `first_slot[column] + code`."""
+    """An option is one answer to one question: `first_option[column] + code`."""
 
     def __init__(self, matrix: AnswerMatrix) -> None:
         self.matrix = matrix
         self.learners, self.questions = len(matrix.learners), len(matrix.questions)
-        self.cells = cells = _only(matrix.firsts, matrix.firsts.right != NO_VERDICT)
-        sizes = np.array([len(options) for options in matrix.options], np.intp)
-        self.first_slot = sizes.cumsum() - sizes
-        self.question_of = np.repeat(np.arange(self.questions), sizes)
+        self.cells = cells = _only(matrix.firsts, matrix.firsts.right != NO_MARK)
+        self.first_option, self.question_of = matrix.first_option[:-1], matrix.question_of
         self._wrong = wrong = np.flatnonzero(cells.right == 0)
-        slots = self.first_slot[cells.column[wrong]] + cells.code[wrong]
-        # Learners by questions, and learners by slots.
+        options = self.first_option[cells.column[wrong]] + cells.code[wrong]
+        # Learners by questions, and learners by options.
         self.answered = _ones(cells.column, cells.starts, self.questions)
-        self.errors = _ones(slots, np.searchsorted(wrong, cells.starts), len(self.question_of))
+        self.errors = _ones(options, np.searchsorted(wrong, cells.starts), len(self.question_of))
         self.answers_by_row, self.errors_by_row = np.diff(cells.starts), np.diff(self.errors.indptr)
         everyone = np.ones(self.learners, np.float32)
-        self.answers_by_question, self.errors_by_slot = everyone @ self.answered, everyone @ self.errors
+        self.answers_by_question, self.errors_by_option = everyone @ self.answered, everyone @ self.errors
 
     def counts(self, rows: Ints) -> tuple[Floats, Floats]:
-        """How many of these learners answered each question, and gave each slot as a wrong answer."""
+        """How many of these learners answered each question, and gave each option as a wrong answer."""
         return self.answered[rows].sum(0), self.errors[rows].sum(0)
 
-    def by_question(self, by_slot: Floats) -> Floats:
-        return np.asarray(np.bincount(self.question_of, by_slot, self.questions), float)
+    def by_question(self, by_option: Floats) -> Floats:
+        return np.asarray(np.bincount(self.question_of, by_option, self.questions), float)
 
-    def answer_text(self, slot: int) -> str:
-        question = int(self.question_of[slot])
-        text = self.matrix.options[question][slot - int(self.first_slot[question])]
+    def answer_text(self, option: int) -> str:
+        question = int(self.question_of[option])
+        text = self.matrix.options[question][option - int(self.first_option[question])]
         return text if len(text) <= LONGEST_ANSWER else text[: LONGEST_ANSWER - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
     def names(self, column: int) -> tuple[str, str, str, str]:

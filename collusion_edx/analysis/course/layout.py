@@ -214,11 +214,11 @@ def _content_order(
     size = len(attempts.learners)
     digest, right, answered, present = np.zeros(size, np.uint64), np.zeros(size), np.zeros(size), np.zeros(size, bool)
     for place, column in enumerate(columns):
-        learner, verdicts = column.firsts.learner.astype(np.intp), column.firsts.correct
+        learner, marks = column.firsts.learner.astype(np.intp), column.firsts.correct
         answer = _numbered(meaning.take(column.firsts.answer))
         weight = np.uint64(pow(0x9E3779B97F4A7C15, place + 1, 2**64))
-        digest[learner] += (3 * np.bincount(answer)[answer] + verdicts + 1).astype(np.uint64) * weight
-        right[learner] += verdicts == 1
+        digest[learner] += (3 * np.bincount(answer)[answer] + marks + 1).astype(np.uint64) * weight
+        right[learner] += marks == 1
         answered[learner] += 1
         present[column.lost] = True
     present[shown.learner] = True

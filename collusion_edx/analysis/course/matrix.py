@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.inputs import NO_VERDICT, Exam, Item, Learner, Moments, ProblemSettings
+from collusion_edx.analysis.inputs import NO_MARK, Exam, Item, Learner, Moments, ProblemSettings
 from collusion_edx.errors import InputError
 
 GAP = -1
@@ -28,7 +28,7 @@ class Cells:
     row: Ints
     column: Ints
     code: Ints  # Within a question, two answers have one code if and only if they are equal. The commonest has 0.
-    right: Ints  # 1, 0 or NO_VERDICT.
+    right: Ints  # 1, 0 or NO_MARK.
     time: Floats  # Seconds since 1970, or NaN.
 
     def __len__(self) -> int:
@@ -39,10 +39,10 @@ class Cells:
         counts = self.starts[rows + 1] - self.starts[rows]
         return np.asarray(np.repeat(self.starts[rows] - counts.cumsum() + counts, counts) + np.arange(counts.sum()))
 
-    def by_verdict(self, kind: Ints, kinds: int) -> Ints:
-        """(3, kinds): how many cells of each kind have no verdict, are wrong, and are right."""
+    def by_mark(self, kind: Ints, kinds: int) -> Ints:
+        """(3, kinds): how many cells of each kind have no mark, are wrong, and are right."""
         codes = np.multiply(kind, 3, dtype=np.intp)
-        codes += self.right - NO_VERDICT
+        codes += self.right - NO_MARK
         return np.bincount(codes, minlength=3 * kinds).reshape(kinds, 3).T
 
 
@@ -95,6 +95,16 @@ class AnswerMatrix:
         return sat
 
     @cached_property
+    def first_option(self) -> Ints:
+        """(questions + 1,). Options are numbered through the course: an answer's is `first_option[column] + code`."""
+        return np.cumsum([0, *map(len, self.options)])
+
+    @cached_property
+    def question_of(self) -> Ints:
+        """(options,): each option's column."""
+        return np.repeat(np.arange(len(self.questions)), np.diff(self.first_option))
+
+    @cached_property
     def first(self) -> Ints:
         return self.dense(self.firsts, self.firsts.code, GAP, self.firsts.code.dtype)
 
@@ -106,8 +116,8 @@ class AnswerMatrix:
 
     @cached_property
     def right(self) -> Ints:
-        """Of the first attempts; NO_VERDICT also at a GAP."""
-        return self.dense(self.firsts, self.firsts.right, NO_VERDICT, np.int8)
+        """Of the first attempts; NO_MARK also at a GAP."""
+        return self.dense(self.firsts, self.firsts.right, NO_MARK, np.int8)
 
     @cached_property
     def answered_at(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Attempts, Item, Moments, Outline
 
-# The platform's per-learner randomisation has this many. With more, two learners hardly ever share one.
+# Derived: the platform's per-learner randomisation has this many. With more, two learners hardly ever share one.
 MOST_VARIANTS = 20
 
 

@@ -18,7 +18,7 @@ from scipy.special import betaln
 from collusion_edx.analysis.arrays import Floats, Ints
 from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.groups import Components, groups_of
-from collusion_edx.analysis.inputs import NO_VERDICT, Stage
+from collusion_edx.analysis.inputs import NO_MARK, Stage
 from collusion_edx.errors import InputError, gettext_noop
 
 from . import Clustering, PairStatistic, Scanned
@@ -142,7 +142,7 @@ def run(scan: Scanned) -> Clustering:
             course=course_id,
             count=learners,
         )
-    answers = AnswerDistance(np.where(scan.matrix.right == NO_VERDICT, GAP, scan.matrix.right), settings.min_shared)
+    answers = AnswerDistance(np.where(scan.matrix.right == NO_MARK, GAP, scan.matrix.right), settings.min_shared)
     matches, shared = answers.counts(slice(None), slice(None))
     misses = shared - matches
     log_prior = -misses / shared.clip(1) / settings.ddclone_decay

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from collusion_edx.analysis.arrays import Floats, Ints
+from collusion_edx.analysis.arrays import Floats, Ints, evenly_spaced
 from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.resources import BLOCK
 
@@ -112,15 +112,9 @@ class TimeDistance:
         return distance
 
 
-def spread(count: int, most: int) -> Ints:
-    """Up to `most` evenly spaced positions out of `count`: a sample that needs no seed."""
-    taken = min(count, most)
-    return np.arange(taken) * count // max(taken, 1)
-
-
 def mean_distance(measure: AnswerDistance | TimeDistance, members: Ints) -> float | None:
     """The mean over the pairs of a group that can be compared."""
-    members = np.sort(members)[spread(len(members), MEAN_OVER)]
+    members = np.sort(members)[evenly_spaced(len(members), MEAN_OVER)]
     a, b = np.nonzero(members[:, None] < members)
     distances = measure.pairs(members[a], members[b])
     known = distances[~np.isnan(distances)]

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.groups import Components, groups_of
 from collusion_edx.analysis.resources import BlockRows, blocks
 from collusion_edx.analysis.settings import Settings
 
-from .distances import AnswerDistance, AnswerLists, Rows, TimeDistance, closest, spread
+from .distances import AnswerDistance, AnswerLists, Rows, TimeDistance, closest
 
 CLOSEST_PAIRS = 250
 CROWDED = 1 / 16  # With more of a block past the bound, measuring all of it is cheaper than picking pairs.
@@ -209,7 +209,7 @@ def answers_bound(answers: AnswerDistance, limit: float) -> DistanceBound | None
     None where counting every pair is cheaper, as when each learner is dealt a few questions from a large bank.
     """
     codes = answers.codes
-    sample = codes[spread(len(codes), SAMPLE)]
+    sample = codes[evenly_spaced(len(codes), SAMPLE)]
     commonest = np.array([np.bincount(given[given != GAP], minlength=1).argmax() for given in sample.T], codes.dtype)
     split = (sample == commonest).sum(0) * ((sample != commonest) & (sample != GAP)).sum(0)
     ranked = np.argsort(-split, kind="stable")
@@ -226,7 +226,7 @@ def answers_bound(answers: AnswerDistance, limit: float) -> DistanceBound | None
 def times_bound(times: TimeDistance, limit: float) -> DistanceBound:
     """Wraps time around a circle: a small one tells minutes apart, and a large one days."""
     submitted_at = times.by_exam.T
-    sample = submitted_at[spread(len(times), SAMPLE)]
+    sample = submitted_at[evenly_spaced(len(times), SAMPLE)]
 
     def over(submitted_at: Floats, radian: float) -> DistanceBound:
         present, angles = ~np.isnan(submitted_at), np.nan_to_num(submitted_at) / radian

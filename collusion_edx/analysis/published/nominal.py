@@ -19,7 +19,7 @@ from scipy.special import log_softmax, softmax
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
-from collusion_edx.analysis.inputs import NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK
 
 NODES = np.linspace(-5, 5, 51)
 OWN_CATEGORIES = 6  # Rarer answers to a question are pooled: the right ones, and the wrong ones.
@@ -57,7 +57,7 @@ class NominalModel:
 def categories_of(matrix: AnswerMatrix, *, on_options: bool) -> Categories:
     """Without `on_options`, all right answers to a question match, and so do all wrong ones."""
     verdicts = matrix.right
-    code = np.where(verdicts == NO_VERDICT, GAP, matrix.first if on_options else verdicts)
+    code = np.where(verdicts == NO_MARK, GAP, matrix.first if on_options else verdicts)
     category, part = np.full(code.shape, GAP, np.int8), np.zeros(code.shape, np.float32)
     shape = code.shape[1], OWN_CATEGORIES + 2
     used, right, alike = np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(shape)

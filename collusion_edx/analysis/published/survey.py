@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Floats, Ints
+from collusion_edx.analysis.arrays import Floats, Ints, evenly_spaced
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.results import Group
 from collusion_edx.analysis.settings import Settings
 
-from .distances import AnswerDistance, TimeDistance, closest, mean_distance, spread
+from .distances import AnswerDistance, TimeDistance, closest, mean_distance
 from .fixed_rule import Matched
 
 WHOLE_CLASS = 2_000  # Up to this many learners, an N-by-N array may be held.
@@ -38,7 +38,7 @@ class Survey:
     @cached_property
     def pairs(self) -> Pairs:
         """All pairs of the class or, in a large one, of a sample."""
-        rows = spread(len(self.answers), SAMPLED_LEARNERS if self.sampled else WHOLE_CLASS)
+        rows = evenly_spaced(len(self.answers), SAMPLED_LEARNERS if self.sampled else WHOLE_CLASS)
         upper = rows[:, None] < rows
         distances, seconds = (measure.block(rows, rows)[upper] for measure in (self.answers, self.times))
         return Pairs(rows[np.argwhere(upper)], distances, seconds)

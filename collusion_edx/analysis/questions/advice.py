@@ -31,7 +31,7 @@ def design_advice(graded: GradedFirsts, exams_with_a_sheet: Collection[str]) -> 
     known = graded.answers_by_question >= FEWEST_LEARNERS
     hard = int(
         (
-            graded.by_question(graded.errors_by_slot)[known] / graded.answers_by_question[known].astype(float) >= HARD
+            graded.by_question(graded.errors_by_option)[known] / graded.answers_by_question[known].astype(float) >= HARD
         ).sum()
     )
     if hard < min(ENOUGH_HARD, ENOUGH_HARD_SHARE * known.sum()):
@@ -65,7 +65,7 @@ def _tried(graded: GradedFirsts) -> Bools:
     """Retries put a good part of the wrong first attempts right."""
     retries = graded.matrix.retries
     mended = np.bincount(retries.column[retries.right == 1], minlength=graded.questions)
-    return np.asarray(mended >= np.maximum(3, graded.by_question(graded.errors_by_slot) / 4))
+    return np.asarray(mended >= np.maximum(3, graded.by_question(graded.errors_by_option) / 4))
 
 
 def _on_exams(graded: GradedFirsts, exams_with_a_sheet: Collection[str]) -> Iterator[Advice]:

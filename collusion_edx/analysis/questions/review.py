@@ -10,7 +10,7 @@ import numpy as np
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
 from collusion_edx.analysis.detectors.patterns.detector import FoundPattern
-from collusion_edx.analysis.detectors.patterns.results import QuickAndRight
+from collusion_edx.analysis.detectors.patterns.evidence import QuickAndRight
 
 from .advice import design_advice, easier_later
 from .results import QuestionReview, QuestionSummary, WrongKey
@@ -27,26 +27,33 @@ class RestScores:
     errors: Floats
     total: Floats
     squares: Floats
-    gave: Floats  # By slot, as is the next: how many gave it as a wrong answer.
-    total_of_slot: Floats
+    gave: Floats  # By option, as is the next: how many gave it as a wrong answer.
+    total_of_option: Floats
     standing: Floats  # By learner: the same score over all their questions.
     weight: Floats  # By learner: what one answer counts in that score.
 
     @classmethod
     def of(cls, graded: GradedFirsts, among: Bools) -> RestScores:
-        rate = graded.by_question(graded.errors_by_slot) / graded.answers_by_question.clip(1)
+        rate = graded.by_question(graded.errors_by_option) / graded.answers_by_question.clip(1)
         weight = among / (graded.answers_by_row - 1).clip(STEADY_SCORE)
         standing = weight * (graded.answered @ rate - graded.errors_by_row)
         # A rest score is standing + weight * (wrong - rate), so its sums need no pass of their own over the answers.
         terms = np.column_stack([among, standing, weight, standing * weight, weight**2, standing**2])
         answers, own, weights, both, weights_squared, own_squared = (graded.answered.T @ terms).T
-        by_slot = (graded.errors.T @ terms).T
-        errors, _, wrong_weights, wrong_both, wrong_weights_squared, _ = map(graded.by_question, by_slot)
+        by_option = (graded.errors.T @ terms).T
+        errors, _, wrong_weights, wrong_both, wrong_weights_squared, _ = map(graded.by_question, by_option)
         squares = own_squared + 2 * (wrong_both - rate * both)
         squares += (1 - 2 * rate) * wrong_weights_squared + rate**2 * weights_squared
-        total_of_slot = by_slot[1] + (1 - rate[graded.question_of]) * by_slot[2]
+        total_of_option = by_option[1] + (1 - rate[graded.question_of]) * by_option[2]
         return cls(
-            answers, errors, own + wrong_weights - rate * weights, squares, by_slot[0], total_of_slot, standing, weight
+            answers,
+            errors,
+            own + wrong_weights - rate * weights,
+            squares,
+            by_option[0],
+            total_of_option,
+            standing,
+            weight,
         )
 
     @property
@@ -64,9 +71,9 @@ def question_summaries(graded: GradedFirsts, rest: RestScores) -> tuple[Question
     matrix, answers, errors = graded.matrix, rest.answers, rest.errors
     varied = (errors > 0) & (errors < answers) & (answers >= FEWEST_FOR_DISCRIMINATION)
     balance = np.sqrt(np.where(varied, errors * (answers - errors), np.nan))
-    discrimination = (errors * rest.mean - graded.by_question(rest.total_of_slot)) / (balance * rest.spread)
+    discrimination = (errors * rest.mean - graded.by_question(rest.total_of_option)) / (balance * rest.spread)
     answered = answers if graded.cells is matrix.firsts else np.bincount(matrix.firsts.column, minlength=len(answers))
-    slots = commonest(graded, rest.gave)
+    options = commonest(graded, rest.gave)
     return tuple(
         QuestionSummary(
             *graded.names(at)[:3],
@@ -74,16 +81,16 @@ def question_summaries(graded: GradedFirsts, rest: RestScores) -> tuple[Question
             answered=int(answered[at]),
             share_right=float(1 - errors[at] / answers[at]) if answers[at] else None,
             discrimination=None if np.isnan(discrimination[at]) else round(float(discrimination[at]), 4),
-            commonest_wrong=graded.answer_text(slot) if rest.gave[slot] > 1 else None,
-            commonest_wrong_count=int(rest.gave[slot]),
+            commonest_wrong=graded.answer_text(option) if rest.gave[option] > 1 else None,
+            commonest_wrong_count=int(rest.gave[option]),
         )
-        for at, (question, slot) in enumerate(zip(matrix.questions, slots.tolist(), strict=True))
+        for at, (question, option) in enumerate(zip(matrix.questions, options.tolist(), strict=True))
     )
 
 
-def commonest(graded: GradedFirsts, by_slot: Floats) -> Ints:
-    """Each question's slot with the highest count."""
-    return np.asarray(np.lexsort((-by_slot, graded.question_of))[graded.first_slot])
+def commonest(graded: GradedFirsts, by_option: Floats) -> Ints:
+    """Each question's option with the highest count."""
+    return np.asarray(np.lexsort((-by_option, graded.question_of))[graded.first_option])
 
 
 EVIDENCE = np.log(100)  # Against the odds that one key in a hundred is wrong.
@@ -95,12 +102,12 @@ def wrong_keys(graded: GradedFirsts, rest: RestScores, among: Bools) -> list[Wro
 
     Each lead is taken to be normal about the course's usual one, which gives a likelihood ratio for its being turned.
     """
-    slots = commonest(graded, rest.gave)
-    rivals, rights = rest.gave[slots], rest.answers - rest.errors
+    options = commonest(graded, rest.gave)
+    rivals, rights = rest.gave[options], rest.answers - rest.errors
     noise = 1 / (rivals + 0.5) + 1 / (rights + 0.5)
     in_number = np.log((rights + 0.5) / (rivals + 0.5))
-    of_right = (rest.total - graded.by_question(rest.total_of_slot)) / rights.clip(1)
-    in_strength = (of_right - rest.total_of_slot[slots] / rivals.clip(1)) / rest.spread
+    of_right = (rest.total - graded.by_question(rest.total_of_option)) / rights.clip(1)
+    in_strength = (of_right - rest.total_of_option[options] / rivals.clip(1)) / rest.spread
     known = (rights > 0) & (rivals > 0) & ~np.isnan(in_strength)
     in_strength = np.where(known, in_strength, 0)
     # The limits keep a quiz of three questions, or one with many wrong keys, from setting an absurd standard.
@@ -123,9 +130,9 @@ def wrong_keys(graded: GradedFirsts, rest: RestScores, among: Bools) -> list[Wro
         )
         strongest = own[scores >= np.quantile(scores, 2 / 3) - 1e-9]
         right = cells.right[strongest] == 1
-        gave = ~right & (cells.code[strongest] == slots[column] - graded.first_slot[column])
+        gave = ~right & (cells.code[strongest] == options[column] - graded.first_option[column])
         if gave.sum() > right.sum():
-            answer = graded.answer_text(slots[column])
+            answer = graded.answer_text(options[column])
             found.append(WrongKey(*graded.names(column), answer, float(gave.mean()), float(right.mean())))
     return found
 

@@ -13,7 +13,7 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from collusion_edx.analysis.course.equal_answers import TICKS
-from collusion_edx.analysis.inputs import NO_VARIANT, NO_VERDICT, Action
+from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT, Action
 from collusion_edx.records import keys
 from collusion_edx.records.facts import (
     MAX_ANSWER,
@@ -99,7 +99,7 @@ def graded_inputs(
         fact = Answered(
             item=item_key(problem, input_id),
             answer=answer,
-            correct=_VERDICTS.get(str(marks[input_id].correctness), NO_VERDICT),
+            correct=_VERDICTS.get(str(marks[input_id].correctness), NO_MARK),
             variant=_variant(entry.variant),
             source=source,
             # Left empty, a title can still come from another source.
@@ -129,7 +129,7 @@ def answers_in(
     if fresh or not isinstance(sent, list) or not 0 < graded < len(sent) or not isinstance(sent[graded - 1], dict):
         return facts
     judged = {item_key(problem, name): _answer(given, name) for name, given in sent[graded - 1].items()}
-    return tuple(one if judged.get(one.item) == one.answer else replace(one, correct=NO_VERDICT) for one in facts)
+    return tuple(one if judged.get(one.item) == one.answer else replace(one, correct=NO_MARK) for one in facts)
 
 
 def as_rescore(fact: Answered, attempts: int = 0) -> Rescored:

@@ -9,7 +9,7 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.course.equal_answers import canonical
-from collusion_edx.analysis.inputs import NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK
 from collusion_edx.records.versions import SCORES
 
 from .cells import GAPS, is_lms_item, number_in
@@ -23,7 +23,7 @@ _VERDICTS = {
         ["true", "t", "yes", "y", "correct", "right", "verdadero", "vrai", "wahr", "verdadeiro", "vero"], 1
     ),
     **dict.fromkeys(["false", "f", "no", "n", "incorrect", "wrong", "falso", "faux", "falsch", "partially-correct"], 0),
-    **dict.fromkeys([*GAPS, "incomplete"], NO_VERDICT),
+    **dict.fromkeys([*GAPS, "incomplete"], NO_MARK),
 }
 # What statistics programs and scanners write for no response, or for one that they cannot read.
 _BLANK_WORDS = GAPS - {"none"} | {".", "--", "_", "?", "*", "<na>", "omit", "omitted", "blank", "missing", "mult"}
@@ -57,7 +57,7 @@ def verdicts(table: ColumnTable) -> Ints:
 def _leniently(answer: str, key: str) -> int:
     """A marker accepts some answers that do not equal the key. Taken for wrong, a habit would be a shared error."""
     if not key or key.casefold() in _BLANK_WORDS or _ERROR_CELL.fullmatch(key):
-        return NO_VERDICT
+        return NO_MARK
     answer, key = (text.removesuffix(".") if text[-2:-1].isalpha() else text for text in (answer, key))
     if answer.casefold() == key.casefold():  # "basalt" is right for "Basalt", but "Co" is not "CO", nor "mPa" "MPa".
         usual = all(text in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in (answer, key))

@@ -10,9 +10,9 @@ import numpy as np
 from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
 
+from .evidence import FEWEST_MEMBERS, Pattern
 from .quick_and_right import quick_and_right
-from .results import FEWEST_MEMBERS, Pattern
-from .same_errors import same_errors
+from .search import same_errors
 
 
 class FoundPattern(NamedTuple):

@@ -15,17 +15,19 @@ from scipy.special import betaln, comb, softmax
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
 
-from .results import FEWEST_MEMBERS, MEMBER_EVIDENCE, QuickAndRight
+from .evidence import FEWEST_MEMBERS, MEMBER_EVIDENCE, QuickAndRight
 
+PAUSES_AT_ONCE = 1 << 16
+
+# All chosen on trials.
 NEARLY_ALL = 0.9
 QUICK = 0.4  # Of the usual time from one answer to the next.
-PAUSES_AT_ONCE = 1 << 16
 LONGEST_PAUSE = 600  # Seconds. A break counts for no more, or anyone who takes none would be quick.
 LEAST_PACE = 2  # Seconds. Where most take less, the exam is submitted at once and its times show no pace.
 FEWEST_ANSWERS = 5
 FEWEST_UNHURRIED = 5
 BAND, BANDS = 25, 8  # Learners are compared in bands of their other work: the least size, and the most bands.
-LEVEL = 0.02
+LEVEL = 0.02  # The share of honest courses that may show such a pattern.
 ODDS_RATIO = 5  # In a large class, strong learners' being a little quicker would pass the test alone.
 
 

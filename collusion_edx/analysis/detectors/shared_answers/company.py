@@ -11,15 +11,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced
 from collusion_edx.analysis.groups import Teams
-from collusion_edx.analysis.published.distances import spread
 
-from .honest import Honest
-from .likelihood import PairAnswers
-from .pairs import Pairing, PairTest
+from .model import Honest
 from .responses import Overlap
+from .score import PairAnswers, Pairing, PairTest
 
+# These constants were all chosen on trials.
 # A follower is tested for giving this share of the pair's errors.
 FOLLOWING = 0.5
 # Of those taken for followers, at most this share are expected to be so by chance.
@@ -40,7 +39,7 @@ TRUST = np.array([0.1, 1, 10], np.float32)
 class Company:
     rows: Ints  # Sorted.
     read: Ints  # Those of them whose answers are counted below.
-    gave: Ints  # (slots,)
+    gave: Ints  # (options,)
     answered: Ints  # (questions,)
 
     @property
@@ -62,19 +61,22 @@ class Classmates:
         errors = np.flatnonzero(first.wrong & honest.counted)
         gain = np.log1p(FOLLOWING / (1 - FOLLOWING) / first.chance[errors])
         shape = len(responses.is_error), responses.shape[0]
-        self._gains = csr_array((gain.astype(float), (first.slot[errors], responses.cells.row[errors])), shape)
+        self._gains = csr_array((gain.astype(float), (first.option[errors], responses.cells.row[errors])), shape)
         self._answered = np.zeros(responses.shape[::-1], bool)
         self._answered[responses.column, responses.cells.row] = honest.counted
 
     def around(self, pair: Ints, pairing: Pairing, compared: PairAnswers) -> Surroundings:
         """`compared` holds this one pair."""
-        errors = pairing.answers[0].slot[compared.overlap.cells[0, compared.shared_errors]]
+        errors = pairing.answers[0].option[compared.overlap.cells[0, compared.shared_errors]]
         rows, evidence, share = self._candidates(pair, errors)
         # The followers are the first few, by the e-BH procedure of Wang and Ramdas (2022).
         passing = evidence >= np.log(self._learners / FALSE_FOLLOWERS / np.arange(1, len(rows) + 1))
         followers = int(np.flatnonzero(passing).max(initial=-1)) + 1
         prior = np.log(OTHERS_REACHED / self._learners)
-        weighed, read = np.flatnonzero(evidence[:MOST_WEIGHED] + prior > np.log(0.2)), spread(followers, MOST_READ)
+        weighed, read = (
+            np.flatnonzero(evidence[:MOST_WEIGHED] + prior > np.log(0.2)),
+            evenly_spaced(followers, MOST_READ),
+        )
         tried = np.union1d(weighed, read)
         if not len(tried):
             return Surroundings(0, None)
@@ -92,11 +94,11 @@ class Classmates:
     def given(self, company: Company, pairing: Pairing, compared: PairAnswers) -> PairAnswers:
         """With each answer at least as likely as the company's answers make it, by a Pólya urn."""
         responses, overlap = self._responses, compared.overlap
-        slot = np.array([answers.slot[cells] for answers, cells in zip(pairing.answers, overlap.cells, strict=True)])
+        option = np.array([side.option[cells] for side, cells in zip(pairing.answers, overlap.cells, strict=True)])
         # A company that was found for another pair may hold these two, who must not explain themselves.
         inside = np.isin(responses.cells.row[overlap.cells], company.read)
-        gave = company.gave[slot] - (inside[:, None] & (responses.slot[overlap.cells][:, None] == slot)).sum(0)
-        answered = company.answered[responses.question_of[slot]] - inside.sum(0)
+        gave = company.gave[option] - (inside[:, None] & (responses.option[overlap.cells][:, None] == option)).sum(0)
+        answered = company.answered[responses.question_of[option]] - inside.sum(0)
         trust = TRUST[:, None, None]
         chances = ((gave + trust * compared.chance) / (answered + trust)).astype(np.float32)
         best = overlap.by_exam(np.log(chances)).sum((1, 3)).argmax(0)
@@ -114,13 +116,13 @@ class Classmates:
         for one in pair:
             rows = rows[~self._teams.together(np.full(len(rows), one), rows)]
         rows = rows[np.argsort(-evidence[rows], kind="stable")]
-        slots = responses.slot[responses.cell(rows[:, None], questions)]
-        gave = (counted[:, rows].T & (slots == errors)).sum(1)
+        options = responses.option[responses.cell(rows[:, None], questions)]
+        gave = (counted[:, rows].T & (options == errors)).sum(1)
         return rows, evidence[rows], (gave + 0.5) / (answered[rows] + 1)
 
     def _company(self, read: Ints, unread: Ints) -> Company:
         responses = self._responses
-        gave = np.bincount(responses.slot[responses.cells.of(read)], minlength=len(responses.is_error))
+        gave = np.bincount(responses.option[responses.cells.of(read)], minlength=len(responses.is_error))
         return Company(np.union1d(read, unread), read, gave, np.add.reduceat(gave, responses.key))
 
     def _with_each(self, pair: Ints, rows: Ints) -> Overlap:

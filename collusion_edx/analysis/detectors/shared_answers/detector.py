@@ -12,23 +12,20 @@ from collusion_edx.analysis.findings import Reach, Remedy, Unjudged
 from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.settings import Settings
 
-from .evidence import Comparison
-from .groups import linked_groups
-from .links import Linker
-from .matches import Likeness
+from .evidence import Comparison, Likeness
 from .reasons import Reasons
-from .weighing import LinkedGroup, Weighing
+from .search import LinkedGroup, Linker, Weighing, linked_groups
 
-LEAST_ANSWERS = 5
-LEAST_LEARNERS = 8
+# Chosen on trials: the least to which the model can be fitted.
+LEAST_ANSWERS, LEAST_LEARNERS = 5, 8
 
 
 class Detector:
     """Finds learners who share errors that neither chance nor a common outside cause explains.
 
-    It fits a model of learners who work alone (honest.py), bounds every pair's evidence (screen.py), tests the pairs
-    that remain (pairs.py, company.py), and gathers the links into cases (groups.py). docs/verdict.md gives the
-    argument.
+    It fits a model of learners who work alone (model.py), bounds every pair's evidence (screen.py), tests the pairs
+    that remain (score.py, pace.py, company.py), gathers the links into groups (search.py) and writes out their
+    evidence (reasons.py). docs/method/shared-answers.md gives the argument.
 
     Parameters
     ----------
@@ -71,9 +68,9 @@ class Detector:
             self.reach = Reach(0.0, 0.0, False, (remedy,))
         else:
             links, scores = self._linker.links(progress)
-            self.groups, self.reach = linked_groups(links, scores, self._linker.alike), self._linker.test.reach
+            self.groups, self.reach = linked_groups(links, scores, self._linker.alike), self._linker.reach
             unnamed = np.setdiff1d(self._judged, links)
-            unjudged[Unjudged.TOO_FEW_ERRORS] = int(self._linker.out_of_reach()[unnamed].sum())
+            unjudged[Unjudged.TOO_FEW_ERRORS] = int(self._linker.undetectable()[unnamed].sum())
         self.judged = len(matrix.learners) - sum(unjudged.values())
         self.unjudged = {reason: count for reason, count in unjudged.items() if count}
         self.findings = [self._reasons.case(group) for group in self.groups]

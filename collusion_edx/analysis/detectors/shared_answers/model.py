@@ -1,51 +1,123 @@
-"""The honest model: the chance that a learner working alone gives the answer that they gave."""
+"""The honest model: the chance that a learner who works alone gives the answer that they gave."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.linalg import eigh
+from scipy.sparse import csc_array, csr_array
+from scipy.special import betainc
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.course.ability import INTERCEPT_SPREAD, ROUNDS, SLOPE_SPREAD, Irt, fit_irt, logistic
-from collusion_edx.analysis.published.distances import spread
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced
+from collusion_edx.analysis.course.ability import INTERCEPT_SD, ROUNDS, SLOPE_SD, Irt, fit_irt, logistic
+from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
+from collusion_edx.analysis.inputs import NO_MARK
 
-from .responses import Responses
+from .responses import NO_TRAIT, Responses
 
-# No answer counts as rarer than this, which bounds what one question can contribute.
-LEAST_CHANCE = 0.01
-LEAST_SPREAD = 0.2
+# The constants of the model were all chosen on trials.
+LEAST_CHANCE = 0.01  # No answer counts as rarer than this, which bounds what one question can contribute.
+LEAST_LEVEL_SD = 0.2  # A learner's log odds vary by at least this from one exam or topic to another.
 # The share of a learner's answers that may be blind guesses, and the prior for each share.
 GUESSING = np.array([0, 0.3, 0.6, 1], np.float32)
 GUESSING_PRIOR = np.array([0.94, 0.02, 0.02, 0.02])
-# The slow part of the fit, finding the scale of ability, needs no more answers than these.
-SAMPLED_ANSWERS = 250_000
-LAST_ROUNDS = 2
+# The slow part of the fit, finding the scale of ability, needs no more answers than these, and then so many rounds.
+SAMPLED_ANSWERS, LAST_ROUNDS = 250_000, 2
+# Topics are looked for among so many learners and cells, and so many are kept.
+TOPIC_LEARNERS, TOPIC_CELLS, MOST_TOPICS = 1000, 1_000_000, 4
+# By its period, the chance that a streak of repeated options starts at a question. It then lasts ten on average.
+STREAK_STARTS, STREAK_GOES_ON = {1: 0.01, 3: 0.001, 4: 0.001}, 0.9
+SURPRISING = 0.001  # The p-value at which repeating an answer counts as a habit.
+STRONG_CORRELATION = 0.5  # Between errors on adjacent questions, above which one follows from the other.
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One attempt for each cell, the first or the last. Arrays without a shape are (cells,)."""
+
+    option: Ints
+    wrong: Bools
+    chance: Floats  # Of this answer, for this learner working alone.
+    any_wrong: Floats  # The same for any wrong answer.
+    set_aside: Bools  # Matching it adds nothing, and differing from it still counts.
+    sources: Bools  # (learners,): who is looked at as a source. For last attempts, only those who changed an answer.
+    retry: Ints | None = None  # For last attempts: its position in `AnswerMatrix.retries`, or GAP if it is the first.
+
+
+class Honest:
+    """The model, fitted to a course's first attempts and to its last ones.
+
+    `counted` is false for streaks and for answers that lost their mark, which would drag an ability down.
+    """
+
+    def __init__(self, matrix: AnswerMatrix) -> None:
+        responses = self.responses = Responses(matrix)
+        sortings = [matrix.exam_of]
+        checkboxes = responses.ticks[responses.key] != NO_TRAIT
+        if checkboxes.any() and not checkboxes.all():
+            sortings.append(checkboxes.astype(np.intp))
+
+        fit = Fit(responses, np.ones(len(responses.option), bool), sortings)
+        rough = fit.as_fitted()
+        self.counted = ~(streaks(responses, rough) | unmarked(responses, matrix.firsts))
+        aside = habits(responses, rough, responses.wording) | habits(responses, rough, responses.ticks)
+        aside |= carried_errors(responses, rough) | ~self.counted
+        sortings += topic_splits(responses, rough)
+        start = fit.irt
+        del rough, fit  # Five arrays of all cells, which the second fit would hold beside its own.
+        fit = Fit(responses, self.counted, sortings, start)
+        model, self.chance_if_copied = fit.left_out()
+        self.first = Answers(responses.option, responses.wrong, model.chance, model.wrong, aside, responses.answers > 0)
+        self.last = self._last(matrix.retries)
+
+    def _last(self, retries: Cells) -> Answers | None:
+        """None where nobody changed an answer."""
+        responses, first = self.responses, self.first
+        cell = responses.cell(retries.row, retries.column)
+        latest = np.flatnonzero((cell != GAP) & (np.diff(cell, append=GAP) != 0))
+        options = responses.options(retries.column[latest], retries.code[latest])
+        changed = options != first.option[cell[latest]]
+        if not changed.any():
+            return None
+        latest = latest[changed]
+        option, retry = first.option.copy(), np.full(len(first.option), GAP, np.int32)
+        option[cell[latest]], retry[cell[latest]] = options[changed], latest
+        wrong = responses.is_error.take(option)
+
+        errors = responses.by_question(wrong)
+        remaining = ((errors + 1) / (responses.by_question(first.wrong) + 1)).clip(0, 1)
+        any_wrong = first.any_wrong * remaining.take(responses.column)
+        popularity = np.bincount(option, minlength=len(responses.is_error)) / errors.clip(1)[responses.question_of]
+        chance = np.where(wrong, any_wrong * popularity.astype(np.float32).take(option), 1 - any_wrong)
+        aside = first.set_aside.copy()
+        aside[cell[latest]] = unmarked(responses, retries)[latest]
+        sources = responses.by_learner(retry != GAP) > 0
+        return Answers(option, wrong, chance.clip(LEAST_CHANCE, 1), any_wrong, aside, sources, retry)
 
 
 @dataclass(frozen=True)
 class Model:
     chance: Floats  # (cells,)
     wrong: Floats  # (cells,): the chance of any wrong answer.
-    popularity: Floats  # (slots,): its share of the question's wrong answers, and 0 for the right one.
+    popularity: Floats  # (options,): its share of the question's wrong answers, and 0 for the right one.
 
 
 class Fit:
-    """Who is likely to be right where. A facet, (questions,), sorts the questions into kinds such as exams."""
+    """Who is likely to be right where. Each of the `sortings` gives every question a kind, such as its exam."""
 
-    def __init__(self, responses: Responses, counted: Bools, facets: list[Ints], rough: Irt | None = None) -> None:
+    def __init__(self, responses: Responses, counted: Bools, sortings: list[Ints], rough: Irt | None = None) -> None:
         self._responses, self._counted = responses, counted.astype(np.float32)
         self._right = self._counted * ~responses.wrong
         self.irt = self._fit_irt(rough)
-        self._ability = responses.spread(self.irt.ability.astype(np.float32))
+        self._ability = responses.for_each_cell(self.irt.ability.astype(np.float32))
         self._logits = self._ability * self._of_question(self.irt.slope)
         self._logits += self._of_question(self.irt.intercept)
-        for kind in facets:
-            self._logits += self._facet_shift(kind)
+        for kind in sortings:
+            self._logits += self._level_by_kind(kind)
         self._wrong = logistic(-self._logits)
 
-        given = np.bincount(responses.slot, self._counted, len(responses.is_error))
+        given = np.bincount(responses.option, self._counted, len(responses.is_error))
         # One imagined vote for each wrong answer seen, and half a vote for those that nobody gave.
         self._votes = (given + (given > 0)) * responses.is_error
         self._total = np.add.reduceat(self._votes, responses.key)[responses.question_of] + 0.5
@@ -63,7 +135,7 @@ class Fit:
 
         choices = np.add.reduceat(self._votes > 0, responses.key, dtype=np.intp) + 1
         blind = self._of_question(1 / choices.clip(2))
-        guessing = responses.spread(self._guessing(chance, blind))
+        guessing = responses.for_each_cell(self._guessing(chance, blind))
         for chances in (chance, fitted.chance):
             chances += guessing * (blind - chances).clip(0)
             chances.clip(LEAST_CHANCE, 1, out=chances)
@@ -75,7 +147,7 @@ class Fit:
             return fit_irt(right, answered, rough, ROUNDS)
         if rough:
             return fit_irt(right, answered, rough, LAST_ROUNDS)
-        rows = spread(right.shape[0], right.shape[0] * SAMPLED_ANSWERS // answered.nnz)
+        rows = evenly_spaced(right.shape[0], right.shape[0] * SAMPLED_ANSWERS // answered.nnz)
         return fit_irt(right, answered, fit_irt(right[rows], answered[rows]), 1)
 
     def _of_question(self, values: Floats) -> Floats:
@@ -83,13 +155,13 @@ class Fit:
 
     def _chance(self, wrong: Floats, popularity: Floats) -> Floats:
         factor = np.where(self._responses.is_error, popularity, -1).astype(np.float32)
-        return np.asarray(wrong * factor.take(self._responses.slot) + ~self._responses.wrong)
+        return np.asarray(wrong * factor.take(self._responses.option) + ~self._responses.wrong)
 
-    def _facet_shift(self, kind: Ints) -> Floats:
+    def _level_by_kind(self, kind: Ints) -> Floats:
         """Each learner's own level in each kind of question, shrunken by how much such levels vary in this class."""
         cells, shape = self._responses.cells, (self._responses.shape[0], int(kind.max()) + 1)
         kinds = kind.astype(cells.starts.dtype).take(self._responses.column)
-        places = self._responses.spread(np.arange(shape[0]) * shape[1])
+        places = self._responses.for_each_cell(np.arange(shape[0]) * shape[1])
         places += kinds
 
         def score(logits: Floats) -> list[Floats]:
@@ -105,7 +177,7 @@ class Fit:
         free = 1 - information / (information.sum(1, keepdims=True) + 1)
         excess = (residual**2 - information * free).sum(0, dtype=float)
         excess /= (information**2 * free).sum(0, dtype=float) + 1
-        precision = (1 / excess.clip(LEAST_SPREAD**2, 4)).astype(np.float32)
+        precision = (1 / excess.clip(LEAST_LEVEL_SD**2, 4)).astype(np.float32)
         level = residual / (information + precision)
         # One step is exact enough unless the levels are large.
         for _ in range(2 if precision.min() < 4 else 0):
@@ -118,9 +190,11 @@ class Fit:
         responses, usual_slope = self._responses, float(self.irt.slope.mean())
         information = self._wrong * (1 - self._wrong) * self._counted
         by_question, by_learner = responses.by_question(information), responses.by_learner(information)
-        leverage = self._of_question(1 / (by_question + INTERCEPT_SPREAD**-2))
-        leverage += self._of_question(1 / (by_question + SLOPE_SPREAD**-2)) * self._ability**2
-        leverage += self._of_question(usual_slope * self.irt.slope) / responses.spread(usual_slope**2 * by_learner + 1)
+        leverage = self._of_question(1 / (by_question + INTERCEPT_SD**-2))
+        leverage += self._of_question(1 / (by_question + SLOPE_SD**-2)) * self._ability**2
+        leverage += self._of_question(usual_slope * self.irt.slope) / responses.for_each_cell(
+            usual_slope**2 * by_learner + 1
+        )
         return leverage
 
     def _guessing(self, chance: Floats, blind: Floats) -> Floats:
@@ -131,3 +205,119 @@ class Fit:
             fits[:, place] += self._responses.by_learner(np.log(1 + share * gain))
         posterior = np.exp(fits - fits.max(1, keepdims=True))
         return np.asarray(posterior @ GUESSING / posterior.sum(1), np.float32)
+
+
+def topic_splits(responses: Responses, model: Model) -> list[Ints]:
+    """Topics that cut across the exams: two learners who are weak in the same one share errors honestly.
+
+    Each splits the questions in two, by the sign of a principal component of the errors that stands out.
+    """
+    questions, question_of = responses.shape[1], responses.question_of
+    rows = evenly_spaced(responses.shape[0], min(TOPIC_LEARNERS, TOPIC_CELLS // questions))
+    # A weak topic shows in any wrong answer, and a ring in one. Without the commonest, a ring cannot pass for a topic.
+    commonest = np.lexsort((-model.popularity, question_of))[responses.key]
+    other_error = model.popularity > 0
+    other_error[commonest[np.bincount(question_of, other_error) > 1]] = False
+    other_share = np.bincount(question_of, model.popularity * other_error)
+
+    cells = responses.cells.of(rows)
+    column, residual = responses.column[cells], np.zeros((len(rows), questions), np.float32)
+    residual[np.repeat(np.arange(len(rows)), responses.answers[rows]), column] = (
+        other_error[responses.option[cells]] - model.wrong[cells] * other_share[column]
+    )
+    for axis in (0, 1, 0):
+        residual /= np.sqrt((residual**2).mean(axis, keepdims=True)).clip(0.05)
+
+    narrow = residual if questions <= len(rows) else residual.T
+    size = narrow.shape[1]
+    values, vectors = eigh(narrow.T @ narrow, subset_by_index=(max(size - MOST_TOPICS, 0), size - 1))
+    loadings = vectors if questions <= len(rows) else narrow @ vectors
+    # Noise alone gives eigenvalues up to the Marchenko-Pastur edge.
+    standing = loadings[:, values > (len(rows) ** 0.5 + questions**0.5) ** 2]
+    return [(loading > 0).astype(np.intp) for loading in standing.T[::-1]]
+
+
+def streaks(responses: Responses, model: Model) -> Bools:
+    """Answers that more likely than not belong to a streak of one option, or of a cycle such as ABCD."""
+    row, time = responses.cells.row, responses.cells.time
+    order: Ints | slice = slice(None)
+    if ((time[1:] < time[:-1]) & (row[1:] == row[:-1])).any():
+        since = np.nan_to_num(time - np.nanmin(time))
+        order = np.argsort(row * (since.max() + 1) + since, kind="stable")
+    wording = responses.wording.astype(np.int32).take(responses.option[order])
+    gain = np.log(np.float32(STREAK_GOES_ON) / model.chance[order].clip(LEAST_CHANCE))
+    in_streak = np.zeros(len(row), bool)
+    for period, starts in STREAK_STARTS.items():
+        repeats = np.flatnonzero((wording[period:] == wording[:-period]) & (row[period:] == row[:-period])) + period
+        if not len(repeats):
+            continue
+        heads = np.flatnonzero(np.diff(repeats, prepend=-1) != 1)
+        # A streak may also begin or end a question inside its streak of repeats, which about doubles its odds.
+        odds = 2 * starts * (1 - STREAK_GOES_ON) / STREAK_GOES_ON
+        likely = np.add.reduceat(gain.take(repeats), heads) > -np.log(odds)
+        repeats = repeats[np.repeat(likely, np.diff(heads, append=len(repeats)))]
+        in_streak[repeats] = in_streak[repeats - period] = True  # The answers that a streak repeats belong to it too.
+    found = np.empty(len(row), bool)
+    found[order] = in_streak
+    return found
+
+
+def habits(responses: Responses, model: Model, trait: Ints) -> Bools:
+    """Wrong answers with a trait that the learner often repeats, such as the text "idk". `trait` is by option."""
+    found = np.zeros(len(responses.option), bool)
+    options = np.flatnonzero(responses.is_error & (trait != NO_TRAIT))
+    options = options[np.bincount(trait[options])[trait[options]] > 1]
+    if not len(options):
+        return found
+    number = np.full(len(trait), NO_TRAIT)
+    number[options] = np.unique(trait[options], return_inverse=True)[1]
+    traits = number.max() + 1
+    popularity = csc_array(
+        (model.popularity[options].astype(np.float32), (responses.question_of[options], number[options])),
+        (responses.shape[1], traits),
+    )
+    cells = np.flatnonzero((number != NO_TRAIT).take(responses.option))
+    shown = number.take(responses.option.take(cells))
+    by_trait = cells[np.argsort(shown.astype(np.min_scalar_type(traits)), kind="stable")]
+    wrong, answered = responses.table(model.wrong), responses.table(np.ones(len(found), np.float32))
+    for value, uses in enumerate(np.split(by_trait, np.bincount(shown, minlength=traits).cumsum()[:-1])):
+        learner = responses.cells.row[uses]
+        heads = np.flatnonzero(np.diff(learner, prepend=-1))
+        count = np.diff(heads, append=len(uses))
+        if (again := count > 1).any():
+            who, shares = learner[heads[again]], popularity[:, [value]].toarray()[:, 0]
+            expected, occasions = (
+                (table @ vector)[who] if 5 * len(who) > responses.shape[0] else table[who] @ vector
+                for table, vector in ((wrong, shares), (answered, np.sign(shares)))
+            )
+            again[again] = _repeats_surprise(count[again], expected, occasions)
+            found[uses[np.repeat(again, count)]] = True
+    return found
+
+
+def _repeats_surprise(count: Ints, expected: Floats, occasions: Floats) -> Bools:
+    # A stock answer shows by its second use, long before a test on counts would see it.
+    surprising = count - 1 > 4 * expected
+    many = count > expected + 1
+    tail = betainc(count[many], (occasions - count + 1)[many].clip(1), (expected / occasions.clip(1))[many].clip(0, 1))
+    surprising[many] |= tail < SURPRISING
+    return np.asarray(surprising)
+
+
+def unmarked(responses: Responses, attempts: Cells) -> Bools:
+    """Marks attempts without a mark at a question that has some. They may be right under another key."""
+    missing = attempts.right == NO_MARK
+    if not missing.any():
+        return np.asarray(missing)
+    return np.asarray(missing & (responses.by_question(responses.cells.right != NO_MARK) > 0)[attempts.column])
+
+
+def carried_errors(responses: Responses, model: Model) -> Bools:
+    """Errors that follow from the previous question's, as when one slip streaks through the parts of a calculation."""
+    row, column, exam = responses.cells.row, responses.cells.column, responses.exam
+    follows = np.append(False, (column[1:] == column[:-1] + 1) & (row[1:] == row[:-1]) & (exam[1:] == exam[:-1]))
+    residual = responses.wrong - model.wrong
+    before, after = np.roll(residual, 1) * follows, residual * follows
+    together, *alone = (responses.by_question(a * b) for a, b in ((before, after), (before, before), (after, after)))
+    chained = together > STRONG_CORRELATION * np.sqrt(alone[0] * alone[1])
+    return np.asarray(chained.take(responses.column) & follows & responses.wrong & np.roll(responses.wrong, 1))

@@ -13,31 +13,33 @@ from collusion_edx.analysis.arrays import Floats
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.course.matrix import AnswerMatrix, Cells
 from collusion_edx.analysis.groups import Teams
-from collusion_edx.analysis.inputs import NO_VERDICT
+from collusion_edx.analysis.inputs import NO_MARK
 
-from .evidence import Comparison, SharedAnswers, showing
-from .matches import (
+from .evidence import (
     SMALL_GROUP,
+    Comparison,
     ExamEvidence,
     Given,
     Likeness,
     Link,
     PairInExam,
     QuestionEvidence,
+    SharedAnswers,
     compared,
     count,
+    showing,
     sign_of,
     spanning,
     timing,
     total,
 )
-from .weighing import LinkedGroup, Weighing
+from .search import LinkedGroup, Weighing
 
 MARKS = {canonical("0"), canonical("1")}
 QUANTILES = 41
 LEAST_SCORE = -1e3  # JSON has no infinity.
 
-Cell = tuple[int, int, float]  # Code, verdict and time.
+Cell = tuple[int, int, float]  # Code, mark and time.
 
 
 class Reasons:
@@ -174,9 +176,9 @@ class _ClassAnswers:
 
     def __init__(self, matrix: AnswerMatrix) -> None:
         self._matrix, firsts = matrix, matrix.firsts
-        self._starts = np.cumsum([0, *map(len, matrix.options)])
-        slots = self._starts.astype(np.int32).take(firsts.column) + firsts.code
-        unmarked, self._wrong, right = firsts.by_verdict(slots, self._starts[-1])
+        self._starts = matrix.first_option
+        options = self._starts.astype(np.int32).take(firsts.column) + firsts.code
+        unmarked, self._wrong, right = firsts.by_mark(options, self._starts[-1])
         self._graded = self._wrong + right
         self._gave = self._graded + unmarked
         self._columns: dict[int, _Popularity] = {}
@@ -195,14 +197,14 @@ class _ClassAnswers:
     def _given(self, column: int, cell: Cell, members: dict[int, int]) -> Given:
         code, right, time = cell
         gave, _, stand_in, errors = self._column(column)
-        wrong = right == 0 or (right == NO_VERDICT and stand_in not in (None, code))
+        wrong = right == 0 or (right == NO_MARK and stand_in not in (None, code))
         classmates = gave[code] - members.get(code, 0)
         commonest = wrong and classmates > 0
         for rival in errors:
             if not commonest or gave[rival] <= classmates:
                 break
             commonest = gave[rival] - members.get(rival, 0) <= classmates
-        correct = None if right == NO_VERDICT else right == 1
+        correct = None if right == NO_MARK else right == 1
         return Given(code, self._matrix.options[column][code], correct, wrong, classmates, _known(time), commonest)
 
     def _column(self, column: int) -> _Popularity:

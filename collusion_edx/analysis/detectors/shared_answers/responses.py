@@ -1,7 +1,7 @@
 """First answers as this detector compares them, and the questions that two learners have in common.
 
-A cell is one learner's first answer to one question: a position in `AnswerMatrix.firsts`. A slot is one answer to one
-question, with all of its right answers as one.
+A cell is one learner's first answer to one question: a position in `AnswerMatrix.firsts`. An option is one answer to
+one question, ticked or typed. Options are numbered through the course, and a question's right answers are one option.
 """
 
 from __future__ import annotations
@@ -19,6 +19,8 @@ from collusion_edx.analysis.course.equal_answers import TICKS
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
 
 NO_TRAIT = -1
+# Chosen on trials: the prior chance that what two have in common shows in every exam.
+EVERY_EXAM = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,21 @@ class Overlap:
         return heads, self.pair[heads] * self.shape[1] + self.exam[heads]
 
 
+def exam_share(exams: int) -> float:
+    """The prior chance of each exam under "in some exams", which are about two."""
+    return min(0.5, 2 / exams)
+
+
+def over_exams(ratios: Floats) -> Floats:
+    """Mix ratios, the last axis, over "in every exam" and "in some exams"."""
+    share = exam_share(ratios.shape[-1])
+    none = ratios.shape[-1] * np.log1p(-share)
+    odds = ratios + np.log(share / (1 - share))
+    any_or_none = (odds.clip(0) + np.log1p(np.exp(-np.abs(odds)))).sum(-1).clip(1e-300)
+    some = none + any_or_none + np.log(np.expm1(-any_or_none) / np.expm1(none))
+    return np.asarray(np.logaddexp(np.log(EVERY_EXAM) + ratios.sum(-1), np.log1p(-EVERY_EXAM) + some))
+
+
 class Responses:
     """Arrays without a comment have one value for each cell."""
 
@@ -62,37 +79,37 @@ class Responses:
         self.exam = self.exam_of.astype(np.int16).take(self.column)
         self.sat = matrix.sat(self.cells)
 
-        self._first_code = np.cumsum([0, *map(len, matrix.spelling)])
-        question = np.repeat(np.arange(self.shape[1]), np.diff(self._first_code))
+        self._first_code, question = matrix.first_option, matrix.question_of
         right = self._right_codes(matrix, question)
-        kinds, example, self._slot_of_code = np.unique(
+        kinds, example, self._option_of_code = np.unique(
             question * (len(right) + 1) + np.where(right, 0, np.arange(len(right)) + 1),
             return_index=True,
             return_inverse=True,
         )
-        self.question_of = question[example]  # (slots,)
-        self.is_error = kinds % (len(right) + 1) > 0  # (slots,)
-        self.key = np.flatnonzero(~self.is_error)  # (questions,): each question's first slot, that of the right answer.
-        self.wording = np.concatenate(matrix.spelling)[example]  # (slots,): equal for one text in any question.
+        self.question_of = question[example]  # (options,)
+        self.is_error = kinds % (len(right) + 1) > 0  # (options,)
+        self.key = np.flatnonzero(~self.is_error)  # (questions,): each question's first option, which is the right one.
+        self.wording = np.concatenate(matrix.spelling)[example]  # (options,): equal for one text in any question.
         ticks = np.array([matrix.answers[text].count(TICKS) + 1 for text in self.wording.tolist()])
         has_boxes = np.maximum.reduceat(ticks, self.key) > 1
-        self.ticks = np.where(has_boxes[self.question_of], ticks, NO_TRAIT)  # (slots,): how many boxes it ticks.
+        self.ticks = np.where(has_boxes[self.question_of], ticks, NO_TRAIT)  # (options,): how many boxes it ticks.
 
-        self.slot = self.slots(self.column, self.cells.code)
-        self.wrong = self.is_error.take(self.slot)
-        # Two bytes for each learner and question buy a look-up without a search.
+        self.option = self.options(self.column, self.cells.code)
+        self.wrong = self.is_error.take(self.option)
+        # Each answer's place among its learner's cells, so that `cell` needs no search.
+        first_cell = self.for_each_cell(self.cells.starts[:-1])
         self._place = np.full(self.shape, GAP, np.int16)
-        self._place[self.cells.row, self.column] = np.arange(len(self.cells)) - self.spread(self.cells.starts[:-1])
+        self._place[self.cells.row, self.column] = np.arange(len(self.cells)) - first_cell
 
-    def slots(self, column: Ints, code: Ints) -> Ints:
-        return np.asarray(self._slot_of_code.take(self._first_code.take(column) + code))
+    def options(self, column: Ints, code: Ints) -> Ints:
+        return np.asarray(self._option_of_code.take(self._first_code.take(column) + code))
 
     def cell(self, row: Ints, column: Ints) -> Ints:
         """GAP where the learner gave no first answer."""
         place = self._place[row, column]
         return np.where(place == GAP, GAP, self.cells.starts[row] + place)
 
-    def spread(self, by_learner: NDArray[Any]) -> NDArray[Any]:
+    def for_each_cell(self, by_learner: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(by_learner, self.answers)
 
     def table(self, values: NDArray[Any]) -> csr_array:
@@ -126,11 +143,11 @@ class Responses:
         return list(map(slice, [0, *ends], ends))
 
     def _right_codes(self, matrix: AnswerMatrix, question: Ints) -> Bools:
-        """By most verdicts. Where none is right, the commonest answer is the one that able learners converge on."""
+        """By most marks. Where none is right, the commonest answer is the one that able learners converge on."""
 
         def votes(cells: Cells) -> NDArray[Any]:
-            verdicts = (cells.right == 1).astype(np.int8) - (cells.right == 0)
-            return np.bincount(self._first_code.take(cells.column) + cells.code, verdicts, len(question))
+            marks = (cells.right == 1).astype(np.int8) - (cells.right == 0)
+            return np.bincount(self._first_code.take(cells.column) + cells.code, marks, len(question))
 
         right = votes(matrix.firsts) + votes(matrix.retries) > 0
         right[self._first_code[:-1][np.bincount(question, right) == 0]] = True

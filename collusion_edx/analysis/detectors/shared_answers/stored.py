@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Exam
 
-from .matches import (
+from .evidence import (
     ExamEvidence,
     Given,
     Likeness,

@@ -6,8 +6,16 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from collusion_edx.analysis.detectors.shared_answers.evidence import MOST_TELLING, SharedAnswers, SharedError
-from collusion_edx.analysis.detectors.shared_answers.matches import Given, Likeness, Link, MatchCounts, PairInExam
+from collusion_edx.analysis.detectors.shared_answers.evidence import (
+    MOST_TELLING,
+    Given,
+    Likeness,
+    Link,
+    MatchCounts,
+    PairInExam,
+    SharedAnswers,
+    SharedError,
+)
 from collusion_edx.analysis.findings import Reach, Tally, once_in
 from collusion_edx.report import wording
 from collusion_edx.report.formats import Person, number, people_of

@@ -10,8 +10,13 @@ from django.utils import dateformat
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
-from collusion_edx.analysis.detectors.shared_answers.matches import ExamEvidence, Given, QuestionEvidence, Sign
+from collusion_edx.analysis.detectors.shared_answers.evidence import (
+    ExamEvidence,
+    Given,
+    QuestionEvidence,
+    SharedAnswers,
+    Sign,
+)
 from collusion_edx.report.formats import Person, day, local, number, zone_name
 
 SIDE_BY_SIDE = 4  # A larger group's answers are listed once each, with who gave them.

@@ -13,18 +13,16 @@ from django.utils.translation import gettext as _
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
     MOST_TELLING,
     PAIRS_IN_A_COPY,
-    SharedAnswers,
-    showing,
-)
-from collusion_edx.analysis.detectors.shared_answers.matches import (
     SMALL_GROUP,
     Likeness,
     Link,
     MatchCounts,
     PairInExam,
+    SharedAnswers,
     Sign,
     compared,
     count,
+    showing,
     spanning,
 )
 from collusion_edx.analysis.findings import RETIRED, Strength, once_in, strength_of

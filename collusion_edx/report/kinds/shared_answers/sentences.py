@@ -8,8 +8,15 @@ from django.utils.text import Truncator, get_text_list
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers, showing
-from collusion_edx.analysis.detectors.shared_answers.matches import Likeness, Link, MatchCounts, PairInExam, Sign
+from collusion_edx.analysis.detectors.shared_answers.evidence import (
+    Likeness,
+    Link,
+    MatchCounts,
+    PairInExam,
+    SharedAnswers,
+    Sign,
+    showing,
+)
 from collusion_edx.report.formats import duration, number
 from collusion_edx.report.kinds.presenter import Doubt
 

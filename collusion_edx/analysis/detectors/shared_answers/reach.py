@@ -10,13 +10,13 @@ from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.findings import Reach, Remedy
 
-from .honest import Honest
-from .likelihood import RATES, PairAnswers, over_rates
+from .model import Honest
+from .pace import random_pairs
 from .responses import Overlap
-from .timing import random_pairs
+from .score import RATES, PairAnswers, over_rates
 
-PLANTED = 600
-PATH = 100
+PLANTED = 600  # Derived: the share that passes then has a standard error of at most 0.02.
+PATH = 100  # Chosen on trials: the answers after which nearly every planted copier has passed.
 
 
 class Planting:
@@ -36,7 +36,7 @@ class Planting:
 
         luck = self._rng.random(len(own))
         alone = luck < honest.chance_if_copied[own]
-        self._same_anyway = np.where(theirs != GAP, responses.slot[own] == responses.slot[theirs], alone)
+        self._same_anyway = np.where(theirs != GAP, responses.option[own] == responses.option[theirs], alone)
         erring = ~responses.wrong[own] | (luck < honest.first.any_wrong[own])
         self._wrong_anyway = np.where(theirs != GAP, responses.wrong[theirs], erring)
 

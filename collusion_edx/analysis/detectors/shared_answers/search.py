@@ -1,31 +1,77 @@
-"""Finds the pairs of a course that pass every test, and weighs any one pair on request."""
+"""Finds the pairs of a course that pass every test, gathers them into groups, and weighs any one pair on request."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
-from collusion_edx.analysis.groups import Teams
+from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.resources import BlockRows
 from collusion_edx.analysis.settings import Settings
 
 from .company import Classmates, Company, Surroundings
-from .honest import Honest
-from .likelihood import RATES, PairAnswers, over_exams, over_rates
-from .matches import Likeness
-from .pairs import LEAST_SHARED_ERRORS, MOST_FOCUS, Pairing, PairTest
+from .evidence import Likeness
+from .model import Honest
+from .reach import Planting
+from .responses import over_exams
+from .score import LEAST_SHARED_ERRORS, MOST_FOCUS, RATES, PairAnswers, Pairing, PairTest, over_rates
 from .screen import ROUNDING, Levels, Screen, choose_screen, strongest
-from .weighing import Weighing
 
-LINKS_EACH = 10
+# All chosen on trials.
+LINKS_EACH = 10  # The strongest links that are kept for each learner.
 # In a company this large, a pair's one or two fellow copiers change nothing, so it serves for all of its members.
 CROWD = 20
 # Below these, a pair who cannot be told from chance lacks common questions rather than errors.
 FEW_SHARED, FEW_WRONG = 10, 0.2
+
+# One who has links only to others of a case joins it if the centre's answers make theirs a hundred times likelier.
+SAME_SHEET = np.log(100)
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """Two rows of the answer matrix. An axis of length 2 follows `rows`. Weights are log likelihood ratios."""
+
+    rows: tuple[int, int]
+    outcome: Likeness
+    score: float  # The pair's own log N. Minus infinity for teammates, too few shared errors, or an unjudged learner.
+
+    # None where first attempts were compared. Otherwise 0 or 1: the other's first attempts were compared with the
+    # last attempts of this one.
+    last_of: int | None
+
+    columns: Ints  # (shared,): the questions to which both gave a first answer, in the course's order.
+    codes: Ints  # (2, shared): the answers that were compared.
+    retried: Bools  # (2, shared): that answer is a retry, namely the learner's last in `matrix.retries`.
+    same: Bools  # (shared,): equal codes, or both right.
+    wrong: Bools  # (2, shared): not the key. Where no answer is graded right, the commonest stands in for the key.
+    set_aside: Bools  # (2, shared): a streak, a habit, a slip carried on, or a lone answer without a mark.
+    weights: Floats  # (shared,): 0 or more where `same`, 0 where also set aside, and otherwise 0 or less.
+    exam_weights: Floats  # (exams,): the sums of `weights`.
+
+    kept_pace: Bools  # (exams,): unusually close in time for this class, and steadily so from question to question.
+    closer_pairs: Floats  # (exams,): the share of the class's pairs whose first answers were as close in time, or NaN.
+    company: int  # Classmates who give the pair's shared errors too. Looked for only where chance is ruled out.
+
+    @property
+    def shared_errors(self) -> Bools:
+        """(shared,): those that count."""
+        counted: Bools = self.same & self.wrong.all(0) & ~self.set_aside.any(0)
+        return counted
+
+
+@dataclass(frozen=True)
+class LinkedGroup:
+    """The learners of one case. Every member has a link, and no link joins teammates."""
+
+    rows: Ints  # (members,)
+    scores: Floats  # (members,): that of each member's strongest link.
+    links: Ints  # (links, 2): rows, strongest first. In a large group, each member's strongest few.
 
 
 class Linker:
@@ -34,7 +80,9 @@ class Linker:
     def __init__(self, matrix: AnswerMatrix, settings: Settings, judged: Ints) -> None:
         self._matrix, self._judged, self._teams = matrix, judged, Teams(matrix.learners, settings.teams)
         self.honest = Honest(matrix)
-        self.test = PairTest(self.honest, judged, settings)
+        planting = Planting(self.honest, judged, settings.seed)
+        self.test = PairTest(self.honest, judged, settings, planting.allowance)
+        self.reach = planting.reach(self.test.passes_untimed)
         self._responses = self.honest.responses
         self._crowds: list[Company] = []
         self._around: dict[tuple[int | None, ...], tuple[Surroundings, float]] = {}  # With the score that they give.
@@ -70,7 +118,7 @@ class Linker:
         """For (2, pairs) rows, the log ratio of copying against working alone, from their first attempts."""
         return self._each(pairs, self.test.pairings[0], lambda _, compared: compared.for_copying.min(0))
 
-    def out_of_reach(self) -> Bools:
+    def undetectable(self) -> Bools:
         """(learners,): not even an identical sheet, submitted side by side, would put them into a case."""
         return ~self._could_pass(self.test.pairings[0], self.honest.chance_if_copied, np.log(len(RATES)))
 
@@ -78,11 +126,11 @@ class Linker:
         # The arithmetic runs in the order of the rows, as in `links`, so that a link's score is the same to the bit.
         pair = np.array(sorted((a, b)))
         turn = slice(None, None, 1 if a < b else -1)
-        options = [(one, self._compared(one, pair[:, None])) for one in self.test.pairings]
-        scores = [self.test.scores(*option) for option in options]
+        ways = [(one, self._compared(one, pair[:, None])) for one in self.test.pairings]
+        scores = [self.test.scores(*way) for way in ways]
         best = int(np.argmax([one.overall[0] for one in scores]))
         best = best if scores[best].against_chance[0] > self.test.bar else 0
-        (pairing, compared), score = options[best], float(scores[best].overall[0])
+        (pairing, compared), score = ways[best], float(scores[best].overall[0])
         beyond_chance, shown, company = scores[best].against_chance[0] > self.test.bar, compared, None
         if beyond_chance:
             score, shown, company = self._among_classmates(pair, pairing, compared)
@@ -172,10 +220,10 @@ class Linker:
         if other is not first:
             able |= self._responses.by_learner(other.wrong) >= pairing.least_errors
         rows, level = self._judged[able[self._judged]], self.test.level(pairing)
-        levels = Levels(level, level - np.log(MOST_FOCUS), self.test.least_rarity(pairing), pairing.surcharge)
+        levels = Levels(level, level - np.log(MOST_FOCUS), self.test.least_rarity(pairing), pairing.extra_price)
         screen = choose_screen(self.honest, pairing.answers, rows, levels)
-        stripes = BlockRows(partial(self._passing, pairing, screen), len(rows), both_ways=other is not first)
-        return np.hstack([np.empty((2, 0), np.intp), *stripes.results(progress)])
+        block_rows = BlockRows(partial(self._passing, pairing, screen), len(rows), both_ways=other is not first)
+        return np.hstack([np.empty((2, 0), np.intp), *block_rows.results(progress)])
 
     def _passing(self, pairing: Pairing, screen: Screen, rows: slice, columns: list[slice]) -> Ints:
         pairs = np.array(screen.pairs(rows, columns))
@@ -205,3 +253,40 @@ def _question_weights(pairing: Pairing, compared: PairAnswers) -> Floats:
     evidence = over_exams(compared.copying_by_exam)[..., 0]
     side = over_rates(evidence).argmin() if pairing.last_of is None else 1 - pairing.last_of
     return np.asarray(weights[evidence[:, side].argmax(), side], float)
+
+
+def linked_groups(links: Ints, scores: Floats, alike: Callable[[Ints], Floats]) -> list[LinkedGroup]:
+    """`links` is (links, 2), strongest first. `alike` gives the log ratio for copying of (2, pairs) rows.
+
+    Every learner with a link is in a group. One whose only links lead to another sheet's members forms a group with
+    them, so a learner can be in two.
+    """
+    if not len(links):
+        return []
+    graph = Components(int(links.max()) + 1)
+    graph.link(links[:, 0], links[:, 1])
+    part = graph.root[links[:, 0]]
+    order = np.argsort(part, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(part[order])) + 1)
+    groups = [group for own in parts for group in _sheets(links[own], scores[own], alike)]
+    return sorted(groups, key=lambda group: -group.scores.max())
+
+
+def _sheets(links: Ints, scores: Floats, alike: Callable[[Ints], Floats]) -> Iterator[LinkedGroup]:
+    rows = np.unique(links)
+    ends, placed = np.searchsorted(rows, links), np.zeros(len(rows), bool)
+    while not placed.all():
+        open_links = ~placed[ends].any(1)
+        if not open_links.any():
+            open_links = ~placed[ends].all(1)
+        centre = np.bincount(ends[open_links].ravel(), np.repeat(scores[open_links], 2)).argmax()
+        inside = np.zeros(len(rows), bool)
+        inside[ends[open_links & (ends == centre).any(1)]] = True
+        tried = inside | placed
+        while len(near := np.setdiff1d(ends[inside[ends].any(1)], np.flatnonzero(tried))):
+            tried[near] = True
+            inside[near] = alike(np.array([np.full(len(near), rows[centre]), rows[near]])) > SAME_SHEET
+        own, best = inside[ends].all(1), np.full(len(rows), -np.inf)
+        np.maximum.at(best, ends[own].ravel(), np.repeat(scores[own], 2))
+        yield LinkedGroup(rows[inside], best[inside], links[own])
+        placed |= inside

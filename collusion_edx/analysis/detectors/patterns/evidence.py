@@ -7,7 +7,8 @@ from msgspec import Struct
 from collusion_edx.analysis.inputs import Exam
 
 FEWEST_MEMBERS = 3
-MEMBER_EVIDENCE = 2.0  # A log likelihood ratio, beyond the odds against any one learner's being a member.
+# Chosen on trials: the log likelihood ratio that a member needs, beyond the odds against any one learner's being one.
+MEMBER_EVIDENCE = 2.0
 
 
 class WrongAnswer(Struct, frozen=True, gc=False):

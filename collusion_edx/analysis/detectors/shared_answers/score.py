@@ -1,8 +1,13 @@
-"""The test of a pair: copying, against chance and against a common outside cause."""
+"""The test of a pair: copying, against working alone and against a common outside cause.
+
+All likelihood ratios are logarithms. An axis of length 2 says which of the two learners is predicted from the other.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,13 +17,19 @@ from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.findings import BUDGETS, CaseKind
 from collusion_edx.analysis.settings import Settings
 
-from .honest import Answers, Honest
-from .likelihood import PairAnswers, at_each_rate, over_exams, over_rates
-from .planting import Planting
-from .responses import Overlap, Responses
-from .timing import Timing
+from .model import Answers, Honest
+from .pace import Timing
+from .responses import Overlap, Responses, over_exams
 
-LEAST_SHARED_ERRORS = 2
+# The constants of this test are priors, and were all chosen on trials.
+# One who copies takes most of the other's answers: half of them or more.
+RATES = np.array([0.5, 0.75, 0.95], np.float32)
+# An outside cause decides fewer than half of them, here the middle of each third of that range...
+CAUSE_RATES = np.array([1, 3, 5], np.float32) / 12
+# ...and where both are wrong anyway, it may also decide never, half or nearly all of the time which error they make.
+CAUSE_CHOICES = np.array([0, 0.5, 0.95], np.float32)
+
+LEAST_SHARED_ERRORS = 2  # No single question opens a case.
 # Last attempts are nearly all right, so a strong learner's first attempts resemble anybody's but for a few errors.
 LEAST_SHARED_LAST_ERRORS = 3
 # Where learners change answers, this share of the budget goes to comparing first attempts with last ones.
@@ -35,13 +46,85 @@ SURE_OF_ORDER = 0.95
 
 
 @dataclass(frozen=True)
+class PairAnswers:
+    """How some pairs answered their common questions."""
+
+    overlap: Overlap
+    same: Bools  # (shared,)
+    counted: Bools  # (shared,): false where a question is left out altogether.
+    set_aside: Bools  # (2, shared)
+    wrong: Bools  # (2, shared)
+    chance: Floats  # (2, shared)
+    any_wrong: Floats  # (2, shared)
+
+    @cached_property
+    def shared_errors(self) -> Bools:
+        """(shared,): those that count."""
+        return np.asarray(self._telling & self.wrong[0])
+
+    def copying(self) -> Floats:
+        """(rates, 2, shared): one takes the other's answer at that rate, and otherwise works alone."""
+        return at_each_rate(self._surprise)
+
+    @cached_property
+    def copying_by_exam(self) -> Floats:
+        """(rates, 2, pairs, exams)."""
+        return self.overlap.by_exam(self.copying())
+
+    @cached_property
+    def for_copying(self) -> Floats:
+        """(2, pairs): mixed over rates and exams."""
+        return over_rates(over_exams(self.copying_by_exam))
+
+    @cached_property
+    def for_a_cause(self) -> Floats:
+        """(2, pairs): mixed over kinds of cause and exams."""
+        return over_rates(over_exams(self.overlap.by_exam(self.outside_cause())))
+
+    def outside_cause(self) -> Floats:
+        """(kinds of cause, 2, shared): as for copying, and where both err anyway the cause may pick the error."""
+        rate, choice = (grid.reshape(-1, 1, 1) for grid in np.meshgrid(CAUSE_RATES, CAUSE_CHOICES))
+        among_errors = self.shared_errors * (self.any_wrong / self.chance).clip(1) - 1
+        open_choice = self.counted & self.wrong.all(0) & (self._telling | ~self.same)
+        return np.asarray(np.log(1 + rate * self._surprise + (1 - rate) * choice * (among_errors * open_choice)))
+
+    def rarity(self) -> Floats:
+        """(2, pairs): minus the log chance of the shared errors."""
+        return np.asarray(self.overlap.by_exam(np.log(self.chance) * -1 * self.shared_errors).sum(-1))
+
+    @cached_property
+    def _telling(self) -> Bools:
+        return np.asarray(self.same & self.counted & ~(self.set_aside[0] | self.set_aside[1]))
+
+    @cached_property
+    def _surprise(self) -> Floats:
+        return np.asarray(self._telling / self.chance - (self._telling | (self.counted & ~self.same)))
+
+
+def at_each_rate(surprise: Floats) -> Floats:
+    """Adds a first axis: the ratios for copying, from 1 / chance - 1 at a match and -1 at a difference."""
+    ratios = np.multiply.outer(RATES, surprise)
+    ratios += 1
+    return np.asarray(np.log(ratios, out=ratios))
+
+
+def over_rates(ratios: Floats) -> Floats:
+    """Mix ratios evenly over the first axis."""
+    return np.asarray(np.logaddexp.reduce(ratios, axis=0) - np.log(len(ratios)))
+
+
+@dataclass(frozen=True)
 class Pairing:
-    """Which attempts of a pair's first and second learner are compared."""
+    """Which attempts of a pair's first and second learner are compared.
+
+    The course's false-alarm rate is a budget, which is divided among the pairings and the pairs. A price is the log of
+    one over a share of it: the evidence must be that much higher.
+    """
 
     answers: tuple[Answers, Answers]
     last_of: int | None
-    price: float  # The log of one over its share of the course's false-alarm rate.
-    surcharge: Floats  # (learners,): what is added to the price where this learner would be the copier.
+    price: float
+    extra_price: Floats  # (learners,): what is added to the price where this learner would be the copier.
 
     @property
     def least_errors(self) -> int:
@@ -66,18 +149,17 @@ class Scores:
 class PairTest:
     """With P pairs, of whom K share an outside cause, N = weight * copying / (c * (P + K * cause)).
 
-    `copying` and `cause` are the likelihood ratios of likelihood.py, `weight` is that of timing.py, and c allows for
+    `copying` and `cause` are the likelihood ratios of `PairAnswers`, `weight` is that of pace.py, and c allows for
     overshoot. By Ville's inequality, N ever passes t in an honest course with a chance of at most 1 / t.
     """
 
-    def __init__(self, honest: Honest, judged: Ints, settings: Settings) -> None:
+    def __init__(self, honest: Honest, judged: Ints, settings: Settings, allowance: Callable[[float], float]) -> None:
         self._honest = honest
         self.bar = -float(np.log(settings.false_alarm_rate))
         self.timing = Timing(honest.responses, judged, settings.seed)
         self._pairs = float(np.log(len(judged) * (len(judged) - 1) / 2))
         self._cause_pairs = float(np.log(LONE_PAIRS * max(len(judged) / USUAL_CLASS, 1)))
-        planting = Planting(honest, judged, settings.seed)
-        price = -np.log(BUDGETS[CaseKind.SHARED_ANSWERS]) - planting.allowance(self._pairs + self.bar)
+        price = -np.log(BUDGETS[CaseKind.SHARED_ANSWERS]) - allowance(self._pairs + self.bar)
 
         first, last = honest.first, honest.last
         even = np.zeros(honest.responses.shape[0])
@@ -86,7 +168,6 @@ class PairTest:
             shares = np.log(LAST_SHARE * _shares_by_score(honest.responses, judged))
             terms = price - shares.max(), shares.max() - shares
             self.pairings += [Pairing((first, last), 1, *terms), Pairing((last, first), 0, *terms)]
-        self.reach = planting.reach(self._passes_untimed)
 
     def level(self, pairing: Pairing, weight: float | None = None) -> float:
         """The evidence that a pair with this weight needs against chance; by default, where time is the most help."""
@@ -102,8 +183,8 @@ class PairTest:
             sides = zip(pairing.answers, overlap.cells, strict=True)
             return np.array([getattr(answers, name).take(cells) for answers, cells in sides])
 
-        slot, set_aside, counted = both("slot"), both("set_aside"), self._honest.counted.take(overlap.cells)
-        same = slot[0] == slot[1]
+        option, set_aside, counted = both("option"), both("set_aside"), self._honest.counted.take(overlap.cells)
+        same = option[0] == option[1]
         return PairAnswers(
             overlap, same, counted[0] & counted[1], set_aside, both("wrong"), both("chance"), both("any_wrong")
         )
@@ -111,7 +192,7 @@ class PairTest:
     def margin(self, pairing: Pairing, overlap: Overlap) -> Floats:
         """(pairs,): positive for every pair that could pass. It predicts only the first of each pair, and is quick."""
         (own, theirs), (copier, source), counted = overlap.cells, pairing.answers, self._honest.counted
-        same = copier.slot.take(own) == source.slot.take(theirs)
+        same = copier.option.take(own) == source.option.take(theirs)
         surprise = (same / copier.chance.take(own) - 1) * (counted.take(own) & counted.take(theirs))
         exams = overlap.by_exam(at_each_rate(surprise))
         # No mixture exceeds the best rate in the best exams.
@@ -130,7 +211,7 @@ class PairTest:
         weighted, weight = self._weighted(pairing, compared, self.timing.pace(compared.overlap).ratios)
         return np.asarray(pairing.binding(weighted) - np.log(np.maximum(pairs, self.timing.even + weight)))
 
-    def _passes_untimed(self, compared: PairAnswers) -> Bools:
+    def passes_untimed(self, compared: PairAnswers) -> Bools:
         return self._scores(self.pairings[0], compared, np.zeros(compared.overlap.shape), 0).overall > self.bar
 
     def _scores(self, pairing: Pairing, compared: PairAnswers, closeness: Floats, cause_odds: float) -> Scores:
@@ -155,14 +236,15 @@ class PairTest:
         """(pairs,): the log of a pair's budget, as a share of the most that the pairing gives."""
         if pairing.last_of is None:
             return 0
-        cells, surcharge = self._honest.responses.cells, np.zeros(overlap.shape[0])
+        cells, extra_price = self._honest.responses.cells, np.zeros(overlap.shape[0])
         copier, source = overlap.cells[1 - pairing.last_of], overlap.cells[pairing.last_of]
         retried = pairing.answers[pairing.last_of].sources[cells.row[source]]
-        surcharge[overlap.pair] = np.where(retried, pairing.surcharge[cells.row[copier]], np.inf)
+        extra_price[overlap.pair] = np.where(retried, pairing.extra_price[cells.row[copier]], np.inf)
         # A last attempt can be copied only afterwards, so the two ways round share a budget by who answered first.
         lead = np.sign(np.nan_to_num(cells.time[copier] - cells.time[source]))
         ahead, shared = (np.bincount(overlap.pair, values, overlap.shape[0]) for values in (lead, None))
-        return np.asarray(np.log((0.5 + ahead / shared.clip(1) / 2).clip(1 - SURE_OF_ORDER, SURE_OF_ORDER)) - surcharge)
+        share = (0.5 + ahead / shared.clip(1) / 2).clip(1 - SURE_OF_ORDER, SURE_OF_ORDER)
+        return np.asarray(np.log(share) - extra_price)
 
 
 def _shares_by_score(responses: Responses, judged: Ints) -> Floats:

@@ -8,18 +8,18 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 
-from .likelihood import over_exams
-from .responses import Overlap, Responses
+from .responses import Overlap, Responses, over_exams
 
+RANGE = 100  # Derived: more than the logarithm of any gap.
+
+# The others were chosen on trials.
 # Pairs are ranked among all of a small class's, and otherwise among a sample of this size.
 REFERENCE_PAIRS, REFERENCE_ANSWERS = 40_000, 2_000_000
-# Among pairs closer than this share of the class's pairs, being closer still earns nothing.
-CLOSEST = 0.002
-IN_PACE = 0.05
-RANGE = 100  # More than the logarithm of any gap.
-UNUSUAL = np.log(10)
-TIME_SHARE = 0.5
-# Friends who sit together must stay safe, so no pair gets more of the budget than this, nor this many even shares.
+CLOSEST = 0.002  # Among pairs closer than this share of the class's pairs, being closer still earns nothing.
+IN_PACE = 0.05  # A pair kept pace if it is among this share of the class's pairs by both measures.
+UNUSUAL = np.log(10)  # The log likelihood ratio for "side by side" from which a pair gets a weight.
+TIME_SHARE = 0.5  # The most of the false-alarm rate that goes to such pairs.
+# Friends who sit together must stay safe, so no pair gets more of that rate than this, nor this many even shares.
 LARGEST_SHARE, MOST_WEIGHT = 0.05, 1000
 
 
