@@ -14,3 +14,28 @@ def evenly_spaced(count: int, most: int) -> Ints:
     """Up to `most` positions out of `count`: a sample that needs no seed."""
     taken = min(count, most)
     return np.arange(taken) * count // max(taken, 1)
+
+
+def find_sorted(keys: Ints, wanted: Ints) -> tuple[Ints, Bools]:
+    """Where each wanted key is among sorted ones, and whether it is there at all."""
+    if not len(keys):
+        return np.zeros(len(wanted), np.intp), np.zeros(len(wanted), bool)
+    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return at, keys[at] == wanted
+
+
+def positions_between(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Expands ranges. Returns, for every position from a start up to its end, the range's number and the position."""
+    counts = ends - starts
+    number = np.repeat(np.arange(len(counts)), counts)
+    return number, np.arange(len(number)) + (starts - counts.cumsum() + counts)[number]
+
+
+def positions_equal(keys: Ints, wanted: Ints) -> tuple[Ints, Ints]:
+    """Every place at which sorted keys hold a wanted one. Returns which one is wanted there, and the place."""
+    return positions_between(np.searchsorted(keys, wanted), np.searchsorted(keys, wanted, side="right"))
+
+
+def even_sample(values: Ints, most: int) -> Ints:
+    """All the values, or the middle ones of `most` equal stretches: a sample that needs no seed."""
+    return values if len(values) <= most else values[((np.arange(most) + 0.5) * len(values) / most).astype(np.intp)]

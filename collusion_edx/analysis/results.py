@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from .arrays import Floats, Ints
 from .cases import Verdict
@@ -38,7 +38,7 @@ class MethodResult(Struct, frozen=True):
 
     method: str
     groups: tuple[Group, ...]  # Strongest first.
-    facts: dict[str, float | int | bool]  # The method's own figures, such as R-hat.
+    statistics: dict[str, float | int | bool] = field(name="facts")  # About the whole run, such as R-hat.
     heatmap: Heatmap | None = None  # Peng's: the largest group first.
 
 

@@ -81,9 +81,9 @@ class Scan:
         return Matrices(self.learners, smc, mad)
 
     def method(self, name: str, *, figures: bool = True) -> MethodResult:
-        groups, facts, _ = self._clustering(name)
+        groups, statistics, _ = self._clustering(name)
         heatmap = method_heatmap(self.survey, groups) if figures else None
-        return MethodResult(name, tuple(map(self.survey.describe, groups)), dict(facts), heatmap)
+        return MethodResult(name, tuple(map(self.survey.describe, groups)), dict(statistics), heatmap)
 
     def method_pairs(self, name: str) -> MeasuredPairs:
         groups, _, statistic = self._clustering(name)

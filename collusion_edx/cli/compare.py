@@ -60,7 +60,7 @@ def run(args: Namespace) -> int:
     if absent := scores[0].absent:
         note(f"Of the {len(truth):,} learners in {args.truth}, {absent:,} have no submission here.", sys.stderr)
     if args.json:
-        methods = [_score_json(one) | {"facts": result.facts} for one, result in zip(scores, results, strict=True)]
+        methods = [_score_json(one) | {"facts": result.statistics} for one, result in zip(scores, results, strict=True)]
         document = {"course_id": course.course_id, "learners": len(scan.learners), "methods": methods}
         write_json(document | {"refused": refused, "notes": notes}, sys.stdout)
         return 0
@@ -70,7 +70,7 @@ def run(args: Namespace) -> int:
     out.say(
         _LEGEND,
         _PAIR_LEGEND if any(truth.values()) else "",
-        *(f"{result.method}: {fact}" for result in results for fact in wording.method_facts(result)),
+        *(f"{result.method}: {fact}" for result in results for fact in wording.method_statistics(result)),
         *(f"{name} did not run: {reason}" for name, reason in refused.items()),
     )
     return 0

@@ -183,7 +183,7 @@ def _method(course: ReportedCourse, method: MethodResult) -> CourseText:
     return CourseText(
         course.course_id,
         counted(learner=course.learners),
-        [course.line, wording.method_trust(method.method), *wording.method_facts(method)],
+        [course.line, wording.method_trust(method.method), *wording.method_statistics(method)],
         ("#", "Learners", "Equal answers", "Time apart"),
         rows,
         [],

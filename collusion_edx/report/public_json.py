@@ -76,8 +76,8 @@ def _method(method: MethodResult) -> Json:
     """Another method's groups, after the line that says how often it names honest learners."""
     return {
         "method": method.method,
-        "caution": " ".join([wording.method_trust(method.method), *wording.method_facts(method)]),
-        "facts": method.facts,
+        "caution": " ".join([wording.method_trust(method.method), *wording.method_statistics(method)]),
+        "facts": method.statistics,
         "groups": [_group(group) for group in method.groups],
     }
 

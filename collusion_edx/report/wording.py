@@ -179,22 +179,22 @@ def method_trust(name: str) -> str:
     return f"{nature.get(name, '')} {measured}".strip()
 
 
-def method_facts(result: MethodResult) -> list[str]:
+def method_statistics(result: MethodResult) -> list[str]:
     """The method's own figures that a reader needs in order to weigh its groups."""
-    facts = result.facts
+    statistics = result.statistics
     sentences = []
-    if "r_hat" in facts:
+    if "r_hat" in statistics:
         sentences.append(
             (
                 _("The chains converged (R-hat %(value)s, limit 1.1).")
-                if facts["converged"]
+                if statistics["converged"]
                 else _("The chains did not converge (R-hat %(value)s, limit 1.1). Do not rely on these groups.")
             )
-            % {"value": number(facts["r_hat"], 2)}
+            % {"value": number(statistics["r_hat"], 2)}
         )
-    if "in_both_sets" in facts:
+    if "in_both_sets" in statistics:
         sentences.append(
             _("Learners close to another by answers: %(by_answers)s; by time: %(by_time)s; both: %(in_both_sets)s.")
-            % {name: number(facts[name]) for name in ("by_answers", "by_time", "in_both_sets")}
+            % {name: number(statistics[name]) for name in ("by_answers", "by_time", "in_both_sets")}
         )
     return sentences

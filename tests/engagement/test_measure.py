@@ -70,7 +70,7 @@ def test_figures_equal_the_known_counts(cohort):
     assert figures.learners == len(keys)
     for measure in Measure:
         assert msgspec.structs.astuple(figures.measures[measure]) == box(known(measure, cohort))
-    assert msgspec.structs.astuple(figures.grades.spread) == box([GRADES[key].percent for key in keys])
+    assert msgspec.structs.astuple(figures.grades.box) == box([GRADES[key].percent for key in keys])
     assert figures.grades.pass_rate == pytest.approx(len(keys & PASSED) / len(keys))
 
     everyone = [day for diary in DIARIES.values() for _, _, day in diary]

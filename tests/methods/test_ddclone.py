@@ -105,7 +105,7 @@ def two_pairs():
 def test_the_decay_and_cut_off_decide_who_can_be_linked(settings, groups):
     result = scan_of(two_pairs(), **settings).method("ddclone")
     assert usernames(result.groups) == named(*groups)
-    assert result.facts["converged"]
+    assert result.statistics["converged"]
 
 
 def test_chains_that_did_not_converge_are_reported(monkeypatch):
@@ -113,9 +113,9 @@ def test_chains_that_did_not_converge_are_reported(monkeypatch):
     monkeypatch.setattr(ddclone, "MOST_SWEEPS", 16)
     # So few sweeps cannot bring the chains of all thirty pairs to agree.
     answers = np.random.default_rng(0).integers(2, size=(30, 60)).repeat(2, axis=0)
-    facts = scan_of(answers, ddclone_alpha=20).method("ddclone").facts
-    assert (facts["converged"], facts["sweeps"]) == (False, 16)
-    assert facts["r_hat"] > 1.1
+    statistics = scan_of(answers, ddclone_alpha=20).method("ddclone").statistics
+    assert (statistics["converged"], statistics["sweeps"]) == (False, 16)
+    assert statistics["r_hat"] > 1.1
 
 
 @pytest.mark.parametrize(("learners", "limit"), [(301, "300 learners who are connected"), (2001, "2,000 learners")])

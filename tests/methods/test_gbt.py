@@ -47,5 +47,5 @@ def test_the_bound_is_below_every_tail(shape, on_options):
 def test_the_threshold_is_bonferronis_and_the_strongest_group_comes_first():
     course = simulate(learners=60, questions=40, groups=[Plant(2, share=0.75), Plant(2, share=1)])
     result = Scan(course.attempts, Settings(gbt_alpha=0.01)).method("gbt")
-    assert result.facts == {"pairs": 1770, "threshold": 0.01 / 1770, "on_options": False}
+    assert result.statistics == {"pairs": 1770, "threshold": 0.01 / 1770, "on_options": False}
     assert [set(group.members) for group in result.groups] == [set(group) for group in course.groups[::-1]]

@@ -101,7 +101,7 @@ def test_a_group_needs_both_conditions_in_the_same_pair():
     answers[[1, 3, 5]] = answers[[0, 2, 4]]
     times[[2, 3, 5]] = times[[0, 1, 4]] + 30
     result = scan_of(answers, times).method("intersection")
-    assert result.facts == {"eligible": 6, "by_answers": 6, "by_time": 6, "in_both_sets": 6, "timed": True}
+    assert result.statistics == {"eligible": 6, "by_answers": 6, "by_time": 6, "in_both_sets": 6, "timed": True}
     assert usernames(result.groups) == named([4, 5])
 
 
@@ -127,7 +127,7 @@ def test_only_learners_who_sat_more_than_half_of_the_exams_held_count():
     answers[:, 20:] = GAP  # Four exams have been held.
     answers[2, :5] = answers[3:, :10] = GAP
     result = scan_of(answers, times).method("intersection")
-    assert result.facts["eligible"] == 3
+    assert result.statistics["eligible"] == 3
     assert usernames(result.groups) == named([0, 1, 2])
 
 
@@ -135,5 +135,5 @@ def test_without_times_the_rule_counts_answers_and_finds_no_group():
     answers, _ = strangers(3)
     answers[1] = answers[0]
     result = scan_of(answers).method("intersection")
-    assert result.facts == {"eligible": 3, "by_answers": 2, "by_time": 0, "in_both_sets": 0, "timed": False}
+    assert result.statistics == {"eligible": 3, "by_answers": 2, "by_time": 0, "in_both_sets": 0, "timed": False}
     assert result.groups == ()

@@ -22,7 +22,7 @@ def test_pengs_methods_keep_planted_groups_whole(method, seed):
 def test_clusters_scale_with_the_class_and_come_tightest_first():
     result = Scan(simulate(learners=80).attempts, Settings()).method("spectral")
     similarities = [group.similarity for group in result.groups]
-    assert result.facts == {"clusters": 20, "neighbours": 3, "clustered": 80}
+    assert result.statistics == {"clusters": 20, "neighbours": 3, "clustered": 80}
     assert similarities == sorted(similarities, reverse=True)
     assert min(len(group.members) for group in result.groups) >= 2
 
@@ -40,11 +40,11 @@ def test_a_chosen_number_of_clusters_recovers_separate_families(size, seed):
 def test_a_large_class_is_clustered_around_its_closest_pairs():
     course = simulate(learners=1200, questions=24, groups=[Plant(2), Plant(3)])
     result = Scan(course.attempts, Settings()).method("spectral")
-    assert result.facts["clustered"] <= 1000
+    assert result.statistics["clustered"] <= 1000
     assert all(any(planted <= group for group in usernames(result.groups)) for planted in course.truth)
 
 
 def test_more_clusters_or_neighbours_than_learners_is_no_error():
     attempts = simulate(learners=8).attempts
     assert Scan(attempts, Settings(clusters=99)).method("spectral").groups == ()
-    assert Scan(attempts, Settings(neighbours=99)).method("spectral").facts["clustered"] == 8
+    assert Scan(attempts, Settings(neighbours=99)).method("spectral").statistics["clustered"] == 8

@@ -15,6 +15,7 @@ from ..inputs import Action, Activity, Attempts, Grade
 from .results import (
     DEFAULT_PASS_MARK,
     MIN_COHORT,
+    BoxPlot,
     Cohort,
     CohortFigures,
     Daily,
@@ -23,7 +24,6 @@ from .results import (
     ExamDays,
     Grades,
     Measure,
-    Spread,
 )
 
 _DAY = 86_400
@@ -85,7 +85,7 @@ def measure_engagement(
             CohortFigures(
                 cohort,
                 int(rows.sum()),
-                {measure: _spread(values[rows]) for measure, values in counts.items()},
+                {measure: _box_plot(values[rows]) for measure, values in counts.items()},
                 _grades(percent[rows], passed[rows]),
                 _daily(actions, rows, term),
             )
@@ -202,16 +202,16 @@ def _exam_days(attempts: Attempts, exam: Ints, counted: Bools, term: range) -> t
     return tuple(sorted(marked, key=lambda marks: marks.days))
 
 
-def _spread(values: Ints | Floats) -> Spread:
+def _box_plot(values: Ints | Floats) -> BoxPlot:
     box = np.percentile(values, [10, 25, 50, 75, 90]).tolist()
-    return Spread(float(values.mean()), float(values.std(ddof=1)), *box)
+    return BoxPlot(float(values.mean()), float(values.std(ddof=1)), *box)
 
 
 def _grades(percent: Floats, passed: Bools) -> Grades | None:
     graded = np.isfinite(percent)
     if graded.sum() < MIN_COHORT:
         return None
-    return Grades(int(graded.sum()), _spread(percent[graded]), float(passed[graded].mean()))
+    return Grades(int(graded.sum()), _box_plot(percent[graded]), float(passed[graded].mean()))
 
 
 def _differences(counts: dict[Measure, Ints], cohorts: dict[Cohort, Bools]) -> tuple[Difference, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 # In a smaller cohort, such as one pair, a mean would be all but a named learner's own figure.
 MIN_COHORT = 5
@@ -28,8 +28,8 @@ class Measure(StrEnum):
     ACTIVE_DAYS = "active_days"
 
 
-class Spread(Struct, frozen=True):
-    """A box plot. Its whiskers end at the 10th and 90th percentiles, since an extreme is one learner's figure."""
+class BoxPlot(Struct, frozen=True):
+    """Its whiskers end at the 10th and 90th percentiles, since an extreme is one learner's figure."""
 
     mean: float
     deviation: float
@@ -42,7 +42,7 @@ class Spread(Struct, frozen=True):
 
 class Grades(Struct, frozen=True):
     learners: int  # Those who have a grade.
-    spread: Spread
+    box: BoxPlot = field(name="spread")
     pass_rate: float
 
 
@@ -59,7 +59,7 @@ class CohortFigures(Struct, frozen=True):
 
     cohort: Cohort
     learners: int
-    measures: dict[Measure, Spread] = {}
+    measures: dict[Measure, BoxPlot] = {}
     grades: Grades | None = None
     daily: Daily | None = None
 

@@ -1,6 +1,7 @@
-"""The ways of grouping learners. Importing this costs neither scipy nor scikit-learn.
+"""The methods, distances and figures of Jaramillo-Morillo et al. (2020) and Peng (2024). None of them opens a case.
 
-A method is a module of this package with `run(scan: Scanned) -> Clustering`, and a line each in METHODS and RUNNERS.
+A method is a function from `Scanned` to `Clustering`, with a line in METHODS here and one in `methods.RUNNERS`.
+Importing this costs neither scipy nor scikit-learn.
 """
 
 from __future__ import annotations
@@ -58,8 +59,8 @@ class PairStatistic(NamedTuple):
 
 class Clustering(NamedTuple):
     groups: list[Ints]  # Rows of the answer matrix, strongest group first.
-    facts: Mapping[str, float | int | bool]
-    statistic: PairStatistic | None = None  # None where it is the SMC distance of final answers.
+    statistics: Mapping[str, float | int | bool]  # About the whole run, such as R-hat.
+    pair_statistic: PairStatistic | None = None  # None where it is the SMC distance of final answers.
 
 
 class Trust(NamedTuple):

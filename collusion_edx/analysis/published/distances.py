@@ -147,7 +147,11 @@ class AnswerLists:
 
 
 class Givers:
-    """Who among some learners gave each answer, and who answered each question."""
+    """Counts the equal answers of all pairs in a block, in time that follows the number of answers given.
+
+    For each answer, a row of bits marks the learners who gave it. Adding up the rows of one learner's answers, bit by
+    bit and 64 pairs at a time, gives that learner's matches with everyone.
+    """
 
     def __init__(self, codes: Ints) -> None:
         """`codes` is (learners, questions), with GAP for no answer."""

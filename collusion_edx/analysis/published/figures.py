@@ -1,4 +1,4 @@
-"""The data behind heatmaps, dendrograms and the plot of all pairs."""
+"""The data behind the papers' figures: heatmaps, dendrograms, the plot of all pairs and the fixed rule's counts."""
 
 from __future__ import annotations
 

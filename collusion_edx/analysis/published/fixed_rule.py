@@ -1,4 +1,7 @@
-"""The fixed rule of Jaramillo-Morillo et al. over all pairs: exact, and in blocks."""
+"""The fixed rule of Jaramillo-Morillo et al.: two learners match if both their answers and their times are close.
+
+It is exact over all pairs. Cheap bounds rule out most pairs, and never one whose distance is below the limit.
+"""
 
 from __future__ import annotations
 
@@ -17,9 +20,15 @@ from collusion_edx.analysis.settings import Settings
 
 from .distances import AnswerDistance, AnswerLists, Rows, TimeDistance, closest
 
-CLOSEST_PAIRS = 250
+CLOSEST_PAIRS = 250  # Kept, for the figures.
+# The rest change only the speed.
 CROWDED = 1 / 16  # With more of a block past the bound, measuring all of it is cheaper than picking pairs.
 SORTED_NEIGHBOURS = 16
+SAMPLE = 256
+EXACT_COST = 10_000  # Measuring one pair exactly costs about as much as this many columns of the product.
+COUNTING_COST = 5  # And counting a whole block, for each pair and answer.
+MOSTLY_ANSWERED = 0.95
+CHORD = 1.38  # Derived: |x| >= CHORD * (1 - cos x) for every x.
 
 
 @dataclass(frozen=True)
@@ -41,8 +50,8 @@ class Matched:
         }
 
 
-class _Stripe(NamedTuple):
-    """What is kept of a stripe of blocks, however many of its pairs match."""
+class _RowsMatched(NamedTuple):
+    """What is kept of one row of blocks, however many of its pairs match."""
 
     by_answers: Ints
     links: tuple[Ints, Ints]
@@ -57,18 +66,18 @@ class Rule:
         sat = matrix.sat(matrix.finals)
         self._eligible = np.flatnonzero(2 * sat.sum(1) > sat.any(0).sum())
         self._search = _Search(matrix, self._eligible, settings)
-        self._stripes = BlockRows(self._search.stripe, len(self._eligible))
+        self._block_rows = BlockRows(self._search.match_rows, len(self._eligible))
 
     def matched(self, progress: Callable[[float], None]) -> Matched:
         """Ends the work. `progress` is told the share done."""
-        eligible, stripes = self._eligible, self._stripes.results(progress)
+        eligible, parts = self._eligible, self._block_rows.results(progress)
         by_answers, components = np.zeros(len(eligible), bool), Components(len(eligible))
-        for stripe in stripes:
-            by_answers[stripe.by_answers] = True
-            components.link(*stripe.links)
+        for part in parts:
+            by_answers[part.by_answers] = True
+            components.link(*part.links)
         best, _ = closest(
-            np.concatenate([np.empty((0, 2), np.intp), *(stripe.closest for stripe in stripes)]),
-            np.concatenate([np.empty(0), *(stripe.distances for stripe in stripes)]),
+            np.concatenate([np.empty((0, 2), np.intp), *(part.closest for part in parts)]),
+            np.concatenate([np.empty(0), *(part.distances for part in parts)]),
             CLOSEST_PAIRS,
         )
         return Matched(
@@ -90,7 +99,7 @@ class _Search:
         self._bound = answers_bound(self._answers, self._max_distance)
         self._times = TimeDistance(matrix.submitted_at[eligible])
 
-    def stripe(self, rows: slice, others: list[slice]) -> _Stripe:
+    def match_rows(self, rows: slice, others: list[slice]) -> _RowsMatched:
         learners = len(self._times)
         by_answers, components = np.zeros(learners, bool), Components(learners)
         best, best_distances = np.empty((0, 2), np.intp), np.empty(0)
@@ -109,7 +118,7 @@ class _Search:
             together = self._times.pairs(a, b) < self._max_seconds
             components.link(a[together], b[together])
         joined = np.flatnonzero(components.root != np.arange(learners))
-        return _Stripe(np.flatnonzero(by_answers), (joined, components.root[joined]), best, best_distances)
+        return _RowsMatched(np.flatnonzero(by_answers), (joined, components.root[joined]), best, best_distances)
 
     def close_in_time(self) -> Bools:
         """Who has anyone close in time. One partner settles that, so most learners are settled after a sort."""
@@ -155,13 +164,6 @@ class _Search:
         return np.column_stack([np.minimum(a, b), np.maximum(a, b)]), distances[close]
 
 
-SAMPLE = 256
-EXACT_COST = 10_000  # Measuring one pair exactly costs about as much as this many columns of the product.
-COUNTING_COST = 5  # And counting a whole block, for each pair and answer.
-MOSTLY_ANSWERED = 0.95
-CHORD = 1.38  # |x| >= CHORD * (1 - cos x) for every x.
-
-
 class CountBound:
     """One who gave the commonest answer far more often than another differs from them at least that often.
 
@@ -183,7 +185,12 @@ class CountBound:
 
 @dataclass(frozen=True)
 class DistanceBound:
-    """A pair passes where `(features[a] * weights) @ features[b] + offsets[a] + offsets[b]` is negative."""
+    """A pair may be close only where `(features[a] * weights) @ features[b] + offsets[a] + offsets[b]` is negative.
+
+    Both distances are means, over shared columns, of a term that is at least `scale * (1 - u @ v)` for unit vectors u
+    and v that stand for the two learners' entries. So a pair below the limit has a negative sum of
+    `scale * (1 - u @ v) - limit`, and that sum is a dot product.
+    """
 
     features: Floats | Ints
     weights: Floats

@@ -24,8 +24,8 @@ from collusion_edx.analysis.inputs import NO_MARK
 NODES = np.linspace(-5, 5, 51)
 OWN_CATEGORIES = 6  # Rarer answers to a question are pooled: the right ones, and the wrong ones.
 ROUNDS, SETTLED = 100, 1e-3
-# Normal priors, which keep a small class's estimates finite and make the right answer rise with ability.
-RIGHT_SLOPE, SLOPE_SPREAD, INTERCEPT_SPREAD = 0.8, 0.5, 3.0
+# Normal priors, which keep a small class's estimates finite and make the right answer rise with ability. Chosen.
+RIGHT_SLOPE, SLOPE_DEVIATION, INTERCEPT_DEVIATION = 0.8, 0.5, 3.0
 UNUSED = -50.0  # The intercept of a category that a question lacks.
 
 
@@ -56,15 +56,15 @@ class NominalModel:
 
 def categories_of(matrix: AnswerMatrix, *, on_options: bool) -> Categories:
     """Without `on_options`, all right answers to a question match, and so do all wrong ones."""
-    verdicts = matrix.right
-    code = np.where(verdicts == NO_MARK, GAP, matrix.first if on_options else verdicts)
+    marks = matrix.right
+    code = np.where(marks == NO_MARK, GAP, matrix.first if on_options else marks)
     category, part = np.full(code.shape, GAP, np.int8), np.zeros(code.shape, np.float32)
     shape = code.shape[1], OWN_CATEGORIES + 2
     used, right, alike = np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(shape)
     for question, column in enumerate(code.T):
         rows = np.flatnonzero(column != GAP)
         _, answer, counts = np.unique(column[rows], return_inverse=True, return_counts=True)
-        is_right = 2 * np.bincount(answer, verdicts[rows, question]) > counts
+        is_right = 2 * np.bincount(answer, marks[rows, question]) > counts
         rank = np.argsort(np.argsort(-counts, kind="stable"))
         _, own = np.unique(np.where(rank < OWN_CATEGORIES, rank, OWN_CATEGORIES + is_right), return_inverse=True)
         parts = counts / np.bincount(own, counts)[own]
@@ -84,8 +84,8 @@ def fit_nominal(category: Ints, used: Bools, right: Bools) -> NominalModel:
     used, right : (questions, categories), which categories a question has, and which of them are right.
     """
     learner, question = np.nonzero(category != GAP)
-    slots = question * used.shape[1] + category[learner, question]
-    chosen = csr_array((np.ones(len(slots)), (learner, slots)), shape=(len(category), used.size))
+    places = question * used.shape[1] + category[learner, question]
+    chosen = csr_array((np.ones(len(places)), (learner, places)), shape=(len(category), used.size))
     prior_slope = RIGHT_SLOPE * right
     slope = prior_slope.astype(float)
     counts = chosen.sum(0).reshape(used.shape) + 0.5
@@ -93,9 +93,9 @@ def fit_nominal(category: Ints, used: Bools, right: Bools) -> NominalModel:
     for _ in range(ROUNDS if used.size else 0):
         posterior = _posterior(chosen, slope, intercept)
         # EM alone finds the ability's origin and unit only slowly, so each round sets them from the class.
-        spread = posterior.mean(0)
-        mean = spread @ NODES
-        nodes = (NODES - mean) / np.sqrt(spread @ (NODES - mean) ** 2)
+        weights = posterior.mean(0)
+        mean = weights @ NODES
+        nodes = (NODES - mean) / np.sqrt(weights @ (NODES - mean) ** 2)
         expected = (chosen.T @ posterior).reshape(*used.shape, len(NODES))
         change = _newton_step(expected, nodes, slope, intercept, prior_slope, used)
         slope, intercept = slope + change[0], intercept + change[1]
@@ -124,8 +124,8 @@ def _newton_step(
     residual = expected - fitted
     gradient = np.hstack(
         [
-            residual @ nodes - (slope - prior_slope) / SLOPE_SPREAD**2,
-            residual.sum(2) - intercept * used / INTERCEPT_SPREAD**2,
+            residual @ nodes - (slope - prior_slope) / SLOPE_DEVIATION**2,
+            residual.sum(2) - intercept * used / INTERCEPT_DEVIATION**2,
         ]
     )
     squared, linear, plain = (
@@ -133,7 +133,7 @@ def _newton_step(
         for power in (2, 1, 0)
     )
     information = np.block([[squared, linear], [linear, plain]])
-    information += np.diag(np.repeat([SLOPE_SPREAD**-2, INTERCEPT_SPREAD**-2], width))
+    information += np.diag(np.repeat([SLOPE_DEVIATION**-2, INTERCEPT_DEVIATION**-2], width))
     step = np.linalg.solve(information, gradient[..., None])[..., 0]
     step /= np.abs(step).max(1, keepdims=True).clip(1)
     return np.asarray(np.array([step[:, :width], step[:, width:]]) * used)

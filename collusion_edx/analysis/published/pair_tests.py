@@ -1,4 +1,16 @@
-"""What the tests of answer similarity share: a fitted model, Bonferroni's threshold and nearest-neighbour groups."""
+"""Three published tests of a pair's matching answers. As in Peng (2024), the pairs that pass are joined into groups.
+
+References
+----------
+GBT: van der Linden and Sotaridona (2006). Detecting answer copying when the regular response process follows a known
+response model. Journal of Educational and Behavioral Statistics 31.
+
+Omega: Wollack (1997). A nominal response model approach for detecting answer copying. Applied Psychological
+Measurement 21.
+
+M4: Maynes (2014). Detection of non-independent test taking by similarity analysis. In Kingston and Clark, eds.,
+Test fraud: Statistical detection and methodology.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +33,14 @@ from .nominal import categories_of, fit_nominal
 
 CELLS_AT_ONCE = 100_000  # Pairs times questions.
 BLOCKS_AT_ONCE = 16  # With a leaked sheet, all of a block's pairs may be candidates.
+TILE = 32  # Learners whose range of ability one bound covers.
+ROUNDING = 1e-6  # Keeps a bound safe from rounding.
+LEAST_VARIANCE = 1e-9
+# A sum of trials that lies z standard deviations above its mean has a tail of about exp(-z²/2), and of exp(-z²) at
+# the least, where matches are nearly certain. Pairs are measured from this share of the z² that the least would need.
+MARGIN = 0.8  # Chosen, and tested against measuring every pair.
+TIE = 1 + 1e-9
+NEGLIGIBLE = 1e-15  # A p-value that is smaller still is right to within a small factor.
 
 
 class SimilarityTest(ABC):
@@ -74,7 +94,7 @@ class SimilarityTest(ABC):
                 yield done / len(work), a, b
 
 
-def link_pairs(scan: Scanned, test: SimilarityTest, **facts: bool) -> Clustering:
+def link_pairs(scan: Scanned, test: SimilarityTest, **statistics: bool) -> Clustering:
     """Groups are the connected sets of pairs that pass, the one with the smallest p-value first."""
     learners = len(scan.learners)
     pairs = learners * (learners - 1) // 2
@@ -88,16 +108,12 @@ def link_pairs(scan: Scanned, test: SimilarityTest, **facts: bool) -> Clustering
         np.minimum.at(smallest, a[passed], p_values[passed])
     groups = sorted(groups_of(components.root), key=lambda members: float(smallest[members].min()))
     statistic = PairStatistic(test.STATISTIC, test.measure_many)
-    return Clustering(groups, {"pairs": pairs, "threshold": threshold, **facts}, statistic)
+    return Clustering(groups, {"pairs": pairs, "threshold": threshold, **statistics}, statistic)
 
 
 def products(left: Floats, right: Floats) -> Floats:
     """Shaped (left, right): the sums over all questions and categories."""
     return np.asarray(left.reshape(len(left), -1) @ right.reshape(len(right), -1).T)
-
-
-TILE = 32  # Learners whose range of ability one bound covers.
-ROUNDING = 1e-6
 
 
 def gbt(scan: Scanned) -> Clustering:
@@ -106,7 +122,10 @@ def gbt(scan: Scanned) -> Clustering:
 
 
 class BinomialTest(SimilarityTest):
-    """Two learners match on a question if both are right or both wrong and, `on_options`, gave the same answer."""
+    """GBT, the generalised binomial test of a pair's number of matches.
+
+    Two learners match on a question if both are right or both wrong and, `on_options`, gave the same answer.
+    """
 
     STATISTIC = "matches"
 
@@ -155,15 +174,11 @@ def upper_tails(chances: Floats, misses: Ints) -> Floats:
     return tails
 
 
-LEAST_VARIANCE = 1e-9
-
-
-def omega(scan: Scanned) -> Clustering:
-    return link_pairs(scan, OmegaTest(scan.matrix))
-
-
 class OmegaTest(SimilarityTest):
-    """Nobody knows who would be the copier, so a pair has the larger of its two omegas and twice that one's tail."""
+    """Omega: by how many standard deviations a copier matches a source more often than their ability explains.
+
+    Nobody knows who would be the copier, so a pair has the larger of its two omegas and twice that one's tail.
+    """
 
     STATISTIC = "omega"
 
@@ -195,19 +210,8 @@ def _standardised(matches: Ints, chances: Floats, squares: Floats) -> Floats:
     return np.asarray((matches - chances) / np.sqrt((chances - squares).clip(LEAST_VARIANCE)))
 
 
-# A sum of trials that lies z standard deviations above its mean has a tail of about exp(-z²/2), and of exp(-z²) at
-# the least, where matches are nearly certain. Pairs are measured from this share of the z² that the least would need.
-MARGIN = 0.8
-TIE = 1 + 1e-9
-NEGLIGIBLE = 1e-15  # A p-value that is smaller still is right to within a small factor.
-
-
-def m4(scan: Scanned) -> Clustering:
-    return link_pairs(scan, TrinomialTest(scan.matrix))
-
-
 class TrinomialTest(SimilarityTest):
-    """The statistic is the number of matching wrong answers."""
+    """M4: the joint rarity of a pair's numbers of matching right answers and of matching wrong ones."""
 
     STATISTIC = "matching_wrong"
 
@@ -231,12 +235,12 @@ class TrinomialTest(SimilarityTest):
         own, other = self.own_chances(left), self.own_chances(right)
         wrong = self._wrong_answers.counts(left, right)[0]
         counts = self.answers.counts(left, right)[0] - wrong, wrong
-        z, spreads = [], []
+        z, deviations = [], []
         for count, alike in zip(counts, self._alike, strict=True):
             mean = products(own * alike, other)
-            spreads.append(np.sqrt((mean - _products_of_sums(own, other, alike, alike)).clip(1e-9)))
-            z.append((count - mean) / spreads[-1])
-        correlation = (-_products_of_sums(own, other, *self._alike) / (spreads[0] * spreads[1])).clip(-0.999, 0)
+            deviations.append(np.sqrt((mean - _products_of_sums(own, other, alike, alike)).clip(1e-9)))
+            z.append((count - mean) / deviations[-1])
+        correlation = (-_products_of_sums(own, other, *self._alike) / (deviations[0] * deviations[1])).clip(-0.999, 0)
         at_the_corner = (z[0] > correlation * z[1]) & (z[1] > correlation * z[0])
         corner = (z[0] ** 2 + z[1] ** 2 - 2 * correlation * z[0] * z[1]) / (1 - correlation**2)
         distance = np.where(at_the_corner, corner, np.maximum(*z).clip(0) ** 2)

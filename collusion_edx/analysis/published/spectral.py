@@ -11,7 +11,7 @@ from . import Clustering, PairStatistic, Scanned
 from .distances import AnswerDistance
 from .fixed_rule import CLOSEST_PAIRS
 
-LEARNERS_PER_CLUSTER = 4
+LEARNERS_PER_CLUSTER = 4  # Chosen, for when the settings give no number of clusters.
 LARGEST_GRAPH = 1_000  # The decomposition's time grows with the cube of this.
 FAINT = 1e-9
 
@@ -28,11 +28,11 @@ def run(scan: Scanned) -> Clustering:
     rows, graph = rows[linked], graph[np.ix_(linked, linked)]
     clusters = min(settings.clusters or max(len(rows) // LEARNERS_PER_CLUSTER, 1), len(rows))
     groups = [rows[members] for members in groups_of(cluster(graph, clusters, settings.seed))]
-    facts = {"clusters": clusters, "neighbours": settings.neighbours, "clustered": len(rows)}
+    statistics = {"clusters": clusters, "neighbours": settings.neighbours, "clustered": len(rows)}
     statistic = PairStatistic.untested(
         "first_answer_distance", AnswerDistance(scan.matrix.first, settings.min_shared).pairs
     )
-    return Clustering(survey.tightest_first(groups), facts, statistic)
+    return Clustering(survey.tightest_first(groups), statistics, statistic)
 
 
 def neighbour_graph(answers: AnswerDistance, neighbours: int) -> Floats:

@@ -14,10 +14,18 @@ from collusion_edx.analysis.inputs import ProblemSettings
 
 from .results import Advice, AnswersShown, EasierLater, FewHardQuestions, ManyAttempts, NoBanks, OpenLong
 
+# These constants were chosen, and not derived. docs/method/questions.md gives how they do on real exams.
 FEWEST_LEARNERS = 10
 HARD = 0.2  # The share who err.
 ENOUGH_HARD, ENOUGH_HARD_SHARE = 20, 1 / 3  # Either will do.
 LONG_WINDOW, ONE_SITTING = 86400, 3 * 3600
+# For `easier_later`:
+LEVEL = 0.01  # For the whole course.
+LEAST_GAIN = 0.05
+FEWEST_ON_A_SIDE = 8  # Learners, before a cut and after it.
+FEWEST_ANSWERS = 5
+LATER = 1800  # Seconds between the median learners of the two sides. Less is one sitting.
+GAPS = 2
 
 
 def design_advice(graded: GradedFirsts, exams_with_a_sheet: Collection[str]) -> Iterator[Advice]:
@@ -40,14 +48,14 @@ def design_advice(graded: GradedFirsts, exams_with_a_sheet: Collection[str]) -> 
 
 
 def _shows_answer(problem: ProblemSettings) -> bool:
-    """Before the due date, to a learner who is wrong. The platform withholds it while it withholds the verdict."""
-    verdicts_from, attempts_needed, _ = feedback_rules(problem)
-    return verdicts_from == -np.inf and attempts_needed < np.inf
+    """Before the due date, to a learner who is wrong. The platform withholds it while it withholds the mark."""
+    marks_from, attempts_needed, _ = feedback_rules(problem)
+    return marks_from == -np.inf and attempts_needed < np.inf
 
 
 def _allows_trying(problem: ProblemSettings) -> bool:
-    verdicts_from, _, _ = feedback_rules(problem)
-    return verdicts_from == -np.inf and (problem.max_attempts is None or problem.max_attempts > 1)
+    marks_from, _, _ = feedback_rules(problem)
+    return marks_from == -np.inf and (problem.max_attempts is None or problem.max_attempts > 1)
 
 
 def _shown_early(graded: GradedFirsts) -> Bools:
@@ -91,15 +99,8 @@ def _on_exams(graded: GradedFirsts, exams_with_a_sheet: Collection[str]) -> Iter
         yield NoBanks(alike)
 
 
-LEVEL = 0.01  # For the whole course.
-LEAST_GAIN = 0.05
-FEWEST_LEARNERS = 8  # On each side of a cut.
-FEWEST_ANSWERS = 5
-LATER = 1800  # Seconds between the median learners of the two sides. Less is one sitting.
-GAPS = 2
-
-
 def easier_later(graded: GradedFirsts) -> list[EasierLater]:
+    """Exams on which those who sat later did better than their other exams explain."""
     matrix, sittings = graded.matrix, graded.sittings
     rate = np.bincount(sittings.exam, sittings.errors) / np.bincount(sittings.exam, sittings.answers).clip(1)
     above = rate[sittings.exam] * sittings.answers - sittings.errors
@@ -123,7 +124,7 @@ def easier_later(graded: GradedFirsts) -> list[EasierLater]:
 
 def _cuts(times: Floats) -> Ints:
     """Where the later learners might begin, likeliest first: after the longest lulls, and at the quartiles."""
-    places = np.arange(FEWEST_LEARNERS, len(times) - FEWEST_LEARNERS + 1)
+    places = np.arange(FEWEST_ON_A_SIDE, len(times) - FEWEST_ON_A_SIDE + 1)
     lulls = times[places] - times[places - 1]
     longest = places[np.argsort(-lulls, kind="stable")[:GAPS]]
     cuts = np.intersect1d(places[lulls > 0], [*longest, *(len(times) * np.arange(1, 4) // 4)])

@@ -1,4 +1,4 @@
-"""Each question's share right, discrimination and commonest wrong answer."""
+"""Each question's share right, discrimination and commonest wrong answer, and the keys that look wrong."""
 
 from __future__ import annotations
 
@@ -15,6 +15,9 @@ from collusion_edx.analysis.detectors.patterns.evidence import QuickAndRight
 from .advice import design_advice, easier_later
 from .results import QuestionReview, QuestionSummary, WrongKey
 
+# These constants were chosen, and not derived. docs/method/questions.md gives how they do on real exams.
+EVIDENCE = np.log(100)  # Against the odds that one key in a hundred is wrong.
+FEWEST_GAVE, LEAST_SHARE = 5, 0.25
 FEWEST_FOR_DISCRIMINATION = 10
 STEADY_SCORE = 10  # A score on fewer other questions is drawn towards the mean, or dropouts would swamp the rest.
 
@@ -61,7 +64,7 @@ class RestScores:
         return np.asarray(self.total / self.answers.clip(1))
 
     @property
-    def spread(self) -> Floats:
+    def deviation(self) -> Floats:
         """NaN where all have one score."""
         variance = self.squares / self.answers.clip(1) - self.mean**2
         return np.asarray(np.sqrt(np.where(variance > 1e-12, variance, np.nan)))
@@ -71,7 +74,7 @@ def question_summaries(graded: GradedFirsts, rest: RestScores) -> tuple[Question
     matrix, answers, errors = graded.matrix, rest.answers, rest.errors
     varied = (errors > 0) & (errors < answers) & (answers >= FEWEST_FOR_DISCRIMINATION)
     balance = np.sqrt(np.where(varied, errors * (answers - errors), np.nan))
-    discrimination = (errors * rest.mean - graded.by_question(rest.total_of_option)) / (balance * rest.spread)
+    discrimination = (errors * rest.mean - graded.by_question(rest.total_of_option)) / (balance * rest.deviation)
     answered = answers if graded.cells is matrix.firsts else np.bincount(matrix.firsts.column, minlength=len(answers))
     options = commonest(graded, rest.gave)
     return tuple(
@@ -93,10 +96,6 @@ def commonest(graded: GradedFirsts, by_option: Floats) -> Ints:
     return np.asarray(np.lexsort((-by_option, graded.question_of))[graded.first_option])
 
 
-EVIDENCE = np.log(100)  # Against the odds that one key in a hundred is wrong.
-FEWEST_GAVE, LEAST_SHARE = 5, 0.25
-
-
 def wrong_keys(graded: GradedFirsts, rest: RestScores, among: Bools) -> list[WrongKey]:
     """A key draws more learners than its closest rival, and stronger ones. A wrong key turns both leads round.
 
@@ -107,7 +106,7 @@ def wrong_keys(graded: GradedFirsts, rest: RestScores, among: Bools) -> list[Wro
     noise = 1 / (rivals + 0.5) + 1 / (rights + 0.5)
     in_number = np.log((rights + 0.5) / (rivals + 0.5))
     of_right = (rest.total - graded.by_question(rest.total_of_option)) / rights.clip(1)
-    in_strength = (of_right - rest.total_of_option[options] / rivals.clip(1)) / rest.spread
+    in_strength = (of_right - rest.total_of_option[options] / rivals.clip(1)) / rest.deviation
     known = (rights > 0) & (rivals > 0) & ~np.isnan(in_strength)
     in_strength = np.where(known, in_strength, 0)
     # The limits keep a quiz of three questions, or one with many wrong keys, from setting an absurd standard.

@@ -11,13 +11,13 @@ from django.utils.translation import ngettext
 
 from collusion_edx.analysis.engagement.results import (
     MIN_COHORT,
+    BoxPlot,
     Cohort,
     CohortFigures,
     Daily,
     Difference,
     Engagement,
     Measure,
-    Spread,
 )
 from collusion_edx.report.figures import Figure, Plot, Scale, Table, tag, ticks
 from collusion_edx.report.formats import DAY, day, number, percent
@@ -111,7 +111,7 @@ def _others_pass_rate(engagement: Engagement) -> float | None:
 
 def _grades(cohorts: Sequence[CohortFigures], others_pass_rate: float | None) -> Figure | None:
     rows = [
-        (cohort.cohort, grades.learners, grades.spread, _("%(share)s passed") % {"share": percent(grades.pass_rate)})
+        (cohort.cohort, grades.learners, grades.box, _("%(share)s passed") % {"share": percent(grades.pass_rate)})
         for cohort in cohorts
         if (grades := cohort.grades)
     ]
@@ -132,24 +132,24 @@ def _activity(measure: Measure, cohorts: Sequence[CohortFigures]) -> Figure:
 def _box_plot(
     title: str,
     caption: str,
-    rows: Sequence[tuple[Cohort, int, Spread, str]],
+    rows: Sequence[tuple[Cohort, int, BoxPlot, str]],
     most: float,
     on_axis: Callable[[float], str],
     in_table: Callable[[float], str],
 ) -> Figure:
-    """A row holds a cohort, its size, its spread and a remark."""
+    """A row holds a cohort, its size, its box and a remark."""
     plot = Plot(height=ROW * len(rows) + 30, left=20, right=24, bottom=26)
     x = plot.x_scale(0, most)
     parts = [plot.x_axis(x, [(value, on_axis(value)) for value in ticks(0, most)])]
     lines = []
-    for index, (cohort, learners, spread, remark) in enumerate(rows):
+    for index, (cohort, learners, box, remark) in enumerate(rows):
         top = index * ROW
         parts += [
             tag("text", f"{_name(cohort)} ({number(learners)})", x=x.start, y=top + 16, class_="cx-label"),
             tag("text", remark, x=x.end, y=top + 16, text_anchor="end"),
-            _box(spread, x, top + 34, _SERIES[cohort].split()[0]),
+            _box(box, x, top + 34, _SERIES[cohort].split()[0]),
         ]
-        values = (spread.mean, spread.low, spread.lower_quartile, spread.median, spread.upper_quartile, spread.high)
+        values = (box.mean, box.low, box.lower_quartile, box.median, box.upper_quartile, box.high)
         lines.append([_name(cohort), number(learners), *map(in_table, values), *([remark] if remark else [])])
     head = (
         *(_("Cohort"), _("Learners"), _("Mean"), _("10th percentile"), _("Lower quartile"), _("Median")),
@@ -158,16 +158,16 @@ def _box_plot(
     return Figure(title, caption, plot.svg(title, *parts), Table(head[: len(lines[0])], lines))
 
 
-def _box(spread: Spread, x: Scale, y: float, series: str) -> SafeString:
+def _box(box: BoxPlot, x: Scale, y: float, series: str) -> SafeString:
     low, left, median, right, high = (
-        x(value) for value in (spread.low, spread.lower_quartile, spread.median, spread.upper_quartile, spread.high)
+        x(value) for value in (box.low, box.lower_quartile, box.median, box.upper_quartile, box.high)
     )
     whiskers = f"M{low:.1f} {y - 4}v8m0 -4H{left:.1f}M{high:.1f} {y - 4}v8m0 -4H{right:.1f}"
     return tag(
         "g",
         tag("rect", x=left, y=y - 9, width=right - left, height=18, class_="cx-tint"),
         tag("path", d=f"{whiskers}M{median:.1f} {y - 9}v18", class_="cx-line"),
-        tag("circle", cx=x(spread.mean), cy=y, r=3.5, class_="cx-fill"),
+        tag("circle", cx=x(box.mean), cy=y, r=3.5, class_="cx-fill"),
         class_=series,
     )
 

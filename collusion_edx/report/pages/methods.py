@@ -47,7 +47,7 @@ def method_summary(name: str, result: MethodResult | None) -> dict[str, object]:
         "name": name,
         "title": wording.method_title(name),
         "trust": wording.method_trust(name),
-        "facts": wording.method_facts(result) if result else [],
+        "statistics": wording.method_statistics(result) if result else [],
         "opens_cases": name == DEFAULT,
     }
 

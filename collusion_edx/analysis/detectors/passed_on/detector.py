@@ -1,4 +1,4 @@
-"""Runs the steps in order."""
+"""Finds answers passed on in one course, and writes down the evidence question by question."""
 
 from __future__ import annotations
 
@@ -9,20 +9,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Ints
+from collusion_edx.analysis.arrays import Bools, Ints, even_sample
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import Reach, Remedy
 from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.settings import Settings
 
 from .evidence import ExamPlace, Exchange, Handover, Lesson, PassedOn, Reply, Showing
-from .lessons import WAYS, Feedback, Lessons, cell_keys, evenly
-from .model import Ability, Tries
+from .lessons import WAYS, Feedback, Lessons, cell_keys
+from .model import Ability, Effort
 from .reach import SecondAccounts
-from .score import TOLD_ERRORS, Bond, Scales, Weighed, handicap
+from .score import TOLD_ERRORS, PairScorer, PairType, Weighed, evidence_needed
 from .search import LEAST_FOLLOWED, Candidate, ClosePairs
-from .timing import Arrivals, Trail, by_exam, marked_firsts, trail_of
+from .timing import Arrivals, Replies, by_exam, marked_firsts, replies_to
 
+# The constants of this module were chosen on trials.
 LEAST_LEARNERS = 8
 REFERENCE_LEARNERS = 600
 # Of the candidates that have look-alikes, only this many are weighed: those with the fewest.
@@ -43,40 +44,42 @@ class Detector:
             self.reach = Reach(0.0, 0.0, False, tuple(remedy for remedy, lacks in lacking.items() if lacks))
             return
         first_keys = cell_keys(matrix, matrix.firsts.row, matrix.firsts.column)
-        tries = Tries(matrix, first_keys)
-        working = np.flatnonzero((tries.questions >= LEAST_FOLLOWED) & ~tries.guessing)
+        effort = Effort(matrix, first_keys)
+        working = np.flatnonzero((effort.questions >= LEAST_FOLLOWED) & ~effort.guessing)
         if len(working) < LEAST_LEARNERS:
             few_questions = len(matrix.learners) >= 2 * LEAST_LEARNERS
             self.reach = Reach(0.0, 0.0, False, (Remedy.MORE_QUESTIONS if few_questions else Remedy.MORE_LEARNERS,))
             return
 
         arrivals = Arrivals(matrix)
-        pairs = ClosePairs(matrix, first_keys, feedback, arrivals, tries)
+        pairs = ClosePairs(matrix, first_keys, feedback, arrivals, effort)
         bar = -math.log(settings.false_alarm_rate)
         candidates = [
             one
             for one in pairs.candidates
-            if MOST_HELP_PER_ERROR * one.spared > bar + handicap(one.bond, one.companions)
+            if MOST_HELP_PER_ERROR * one.spared > bar + evidence_needed(one.pair_type, one.companions)
         ]
         candidates.sort(key=lambda candidate: candidate.companions)
         singular = [candidate for candidate in candidates if candidate.companions < 1]
         candidates = candidates[: len(singular) + MOST_CROWDED_CANDIDATES]
-        # Those who trail a guesser as nobody else does would make flawless work look common.
+        # Those who follow a guesser as nobody else does would make flawless work look common.
         ordinary = np.setdiff1d(working, [candidate.follower for candidate in singular if candidate.companions < 0.1])
         ordinary = ordinary if len(ordinary) >= len(working) / 2 else working
-        ability = Ability(matrix, evenly(ordinary, REFERENCE_LEARNERS))
-        scales = Scales(matrix, arrivals, ability, len(pairs.guessers), bar)
+        ability = Ability(matrix, even_sample(ordinary, REFERENCE_LEARNERS))
+        scorer = PairScorer(matrix, arrivals, ability, len(pairs.guessers), bar)
 
-        sources = {source for candidate in candidates for source, _ in candidate.directions}
+        sources = {source for candidate in candidates for source, _ in candidate.ways_round}
         lessons = feedback.lessons(np.array(sorted(sources), np.intp))
-        passed = _best_sources(_passing(matrix, lessons, scales, candidates), Teams(matrix.learners, settings.teams))
+        passed = _best_sources(_passing(matrix, lessons, scorer, candidates), Teams(matrix.learners, settings.teams))
         self.findings = tuple(
-            map(Writer(matrix, lessons, arrivals, tries, ability).finding, _connected(passed, len(matrix.learners)))
+            map(Writer(matrix, lessons, arrivals, effort, ability).finding, _connected(passed, len(matrix.learners)))
         )
-        self.reach = SecondAccounts(matrix, feedback, tries, pairs, scales, settings.seed).reach(ordinary)
+        self.reach = SecondAccounts(matrix, feedback, effort, pairs, scorer, settings.seed).reach(ordinary)
 
 
-def _passing(matrix: AnswerMatrix, lessons: Lessons, scales: Scales, candidates: Sequence[Candidate]) -> list[Passed]:
+def _passing(
+    matrix: AnswerMatrix, lessons: Lessons, scorer: PairScorer, candidates: Sequence[Candidate]
+) -> list[Passed]:
     # One account may serve several, and these are not each other's rivals.
     served = defaultdict(list)
     for candidate in candidates:
@@ -84,10 +87,10 @@ def _passing(matrix: AnswerMatrix, lessons: Lessons, scales: Scales, candidates:
             served[candidate.source].append(candidate.follower)
     passed = []
     for candidate in candidates:
-        trails = tuple(trail_of(matrix, lessons, *rows) for rows in candidate.directions)
-        ignored = [np.array([source, follower, *served[source]]) for source, follower in candidate.directions]
-        if weighed := scales.weigh(trails, candidate.window, candidate.companions, ignored, candidate.bond):
-            passed.append(Passed(candidate, trails, weighed))
+        directions = tuple(replies_to(matrix, lessons, *rows) for rows in candidate.ways_round)
+        ignored = [np.array([source, follower, *served[source]]) for source, follower in candidate.ways_round]
+        if weighed := scorer.weigh(directions, candidate.window, candidate.companions, ignored, candidate.pair_type):
+            passed.append(Passed(candidate, directions, weighed))
     return passed
 
 
@@ -101,12 +104,12 @@ def _best_sources(passed: list[Passed], teams: Teams) -> list[Passed]:
     kept = []
     for one in sorted(
         range(len(passed)),
-        key=lambda n: (not allowed[n], passed[n].candidate.bond is not Bond.GUESSER, -passed[n].weighed.score),
+        key=lambda n: (not allowed[n], passed[n].candidate.pair_type is not PairType.GUESSER, -passed[n].weighed.score),
     ):
         pair = passed[one]
         told = {
-            follower: set(trail.column[trail.followed(pair.candidate.window)].tolist())
-            for _, follower, trail in pair.telling()
+            follower: set(replies.column[replies.followed(pair.candidate.window)].tolist())
+            for _, follower, replies in pair.telling()
         }
         if 2 * sum(len(columns - explained[row]) for row, columns in told.items()) > sum(map(len, told.values())):
             for row, columns in told.items():
@@ -126,19 +129,19 @@ def _connected(passed: list[Passed], learners: int) -> list[list[Passed]]:
 
 
 def _rows(passed: list[Passed]) -> Ints:
-    return np.array([pair.candidate.directions[0] for pair in passed], np.intp).reshape(-1, 2).T
+    return np.array([pair.candidate.ways_round[0] for pair in passed], np.intp).reshape(-1, 2).T
 
 
 @dataclass(frozen=True)
 class Passed:
     candidate: Candidate
-    trails: tuple[Trail, ...]
+    directions: tuple[Replies, ...]
     weighed: Weighed
 
-    def telling(self) -> Iterator[tuple[int, int, Trail]]:
-        """Source, follower and trail of each direction in which the answers favour help."""
-        each = zip(self.candidate.directions, self.trails, self.weighed.helps, strict=True)
-        return ((*rows, trail) for rows, trail, help_ in each if help_ > 0)
+    def telling(self) -> Iterator[tuple[int, int, Replies]]:
+        """Source, follower and replies of each direction in which the answers favour help."""
+        each = zip(self.candidate.ways_round, self.directions, self.weighed.helps, strict=True)
+        return ((*rows, replies) for rows, replies, help_ in each if help_ > 0)
 
 
 @dataclass(frozen=True)
@@ -146,7 +149,7 @@ class Writer:
     matrix: AnswerMatrix
     lessons: Lessons
     arrivals: Arrivals
-    tries: Tries
+    effort: Effort
     ability: Ability
 
     def finding(self, pairs: Sequence[Passed]) -> PassedOn:
@@ -164,14 +167,18 @@ class Writer:
             handovers=tuple(self._handover(pair, members, *one) for pair in pairs for one in pair.telling()),
         )
 
-    def _handover(self, pair: Passed, members: list[int], source: int, follower: int, trail: Trail) -> Handover:
-        matrix, tries = self.matrix, self.tries
-        followed, exam = trail.followed(pair.candidate.window), matrix.exam_of[trail.column]
-        window, own = pair.candidate.window, by_exam(matrix, trail, pair.candidate.window)
-        places = self.arrivals.places(trail.lesson_column, trail.lesson_time, window, own, np.array([source, follower]))
+    def _handover(self, pair: Passed, members: list[int], source: int, follower: int, replies: Replies) -> Handover:
+        matrix, effort = self.matrix, self.effort
+        followed, exam = replies.followed(pair.candidate.window), matrix.exam_of[replies.column]
+        window, own = pair.candidate.window, by_exam(matrix, replies, pair.candidate.window)
+        places = self.arrivals.places(
+            replies.lesson_column, replies.lesson_time, window, own, np.array([source, follower])
+        )
 
         def showing(on: Bools) -> Showing:
-            return Showing(int(on.sum()), int(trail.right[on].sum()), float(tries.class_right[trail.column[on]].sum()))
+            return Showing(
+                int(on.sum()), int(replies.right[on].sum()), float(effort.class_right[replies.column[on]].sum())
+            )
 
         return Handover(
             source=members.index(source),
@@ -180,10 +187,12 @@ class Writer:
             window=pair.candidate.window,
             questions=len(followed),
             followed=int(followed.sum()),
-            typical_seconds=float(np.median(trail.seconds[followed])),
-            guessing=pair.candidate.bond is Bond.GUESSER,
-            settings_known=all(matrix.problems[column] for column in trail.column[followed].tolist()),
-            source_alone=Showing(int(tries.questions[source]), int(tries.right[source]), float(tries.expected[source])),
+            typical_seconds=float(np.median(replies.seconds[followed])),
+            guessing=pair.candidate.pair_type is PairType.GUESSER,
+            settings_known=all(matrix.problems[column] for column in replies.column[followed].tolist()),
+            source_alone=Showing(
+                int(effort.questions[source]), int(effort.right[source]), float(effort.expected[source])
+            ),
             with_lead=showing(followed),
             without_lead=showing(~followed),
             look_alikes=pair.candidate.look_alikes,
@@ -197,24 +206,24 @@ class Writer:
                 )
                 for e in np.unique(exam[followed]).tolist()
             ),
-            exchanges=tuple(self._exchanges(source, follower, trail, followed)),
+            exchanges=tuple(self._exchanges(source, follower, replies, followed)),
         )
 
-    def _exchanges(self, source: int, follower: int, trail: Trail, followed: Bools) -> Iterator[Exchange]:
+    def _exchanges(self, source: int, follower: int, replies: Replies, followed: Bools) -> Iterator[Exchange]:
         matrix, at = self.matrix, marked_firsts(self.matrix, follower)
         ways = self.lessons.way[self.lessons.of(source)]
-        learnt = zip(trail.lesson_column.tolist(), trail.lesson_time.tolist(), ways.tolist(), strict=True)
+        learnt = zip(replies.lesson_column.tolist(), replies.lesson_time.tolist(), ways.tolist(), strict=True)
         lessons = {column: Lesson(time, WAYS[way]) for column, time, way in learnt}
-        chance, errors = self.ability.chances(trail.column, trail.right), TOLD_ERRORS[-1]
-        weights = followed * np.log(np.where(trail.right, (1 - errors * (1 - chance)) / chance, errors))
-        columns = trail.column, matrix.firsts.code[at], trail.right, matrix.firsts.time[at], followed, weights
+        chance, errors = self.ability.chances(replies.column, replies.right), TOLD_ERRORS[-1]
+        weights = followed * np.log(np.where(replies.right, (1 - errors * (1 - chance)) / chance, errors))
+        columns = replies.column, matrix.firsts.code[at], replies.right, matrix.firsts.time[at], followed, weights
         for column, code, right, time, soon, weight in zip(*(values.tolist() for values in columns), strict=True):
             question = matrix.questions[column]
             yield Exchange(
                 key=question.key,
                 title=question.title,
                 exam=question.exam,
-                class_right=round(float(self.tries.class_right[column]), 3),
+                class_right=round(float(self.effort.class_right[column]), 3),
                 followed=soon,
                 lesson=lessons.get(column),
                 reply=Reply(

@@ -1,4 +1,4 @@
-"""When each account came by each question's key, under the platform's rules."""
+"""A *lesson* is the moment at which an account first had a question's key, under the platform's rules."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, find_sorted, positions_equal
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.inputs import Moments, ProblemSettings
 
@@ -36,13 +36,13 @@ class Feedback:
     def __init__(self, matrix: AnswerMatrix) -> None:
         self._matrix = matrix
         rules = np.array([feedback_rules(problem) for problem in matrix.problems]).reshape(-1, 3)
-        self._verdicts_from, self._attempts_needed, self._granted_from = rules.T
+        self._marks_from, self._attempts_needed, self._granted_from = rules.T
         self._outlined = np.array([problem is not None for problem in matrix.problems], bool)
         reacting = np.zeros(len(matrix.questions), bool)
         reacting[matrix.retries.column] = reacting[matrix.show_answer.subject] = True
         silent = ~self._outlined & ~np.isin(matrix.exam_of, matrix.exam_of[reacting])
-        self._verdicts_from[silent] = np.inf
-        self.given: Bools = self._verdicts_from == -np.inf  # Whether a question tells anything while it is open.
+        self._marks_from[silent] = np.inf
+        self.given: Bools = self._marks_from == -np.inf  # Whether a question tells anything while it is open.
 
     def lessons(self, rows: Ints) -> Lessons:
         """Those of some learners, given in ascending order."""
@@ -58,7 +58,7 @@ class Feedback:
         row, column, time, how = map(np.concatenate, zip(*parts, strict=True))
 
         key = cell_keys(matrix, row, column)
-        told = np.flatnonzero(time > self._verdicts_from[column])
+        told = np.flatnonzero(time > self._marks_from[column])
         told = told[np.argsort(key[told], kind="stable")]
         if len(told):
             starts = np.flatnonzero(np.diff(key[told], prepend=-1))
@@ -79,7 +79,7 @@ class Feedback:
                 attempts.append(Moments(cells.row[at], cells.column[at], cells.time[at]))
             for some in attempts:
                 keys = cell_keys(matrix, some.learner, some.subject)
-                press, at = runs(np.searchsorted(keys, key), np.searchsorted(keys, key, side="right"))
+                press, at = positions_equal(keys, key)
                 made += np.bincount(press[some.time[at] <= presses.time[press]], minlength=len(made))
         granted = (made >= needed) | (presses.time > self._granted_from[presses.subject])
         return Moments(presses.learner[granted], presses.subject[granted], presses.time[granted])
@@ -89,21 +89,21 @@ def unanswered_presses(matrix: AnswerMatrix, first_keys: Ints) -> Moments:
     """For each question, the first press of Show Answer by each learner who had not answered it by then."""
     presses = matrix.show_answer
     key = cell_keys(matrix, presses.learner, presses.subject)
-    at, answered = positions(first_keys, key)
+    at, answered = find_sorted(first_keys, key)
     answered &= ~(matrix.firsts.time[at] > presses.time)
     # Where the first attempt was lost, the learner did answer.
-    answered |= positions(cell_keys(matrix, matrix.retries.row, matrix.retries.column), key)[1]
+    answered |= find_sorted(cell_keys(matrix, matrix.retries.row, matrix.retries.column), key)[1]
     kept = ~answered & (np.diff(key, prepend=-1) != 0)
     return Moments(presses.learner[kept], presses.subject[kept], presses.time[kept])
 
 
 def _of(moments: Moments, rows: Ints) -> Moments:
-    _, at = runs(np.searchsorted(moments.learner, rows), np.searchsorted(moments.learner, rows, side="right"))
+    _, at = positions_equal(moments.learner, rows)
     return Moments(moments.learner[at], moments.subject[at], moments.time[at])
 
 
 def feedback_rules(problem: ProblemSettings | None) -> tuple[float, float, float]:
-    """From when verdicts are shown; after how many attempts Show Answer is granted; and from when it is regardless.
+    """From when marks are shown; after how many attempts Show Answer is granted; and from when it is regardless.
 
     The platform also grants it to a learner who is right, but they have the key by then.
     """
@@ -111,7 +111,7 @@ def feedback_rules(problem: ProblemSettings | None) -> tuple[float, float, float
         return -math.inf, 0, math.inf
     due = math.inf if problem.due is None else problem.due
     limit = math.inf if problem.max_attempts is None else problem.max_attempts
-    verdicts_from = {
+    marks_from = {
         "never": math.inf,
         "never_but_include_grade": math.inf,
         "past_due": -math.inf if problem.due is None else due,
@@ -128,29 +128,9 @@ def feedback_rules(problem: ProblemSettings | None) -> tuple[float, float, float
         "correct_or_past_due": (math.inf, due),
         "past_due": (math.inf, due),
     }.get(problem.show_answer, (math.inf, math.inf))
-    return verdicts_from, needed, regardless
+    return marks_from, needed, regardless
 
 
 def cell_keys(matrix: AnswerMatrix, row: Ints, column: Ints) -> Ints:
     """One number for each cell, which sorts by row and then by column. MAX_CELLS keeps it within 32 bits."""
     return np.asarray(row * len(matrix.questions) + column, np.int32)
-
-
-def positions(keys: Ints, wanted: Ints) -> tuple[Ints, Bools]:
-    """Where each wanted key is among sorted ones, and whether it is there at all."""
-    if not len(keys):
-        return np.zeros(len(wanted), np.intp), np.zeros(len(wanted), bool)
-    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    return at, keys[at] == wanted
-
-
-def runs(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-    """Every position from each start up to its end, after the number of the run that it is in."""
-    counts = ends - starts
-    run = np.repeat(np.arange(len(counts)), counts)
-    return run, np.arange(len(run)) + (starts - counts.cumsum() + counts)[run]
-
-
-def evenly(values: Ints, most: int) -> Ints:
-    """All the values, or `most` of them at even steps."""
-    return values if len(values) <= most else values[((np.arange(most) + 0.5) * len(values) / most).astype(np.intp)]

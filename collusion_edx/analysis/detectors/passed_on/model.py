@@ -1,4 +1,4 @@
-"""How likely a learner's first attempts are if they work alone, and if they are told some of the answers."""
+"""What to expect of an account's first attempts: whether it tries at all, and how often it is right unaided."""
 
 from __future__ import annotations
 
@@ -6,23 +6,34 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, even_sample, find_sorted
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 
-from .lessons import cell_keys, evenly, positions, unanswered_presses
+from .lessons import cell_keys, unanswered_presses
 
 ABILITIES = np.linspace(-4.5, 7.5, 41)  # Log odds, against the class's average.
-EXAM_SPREADS = (0.35, 0.6, 1.0, 1.6)
+# The constants of this module were chosen on trials.
+# How far a learner's level in one exam strays from their ability. The one that fits the class best is used.
+EXAM_DEVIATIONS = (0.35, 0.6, 1.0, 1.6)
 # Whatever the class shows, this share of learners may have any ability, and this share of exams may go far from theirs.
 UNUSUAL = 0.1
 # Some learners hardly err, for reasons that have nothing to do with a classmate: they mastered the subject, or have the
 # key from elsewhere. This share do so throughout; as many do so from or until some exam, and as many in any exams.
 MASTERS = 0.004
 MASTERS_ERRORS = 0.04
+# An account that guesses is at least this many standard deviations below the class.
+BELOW_CLASS = 2
+# A weak learner who tries is right this far along the way from a guess to the class's average.
+WEAKNESS = np.array([[0.2], [0.4], [0.7]])
+# An account guesses if the odds that it tries are at most these. Giving up where classmates try again is a sign too.
+ODDS_IF_GIVING_UP, ODDS_OTHERWISE = 30, 0.5
+# Up to this many different answers, a question is taken to offer options, of which some tempt more than others.
+MOST_OPTIONS = 8
+SAMPLED_LEARNERS = 2000
 
 
 class Ability:
-    """A logistic model: a difficulty for each question, an ability for each learner, and their form in each exam."""
+    """A logistic model: a difficulty for each question, an ability for each learner, and their level in each exam."""
 
     def __init__(self, matrix: AnswerMatrix, rows: Ints) -> None:
         cells = matrix.firsts
@@ -40,8 +51,8 @@ class Ability:
         by_exam = outcomes @ np.log(np.vstack([self._wrong, 1 - self._wrong]))
         by_exam = np.exp((by_exam - by_exam.max(1, keepdims=True)).clip(-200))
         firsts = np.flatnonzero(np.diff(learner[starts], prepend=-1))
-        fits = [_fit(by_exam, firsts, _form(spread)) for spread in EXAM_SPREADS]
-        _, self._form, self._prior = max(fits, key=lambda fit: fit[0])
+        fits = [_fit(by_exam, firsts, _in_exam(deviation)) for deviation in EXAM_DEVIATIONS]
+        _, self._in_exam, self._prior = max(fits, key=lambda fit: fit[0])
 
     def log_ratio(self, column: Ints, right: Ints, errors: Floats, shares: Floats) -> float:
         """The log Bayes factor of some ways of being helped, which have these prior shares, against working alone.
@@ -52,6 +63,7 @@ class Ability:
         by_exam = self._by_exam(column, right, errors)
         helped = _log_sum(by_exam[:-2].sum(1), shares[:, None] * self._prior)
         mastered, alone = by_exam[-2:]
+        # A learner may be a master in only some exams: a chain of two states, which changes once or at any exam.
         changes = np.array([[1 / max(len(alone), 2)], [0.5]])
         states = np.full((2, len(changes), len(ABILITIES)), 0.5)
         scale = np.maximum(mastered, alone)
@@ -73,9 +85,9 @@ class Ability:
         chance = (errors * (1 - 2 * right)).astype(np.float32)[:, :, None] * self._wrong[column].astype(np.float32)
         chance += right[:, None]
         starts = np.flatnonzero(np.diff(self._exam_of[column], prepend=-1))
-        by_form = np.add.reduceat(np.log(chance), starts, axis=1).astype(float)
-        scale = by_form.max(2, keepdims=True)
-        return np.asarray(np.log(np.exp((by_form - scale).clip(-200)) @ self._form) + scale)
+        by_level = np.add.reduceat(np.log(chance), starts, axis=1).astype(float)
+        scale = by_level.max(2, keepdims=True)
+        return np.asarray(np.log(np.exp((by_level - scale).clip(-200)) @ self._in_exam) + scale)
 
 
 def _easiness(learner: Ints, column: Ints, right: Ints, questions: int) -> Floats:
@@ -95,43 +107,35 @@ def _log_sum(logs: Floats, weights: Floats) -> float:
     return float(np.log(np.vdot(np.exp(logs - top), weights)) + top)
 
 
-def _bell(spread: float, centres: Floats) -> Floats:
-    density = np.exp(-0.5 * ((ABILITIES[:, None] - centres) / spread) ** 2)
+def _bell(deviation: float, centres: Floats) -> Floats:
+    density = np.exp(-0.5 * ((ABILITIES[:, None] - centres) / deviation) ** 2)
     return np.asarray(density / density.sum(0))
 
 
-def _form(spread: float) -> Floats:
-    """The chance of each form in an exam (rows), for each ability (columns)."""
-    return (1 - UNUSUAL) * _bell(spread, ABILITIES) + UNUSUAL * _bell(3 * spread, ABILITIES)
+def _in_exam(deviation: float) -> Floats:
+    """The chance of each level in an exam (rows), for each ability (columns)."""
+    return (1 - UNUSUAL) * _bell(deviation, ABILITIES) + UNUSUAL * _bell(3 * deviation, ABILITIES)
 
 
-def _fit(by_exam: Floats, firsts: Ints, form: Floats) -> tuple[float, Floats, Floats]:
-    """The class's own distribution of ability, of any shape, by EM; and before it, its log likelihood and `form`."""
+def _fit(by_exam: Floats, firsts: Ints, in_exam: Floats) -> tuple[float, Floats, Floats]:
+    """Fits the class's distribution of ability, of any shape, by EM. Returns the log likelihood, `in_exam` and that."""
     prior = wide = _bell(1.5, np.zeros(1))[:, 0]
     if not len(firsts):
-        return 0, form, prior
-    fit = np.add.reduceat(np.log(by_exam @ form), firsts)
+        return 0, in_exam, prior
+    fit = np.add.reduceat(np.log(by_exam @ in_exam), firsts)
     scale = fit.max(1, keepdims=True)
     likelihood = np.exp((fit - scale).clip(-200))
     for _ in range(12):
         seen = prior * (likelihood.T @ (1 / (likelihood @ prior)))
         prior = (1 - UNUSUAL) * (seen + wide) / (len(firsts) + 1) + UNUSUAL * wide
-    return float(np.log(likelihood @ prior).sum() + scale.sum()), form, prior
+    return float(np.log(likelihood @ prior).sum() + scale.sum()), in_exam, prior
 
 
-# An account that guesses is at least this many standard deviations below the class.
-BELOW_CLASS = 2
-# A weak learner who tries is right this far along the way from a guess to the class's average.
-WEAKNESS = np.array([[0.2], [0.4], [0.7]])
-# An account guesses if its answers favour trying by no more than this. To give up as nobody else does is a sign too.
-ODDS_IF_GIVING_UP, ODDS_OTHERWISE = 30, 0.5
-# Up to this many different answers, a question is taken to offer options, of which some tempt more than others.
-MOST_OPTIONS = 8
-SAMPLED_LEARNERS = 2000
+class Effort:
+    """Each account's record of first attempts, and whether it is `guessing`: doing no better than blind guesses would.
 
-
-class Tries:
-    """Each account's record of first attempts. To press Show Answer before answering is to miss."""
+    To press Show Answer before answering counts as a wrong answer.
+    """
 
     def __init__(self, matrix: AnswerMatrix, first_keys: Ints) -> None:
         cells, shape = matrix.firsts, (len(matrix.learners), len(matrix.questions))
@@ -148,7 +152,7 @@ class Tries:
         self.right: Floats = right @ np.ones(shape[1], np.float32)
 
         asked = unanswered_presses(matrix, first_keys)
-        at, answered = positions(first_keys, cell_keys(matrix, asked.learner, asked.subject))
+        at, answered = find_sorted(first_keys, cell_keys(matrix, asked.learner, asked.subject))
         answered &= cells.right[at] >= 0
         self.right -= np.bincount(asked.learner[answered & (cells.right[at] == 1)], minlength=shape[0])
         np.add.at(totals, asked.learner[~answered], chances[asked.subject[~answered]])
@@ -168,7 +172,7 @@ def _gives_up(matrix: AnswerMatrix, rows: Ints) -> Bools:
     learners, presses = len(matrix.learners), matrix.show_answer
     retried = cell_keys(matrix, matrix.retries.row, matrix.retries.column)
     pressed = cell_keys(matrix, presses.learner, presses.subject)
-    at_once = ~positions(retried, pressed)[1] & (np.diff(pressed, prepend=-1) != 0)
+    at_once = ~find_sorted(retried, pressed)[1] & (np.diff(pressed, prepend=-1) != 0)
     gave_up = np.bincount(presses.learner[at_once], minlength=learners)
     missed = np.maximum(np.bincount(matrix.firsts.row[matrix.firsts.right == 0], minlength=learners), gave_up)
     share = gave_up / missed.clip(1)
@@ -184,7 +188,7 @@ def _trying_odds(matrix: AnswerMatrix, class_right: Floats, at: Ints) -> Floats:
     seen = np.array([len(texts) for texts in matrix.options])
     # Few learners, or an easy question, may leave options unchosen.
     options = np.maximum(seen, np.median(seen)).clip(2)
-    some = cells.of(evenly(np.arange(learners), SAMPLED_LEARNERS))
+    some = cells.of(even_sample(np.arange(learners), SAMPLED_LEARNERS))
     some = some[(cells.right[some] == 0) & (cells.code[some] < MOST_OPTIONS)]
     votes = np.bincount(cells.column[some] * MOST_OPTIONS + cells.code[some], minlength=len(seen) * MOST_OPTIONS)
     votes = votes.reshape(-1, MOST_OPTIONS)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Ints
+from collusion_edx.analysis.arrays import Ints, even_sample
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import Reach, Remedy
 
-from .lessons import Feedback, evenly
-from .model import Tries
-from .score import Bond, Scales
+from .lessons import Feedback
+from .model import Effort
+from .score import PairScorer, PairType
 from .search import LEAST_FOLLOWED, ClosePairs
-from .timing import WINDOWS, Trail, following, marked_firsts
+from .timing import WINDOWS, Replies, following, marked_firsts
 
+# These describe the planted second accounts, and change no finding.
 PLANTED = 20
 # The chances that the second account is asked, where the learner would have been wrong and where right.
 ALWAYS, WHEN_STUCK = (1.0, 1.0), (0.8, 0.15)
@@ -22,16 +23,16 @@ TYPICAL_SECONDS = 20
 
 class SecondAccounts:
     def __init__(
-        self, matrix: AnswerMatrix, feedback: Feedback, tries: Tries, pairs: ClosePairs, scales: Scales, seed: int
+        self, matrix: AnswerMatrix, feedback: Feedback, effort: Effort, pairs: ClosePairs, scorer: PairScorer, seed: int
     ) -> None:
-        self._matrix, self._feedback, self._tries, self._pairs, self._scales = matrix, feedback, tries, pairs, scales
+        self._matrix, self._feedback, self._effort, self._pairs, self._scorer = matrix, feedback, effort, pairs, scorer
         self._rng = np.random.default_rng(seed)
 
     def reach(self, rows: Ints) -> Reach:
         """Among these learners, those who did at least half as much as the busier ones: dropouts gain nothing."""
-        tries = self._tries
-        done = tries.questions[rows]
-        planted = evenly(rows[done >= np.quantile(done, 0.95) / 2], PLANTED)
+        effort = self._effort
+        done = effort.questions[rows]
+        planted = even_sample(rows[done >= np.quantile(done, 0.95) / 2], PLANTED)
         times = self._matrix.firsts.time[self._matrix.firsts.of(planted)]
         # A coarse clock hides who came first.
         tick = np.gcd.reduce(np.rint(1000 * times[np.isfinite(times)]).astype(np.int64), initial=0).clip(1) / 1000
@@ -41,7 +42,7 @@ class SecondAccounts:
         )
         lacking = {
             Remedy.MORE_QUESTIONS: True,
-            Remedy.HARDER_QUESTIONS: tries.right[rows].sum() > 0.8 * done.sum(),
+            Remedy.HARDER_QUESTIONS: effort.right[rows].sum() > 0.8 * done.sum(),
             Remedy.MORE_LEARNERS: len(rows) < 30,
         }
         remedies = tuple(remedy for remedy, helps in lacking.items() if helps and always < 0.9)
@@ -53,12 +54,14 @@ class SecondAccounts:
         told = self._rng.random(len(at)) < np.array(asking)[right] * self._feedback.given[column] * np.isfinite(time)
         ahead = self._rng.lognormal(np.log(TYPICAL_SECONDS), 0.5, len(at))
         seconds = np.where(told, np.floor(ahead / tick + self._rng.random(len(at))) * tick, np.nan)
-        trail = Trail(column, right | told, seconds, np.full(len(at), np.nan), column[told], (time - seconds)[told])
-        near = trail.followed(WINDOWS[-1])
+        replies = Replies(column, right | told, seconds, np.full(len(at), np.nan), column[told], (time - seconds)[told])
+        near = replies.followed(WINDOWS[-1])
         exam = self._matrix.exam_of[column[near]]
         seen = following(1, np.zeros_like(exam), exam, seconds[near], self._pairs.crowding)
         if seen.followed[0] < LEAST_FOLLOWED:
             return False
         window = seen.window[0]
-        companions = self._pairs.look_alikes[Bond.GUESSER].companions(window, seen.closeness[0, window])
-        return self._scales.weigh([trail], WINDOWS[window], companions, [np.array([row])], Bond.GUESSER) is not None
+        companions = self._pairs.look_alikes[PairType.GUESSER].companions(window, seen.closeness[0, window])
+        return (
+            self._scorer.weigh([replies], WINDOWS[window], companions, [np.array([row])], PairType.GUESSER) is not None
+        )

@@ -1,4 +1,4 @@
-"""How rare a pair's record would be in an honest course. docs/passed-on.md gives the argument.
+"""How rare a pair's record would be in an honest course. docs/method/passed-on.md gives the argument.
 
 An honest pair are strangers, whom only chance brought close in time, or companions, who keep pace for any reason.
 A pair must be too rare for both.
@@ -18,23 +18,24 @@ from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import BUDGETS, CaseKind
 
 from .model import Ability
-from .timing import WINDOWS, Arrivals, Trail, by_exam
+from .timing import WINDOWS, Arrivals, Replies, by_exam
 
 
-class Bond(IntEnum):
-    """The sorts of pair. Each has its own part of the budget, and is compared with honest pairs of its sort."""
+class PairType(IntEnum):
+    """Each type has its own part of the false-alarm rate, and is compared with honest pairs of the same type."""
 
     GUESSER = 0  # The source only guesses.
     ONE_WAY = 1  # Both work, and one of them leads.
     TURNS = 2  # Both work, and each leads at times.
 
 
-# Parts of the detector's budget: for the strangers of each sort, and for its companions.
-STRANGERS_BUDGET = {Bond.GUESSER: 0.15, Bond.ONE_WAY: 0.02, Bond.TURNS: 0.03}
-COMPANIONS_BUDGET = {Bond.GUESSER: 0.4, Bond.ONE_WAY: 0.1, Bond.TURNS: 0.3}
+# The constants of this module were chosen on trials. The bound on false alarms needs only that the next six sum to 1.
+# They divide the detector's share of the false-alarm rate among the strangers and the companions of each type.
+STRANGERS_BUDGET = {PairType.GUESSER: 0.15, PairType.ONE_WAY: 0.02, PairType.TURNS: 0.03}
+COMPANIONS_BUDGET = {PairType.GUESSER: 0.4, PairType.ONE_WAY: 0.1, PairType.TURNS: 0.3}
 # The honest companions that a course is taken to have, besides those seen in it. Friends often work side by side;
-# hardly anyone trails, exam after exam, an account that only guesses.
-UNSEEN_COMPANIONS = {Bond.GUESSER: 0.01, Bond.ONE_WAY: 3, Bond.TURNS: 2}
+# hardly anyone follows, exam after exam, an account that only guesses.
+UNSEEN_COMPANIONS = {PairType.GUESSER: 0.01, PairType.ONE_WAY: 3, PairType.TURNS: 2}
 # Whatever the timing and the false-alarm rate, the answers themselves must favour help by this much.
 LEAST_HELP = math.log(10)
 # The follower may have had the key from someone else. So towards naming this source, answers count for at most this.
@@ -45,13 +46,13 @@ TOLD_ERRORS = np.array([0.005, 0.08])
 TOLD_SHARES_FROM_GUESSER, TOLD_SHARES_FROM_FRIEND = np.array([0.7, 0.3]), np.array([0.3, 0.7])
 # One who asks only when stuck also errs less on the rest, since those are the questions that they knew.
 UNASKED_ERRORS, UNASKED_SHARES = np.array([1, 0.3, 0.05]), np.array([0.4, 0.35, 0.25])
-LINGERING = 10  # Windows.
+LINGERING = 10  # An honest friend may take this many windows over a question of which they are unsure.
 EXAM_SHARES = np.array([[0.95], [0.3]])  # The pair may follow each other in all exams, or in only some.
-PLACE_POWER = 1.5
+PLACE_POWER = 1.5  # A real follower takes place k in an exam with a chance that falls as this power of k.
 # A look-alike that falls short of a pair's closeness counts as their ratio to this power. Far less than one companion
 # is expected of a guesser, so there even distant ones matter.
-LIKENESS_POWER = {Bond.GUESSER: 8, Bond.ONE_WAY: 16, Bond.TURNS: 16}
-ABOUT_AS_CLOSE = 0.8
+LIKENESS_POWER = {PairType.GUESSER: 8, PairType.ONE_WAY: 16, PairType.TURNS: 16}
+ABOUT_AS_CLOSE = 0.8  # Of a pair's closeness.
 # In a quiet course, a first place counts for more the sooner it came, down to this part of a place.
 LEAST_PLACE = 0.01
 
@@ -65,8 +66,12 @@ class Weighed:
 class LookAlikes:
     """The pairs seen whose follower errs like anyone. They show how closely honest learners follow in this course."""
 
-    def __init__(self, closeness: Floats, bond: Bond, stands_for: float) -> None:
-        self._unseen, self._power, self._stands_for = UNSEEN_COMPANIONS[bond], LIKENESS_POWER[bond], stands_for
+    def __init__(self, closeness: Floats, pair_type: PairType, stands_for: float) -> None:
+        self._unseen, self._power, self._stands_for = (
+            UNSEEN_COMPANIONS[pair_type],
+            LIKENESS_POWER[pair_type],
+            stands_for,
+        )
         self._closeness = np.sort(closeness, axis=0)
         self._below = np.vstack([np.zeros(len(WINDOWS)), (self._closeness**self._power).cumsum(0)])
 
@@ -81,46 +86,51 @@ class LookAlikes:
         return int((self._closeness[:, window] >= ABOUT_AS_CLOSE * closeness).sum())
 
 
-def handicap(bond: Bond, companions: float) -> float:
-    """What a pair's answers must make up for, as a log, because it gets only a part of the budget."""
-    return math.log(companions / (BUDGETS[CaseKind.PASSED_ON] * COMPANIONS_BUDGET[bond]))
+def evidence_needed(pair_type: PairType, companions: float) -> float:
+    """The log Bayes factor that answers need beyond the course's bar, where so many honest pairs follow as closely."""
+    return math.log(companions / (BUDGETS[CaseKind.PASSED_ON] * COMPANIONS_BUDGET[pair_type]))
 
 
-class Scales:
+class PairScorer:
     def __init__(self, matrix: AnswerMatrix, arrivals: Arrivals, ability: Ability, guessers: int, bar: float) -> None:
         self._matrix, self._arrivals, self._ability = matrix, arrivals, ability
         self._guessers, self._bar = guessers, bar
         self._place_totals = (np.arange(1.0, len(matrix.learners) + 2) ** -PLACE_POWER).cumsum()
 
     def weigh(
-        self, trails: Sequence[Trail], window: float, companions: float, ignored: Sequence[Ints], bond: Bond
+        self,
+        directions: Sequence[Replies],
+        window: float,
+        companions: float,
+        ignored: Sequence[Ints],
+        pair_type: PairType,
     ) -> Weighed | None:
-        """One trail, or both where the two take turns. None unless the pair passes the bar.
+        """Takes one direction, or both where the two take turns. None unless the pair passes the bar.
 
-        `ignored` has, for each trail, the learners who are not its follower's rivals for closeness.
+        `ignored` has, for each direction, the learners who are not its follower's rivals for closeness.
         """
-        budget, guessing = BUDGETS[CaseKind.PASSED_ON], bond is Bond.GUESSER
-        helps = tuple(self._help(trail, window, guessing) for trail in trails)
-        as_companions = sum(helps) - handicap(bond, companions)
+        budget, guessing = BUDGETS[CaseKind.PASSED_ON], pair_type is PairType.GUESSER
+        helps = tuple(self._help(replies, window, guessing) for replies in directions)
+        as_companions = sum(helps) - evidence_needed(pair_type, companions)
         if sum(helps) < LEAST_HELP or as_companions <= self._bar:
             return None
         places = tuple(
             self._arrivals.places(t.lesson_column, t.lesson_time, window, by_exam(self._matrix, t, window), rows)
-            for t, rows in zip(trails, ignored, strict=True)
+            for t, rows in zip(directions, ignored, strict=True)
         )
         learners = len(self._matrix.learners)
-        pairs = (max(self._guessers, 1) if guessing else learners) * learners / len(trails)
+        pairs = (max(self._guessers, 1) if guessing else learners) * learners / len(directions)
         as_strangers = (
-            self._timing(trails, places, window)
+            self._timing(directions, places, window)
             + sum(min(one, MOST_HELP_FROM_STRANGER) for one in helps)
-            + math.log(budget * STRANGERS_BUDGET[bond] / (pairs * len(WINDOWS)))
+            + math.log(budget * STRANGERS_BUDGET[pair_type] / (pairs * len(WINDOWS)))
         )
         score = min(as_companions, as_strangers)
         return Weighed(score, helps) if score > self._bar else None
 
-    def _help(self, trail: Trail, window: float, guessing: bool) -> float:
+    def _help(self, replies: Replies, window: float, guessing: bool) -> float:
         """The log Bayes factor of the follower's answers."""
-        followed, behind = trail.followed(window), trail.seconds >= 0
+        followed, behind = replies.followed(window), replies.seconds >= 0
         if not followed.any():
             return 0
         if guessing:
@@ -128,28 +138,28 @@ class Scales:
             told_shares, unasked, unasked_shares = TOLD_SHARES_FROM_GUESSER, UNASKED_ERRORS, UNASKED_SHARES
         else:
             # An honest friend may linger where unsure, so an error does not escape by coming late.
-            told = np.array([behind & (trail.seconds <= LINGERING * window)])
+            told = np.array([behind & (replies.seconds <= LINGERING * window)])
             told_shares, (unasked, unasked_shares) = TOLD_SHARES_FROM_FRIEND, np.ones((2, 1))
         # Someone who is told what the source learnt does not repeat its error. This can only lower the factor.
-        told |= (trail.repeated_after > 0) & (trail.repeated_after <= LINGERING * window)
+        told |= (replies.repeated_after > 0) & (replies.repeated_after <= LINGERING * window)
         errors = np.where(told[:, None, None], TOLD_ERRORS[:, None, None], unasked[:, None])
         shares = np.tile(np.outer(told_shares, unasked_shares).ravel(), len(told)) / len(told)
-        return self._ability.log_ratio(trail.column, trail.right, errors.reshape(len(shares), -1), shares)
+        return self._ability.log_ratio(replies.column, replies.right, errors.reshape(len(shares), -1), shares)
 
-    def _timing(self, trails: Sequence[Trail], places: Sequence[Ints], window: float) -> float:
+    def _timing(self, directions: Sequence[Replies], places: Sequence[Ints], window: float) -> float:
         """The log of a ratio whose mean is 1 for strangers, whose place in each exam is as likely as any other."""
         exam_of, learners = self._matrix.exam_of, self._arrivals.exam_learners.clip(1)
         ratios = []
-        for trail, place in zip(trails, places, strict=True):
-            exam, followed = exam_of[trail.column], trail.followed(window)
-            lesson_time = trail.lesson_time[np.searchsorted(trail.lesson_column, trail.column[followed])]
-            ahead = self._arrivals.expected_ahead(trail.column[followed], lesson_time, trail.seconds[followed])
+        for replies, place in zip(directions, places, strict=True):
+            exam, followed = exam_of[replies.column], replies.followed(window)
+            lesson_time = replies.lesson_time[np.searchsorted(replies.lesson_column, replies.column[followed])]
+            ahead = self._arrivals.expected_ahead(replies.column[followed], lesson_time, replies.seconds[followed])
             counts = np.bincount(exam[followed], minlength=len(place))
             part = np.bincount(exam[followed], ahead, len(place)) / counts.clip(1)
             place = place.clip(1, learners)
             by_place = place**-PLACE_POWER / self._place_totals[learners - 1]
             by_part = 1 / np.where(place == 1, part.clip(LEAST_PLACE, 1), place) / (1 + np.log(learners / LEAST_PLACE))
-            possible = np.bincount(exam[~np.isnan(trail.seconds)], minlength=len(place)) > 0
+            possible = np.bincount(exam[~np.isnan(replies.seconds)], minlength=len(place)) > 0
             ratios.append(np.where(possible, learners * np.array([by_place, by_part]), 1))
         logs = np.log(1 + EXAM_SHARES * (np.mean(ratios, axis=0)[:, None] - 1)).sum(2)
         return float(np.logaddexp.reduce(logs.ravel()) - math.log(logs.size))

@@ -1,4 +1,7 @@
-"""The pairs of a course that follow each other most closely, and how closely honest ones do."""
+"""Picks the pairs worth scoring, and counts how many honest pairs follow each other as closely.
+
+The search can miss a pair, but it never makes one pass.
+"""
 
 from __future__ import annotations
 
@@ -7,25 +10,31 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import coo_array
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, even_sample, positions_between
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 
-from .lessons import Feedback, Lessons, evenly, runs
-from .model import Tries
-from .score import ABOUT_AS_CLOSE, Bond, LookAlikes
+from .lessons import Feedback, Lessons
+from .model import Effort
+from .score import ABOUT_AS_CLOSE, LookAlikes, PairType
 from .timing import WINDOWS, Arrivals, Following, following, lags
 
+# The constants of this module were chosen on trials.
 LEAST_FOLLOWED = 8
 # A follower looks told who, on the questions followed, makes at most this share of the class's errors.
 MOST_ERRORS = 0.25
 # Past this many answers, only some who work are tried as sources: the most promising, and a cross-section.
 WORKING_ANSWERS = 120_000
-LEAST_BUDGET, MOST_BUDGET = 400_000, 800_000
+LEAST_BUDGET, MOST_BUDGET = 400_000, 800_000  # Answers that the search may read.
 CROWDING_LESSONS = 2000
 # A guesser's further follower may only be the honest friend of the chief one, and so counts as more of a companion.
 FRIENDS_OF_A_FOLLOWER = 0.03
 # Two take turns if each follows on at least this share of the questions on which either does.
 LEAST_TURN = 0.15
+# After a lesson, the search reads the next minute's answers; in a quiet course, more, up to half an hour's.
+LEAST_DEPTH, USUAL_DEPTH = 32, 128
+LEAST_LESSONS = 6
+MOST_FOLLOWERS = 12
+SAMPLED_LESSONS = 1000
 
 
 @dataclass(frozen=True)
@@ -34,33 +43,33 @@ class Candidate:
 
     source: int
     follower: int
-    bond: Bond
+    pair_type: PairType
     window: float
-    companions: float
-    look_alikes: int
+    companions: float  # The honest pairs to expect that follow each other so closely.
+    look_alikes: int  # Those of them that were seen.
     spared: float  # The errors that the class, on average, made on the questions followed.
 
     @property
-    def directions(self) -> tuple[tuple[int, int], ...]:
+    def ways_round(self) -> tuple[tuple[int, int], ...]:
         forward = self.source, self.follower
-        return (forward, (self.follower, self.source)) if self.bond is Bond.TURNS else (forward,)
+        return (forward, (self.follower, self.source)) if self.pair_type is PairType.TURNS else (forward,)
 
 
 class ClosePairs:
-    """The candidates, and each sort's look-alikes. `crowding` is `Arrivals.crowding` after the course's lessons."""
+    """The candidates, and each type's look-alikes. `crowding` is `Arrivals.crowding` after the course's lessons."""
 
     def __init__(
-        self, matrix: AnswerMatrix, first_keys: Ints, feedback: Feedback, arrivals: Arrivals, tries: Tries
+        self, matrix: AnswerMatrix, first_keys: Ints, feedback: Feedback, arrivals: Arrivals, effort: Effort
     ) -> None:
-        able = tries.questions >= LEAST_FOLLOWED
-        self.guessers, working = np.flatnonzero(able & tries.guessing), np.flatnonzero(able & ~tries.guessing)
-        section, promising = _working_sources(matrix, tries, working)
+        able = effort.questions >= LEAST_FOLLOWED
+        self.guessers, working = np.flatnonzero(able & effort.guessing), np.flatnonzero(able & ~effort.guessing)
+        section, promising = _working_sources(matrix, effort, working)
         lessons = feedback.lessons(np.unique(np.concatenate([self.guessers, section, promising])))
-        some = evenly(np.arange(len(lessons.row)), CROWDING_LESSONS)
+        some = even_sample(np.arange(len(lessons.row)), CROWDING_LESSONS)
         self.crowding = arrivals.crowding(lessons.column[some], lessons.time[some])
         budget = int(np.clip(len(matrix.firsts), LEAST_BUDGET, MOST_BUDGET))
-        source, follower = _distinct(*proposals(arrivals, lessons, budget), tries.guessing)
-        guessing = tries.guessing[source]
+        source, follower = _distinct(*proposals(arrivals, lessons, budget), effort.guessing)
+        guessing = effort.guessing[source]
         mutual = np.flatnonzero(~guessing)
 
         sources, followers = np.append(source, follower[mutual]), np.append(follower, source[mutual])
@@ -69,13 +78,13 @@ class ClosePairs:
         cells = matrix.firsts
         seen = following(len(source), pair, matrix.exam_of[cells.column[at]], seconds, self.crowding)
         within = seconds <= WINDOWS[seen.window][pair]
-        spared = np.bincount(pair, within * (1 - tries.class_right[cells.column[at]]), len(source))
+        spared = np.bincount(pair, within * (1 - effort.class_right[cells.column[at]]), len(source))
         looks_told = np.bincount(pair, within & (cells.right[at] == 0), len(source)) <= MOST_ERRORS * spared
 
         reverse = within & (direction >= len(source))
         reversed_share = np.bincount(pair[reverse], minlength=len(source)) / seen.followed.clip(1)
         turns = np.minimum(reversed_share, 1 - reversed_share) >= LEAST_TURN
-        bond = np.select([guessing, turns], [Bond.GUESSER, Bond.TURNS], Bond.ONE_WAY)
+        pair_type = np.select([guessing, turns], [PairType.GUESSER, PairType.TURNS], PairType.ONE_WAY)
         source, follower = np.where(reversed_share > 0.5, [follower, source], [source, follower])
 
         candidates = np.flatnonzero(looks_told & (seen.followed >= LEAST_FOLLOWED))
@@ -85,25 +94,27 @@ class ClosePairs:
         honest &= guessing | np.isin(source, section) | np.isin(follower, section)
         # A pair who work is seen if either of the two is in the cross-section.
         missed = (1 - len(section) / len(working)) ** 2
-        stands_for = dict.fromkeys(Bond, 1 / (1 - missed)) | {Bond.GUESSER: 1}
+        stands_for = dict.fromkeys(PairType, 1 / (1 - missed)) | {PairType.GUESSER: 1}
         self.look_alikes = {
-            sort: LookAlikes(seen.closeness[honest & (bond == sort)], sort, stands_for[sort]) for sort in Bond
+            each: LookAlikes(seen.closeness[honest & (pair_type == each)], each, stands_for[each]) for each in PairType
         }
         self.candidates: list[Candidate] = []
         for one in candidates.tolist():
-            others, window = self.look_alikes[Bond(bond[one])], seen.window[one]
+            others, window = self.look_alikes[PairType(pair_type[one])], seen.window[one]
             own = seen.closeness[one, window]
             companions = others.companions(window, own)
             if guessing[one] and one not in chiefs:
                 companions += FRIENDS_OF_A_FOLLOWER
-            if guessing[one] and not tries.giving_up[source[one]]:
+            if guessing[one] and not effort.giving_up[source[one]]:
                 # It may be a very weak learner, who has a friend behind them as often as classmates do.
-                companions += stands_for[Bond.ONE_WAY] * self.look_alikes[Bond.ONE_WAY].seen(window, own) / len(working)
+                companions += (
+                    stands_for[PairType.ONE_WAY] * self.look_alikes[PairType.ONE_WAY].seen(window, own) / len(working)
+                )
             self.candidates.append(
                 Candidate(
                     source=int(source[one]),
                     follower=int(follower[one]),
-                    bond=Bond(bond[one]),
+                    pair_type=PairType(pair_type[one]),
                     window=float(WINDOWS[window]),
                     companions=float(companions),
                     look_alikes=others.seen(window, own),
@@ -112,13 +123,13 @@ class ClosePairs:
             )
 
 
-def _working_sources(matrix: AnswerMatrix, tries: Tries, working: Ints) -> tuple[Ints, Ints]:
+def _working_sources(matrix: AnswerMatrix, effort: Effort, working: Ints) -> tuple[Ints, Ints]:
     """A cross-section of these learners, and the most promising. Both are all of them, unless the course is large."""
-    most = max(2, int(WORKING_ANSWERS * len(working) / tries.questions[working].sum()))
+    most = max(2, int(WORKING_ANSWERS * len(working) / effort.questions[working].sum()))
     if len(working) <= most:
         return working, working
-    return evenly(working, most // 2), working[
-        np.argsort(-_promise(matrix, tries)[working], kind="stable")[: most // 2]
+    return even_sample(working, most // 2), working[
+        np.argsort(-_promise(matrix, effort)[working], kind="stable")[: most // 2]
     ]
 
 
@@ -139,7 +150,7 @@ def _chief_followers(candidates: Ints, source: Ints, seen: Following) -> Ints:
 def _bystanders(chiefs: Ints, source: Ints, seen: Following, looks_told: Bools) -> list[int]:
     """For each source whose chief follower is about the closest, the closest of those who do not look told.
 
-    A friend of that follower trails the source too, without knowing it. That shows no habit of the class; two would.
+    A friend of that follower follows the source too, without knowing it. That shows no habit of the class; two would.
     """
     found = []
     for chief in chiefs.tolist():
@@ -150,21 +161,14 @@ def _bystanders(chiefs: Ints, source: Ints, seen: Following, looks_told: Bools) 
     return found
 
 
-def _promise(matrix: AnswerMatrix, tries: Tries) -> Floats:
+def _promise(matrix: AnswerMatrix, effort: Effort) -> Floats:
     """For each learner, the errors that the class would have made in the exams in which they made hardly any."""
     cells = matrix.firsts
     exam = matrix.exam_of.astype(np.int32)[cells.column]
     starts = np.flatnonzero(np.diff(cells.row * len(matrix.exams) + exam, prepend=-1))
-    spared = (1 - tries.class_right).astype(np.float32)[cells.column] - np.float32(3) * (cells.right == 0)
+    spared = (1 - effort.class_right).astype(np.float32)[cells.column] - np.float32(3) * (cells.right == 0)
     by_exam = np.add.reduceat(spared, starts).clip(0)
     return np.bincount(cells.row[starts], by_exam, len(matrix.learners)).astype(float)
-
-
-# After a lesson, the search reads the next minute's answers; in a quiet course, more, up to half an hour's.
-LEAST_DEPTH, USUAL_DEPTH = 32, 128
-LEAST_LESSONS = 6
-MOST_FOLLOWERS = 12
-SAMPLED_LESSONS = 1000
 
 
 def proposals(arrivals: Arrivals, lessons: Lessons, budget: int) -> tuple[Ints, Ints]:
@@ -173,20 +177,20 @@ def proposals(arrivals: Arrivals, lessons: Lessons, budget: int) -> tuple[Ints, 
         return lessons.row, lessons.row
     firsts = np.flatnonzero(np.diff(lessons.row, prepend=-1))
     sources, counts = lessons.row[firsts], np.diff(firsts, append=len(lessons.row))
-    usual_depth = _depths(arrivals, lessons, evenly(np.arange(len(lessons.row)), SAMPLED_LESSONS))[2].mean()
+    usual_depth = _depths(arrivals, lessons, even_sample(np.arange(len(lessons.row)), SAMPLED_LESSONS))[2].mean()
     share = budget / max(usual_depth * len(lessons.row), 1)
     # The least number gives way only where thousands answer in the same minute.
     taken = np.ceil(np.maximum(share * counts, min(LEAST_LESSONS, 3.5 * share * counts.mean())).clip(max=counts))
-    source, number = runs(np.zeros_like(counts), taken.astype(np.intp))
+    source, number = positions_between(np.zeros_like(counts), taken.astype(np.intp))
     start, minute, depth = _depths(
         arrivals, lessons, firsts[source] + ((number + 0.5) * (counts / taken)[source]).astype(np.intp)
     )
 
-    lesson, place = runs(np.zeros_like(depth), depth)
+    lesson, place = positions_between(np.zeros_like(depth), depth)
     # An answer within the minute has a full vote. A later one has a part, which falls with the number before it.
     votes = 0.75 * (place < minute[lesson]) + 0.25 - place * (0.25 / depth.clip(1))[lesson]
-    seats = source[lesson], arrivals.rows(start[lesson] + place)
-    table = coo_array((votes.astype(np.float32), seats), shape=(len(sources), arrivals.learners)).tocsr()
+    cells = source[lesson], arrivals.rows(start[lesson] + place)
+    table = coo_array((votes.astype(np.float32), cells), shape=(len(sources), arrivals.learners)).tocsr()
     kept = np.flatnonzero(table.data > np.float32(0.5))
     who, follower, votes = np.searchsorted(table.indptr, kept, side="right") - 1, table.indices[kept], table.data[kept]
     votes *= follower != sources[who]

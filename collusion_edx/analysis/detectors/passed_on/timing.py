@@ -1,4 +1,4 @@
-"""Each question's first attempts in order of time, which tells who answered just after any moment."""
+"""Who answered each question just after a source had its key, and how closely one account follows another."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, find_sorted, positions_between, positions_equal
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 
-from .lessons import Lessons, cell_keys, positions, runs
+from .lessons import Lessons, cell_keys
 
-# A pair is judged within one of these, in seconds.
+# An answer *follows* a lesson if it comes within the pair's window, which is one of these seconds. Chosen on trials.
 WINDOWS = np.array([20, 60, 180, 600, 1800, 7200, 6 * 3600, 24 * 3600], float)
-NEXT_FEW = 4
+NEXT_FEW = 4  # The answers from which the pace of the class at a moment is taken. Chosen on trials.
 
 
 def closeness(seconds: Floats, window: float | Floats) -> Floats:
@@ -23,7 +23,10 @@ def closeness(seconds: Floats, window: float | Floats) -> Floats:
 
 
 class Arrivals:
-    """Question, time and learner are packed into one integer, since plain numbers sort fastest."""
+    """Each question's first attempts in order of time.
+
+    Question, time and learner are packed into one integer, since plain numbers sort fastest.
+    """
 
     def __init__(self, matrix: AnswerMatrix) -> None:
         cells = matrix.firsts
@@ -64,15 +67,15 @@ class Arrivals:
         return np.where(end > start, (end - start) * seconds / waited.clip(self._tick), 1)
 
     def places(self, column: Ints, time: Floats, window: float, own: Floats, ignored: Ints) -> Ints:
-        """In each exam, the place that a closeness of `own` takes among all who followed these lessons."""
+        """Ranks each exam's learners by how closely they followed these lessons, and gives the rank of `own`."""
         places = self.exam_learners.copy()
         exams = np.flatnonzero(own)
         kept = own[self._exam_of[column]] > 0
         column, time = column[kept], time[kept]
-        lesson, at = runs(self.after(column, time), self.after(column, time + window))
+        lesson, at = positions_between(self.after(column, time), self.after(column, time + window))
         seconds = ((self._packed[at] - self._pack(column, time)[lesson]) >> self._row_bits) * self._tick
-        seat = np.searchsorted(exams, self._exam_of[column])[lesson] * self.learners + self.rows(at)
-        others = np.bincount(seat, 1 - seconds / (2 * window), len(exams) * self.learners).reshape(-1, self.learners)
+        cell = np.searchsorted(exams, self._exam_of[column])[lesson] * self.learners + self.rows(at)
+        others = np.bincount(cell, 1 - seconds / (2 * window), len(exams) * self.learners).reshape(-1, self.learners)
         others[:, ignored] = 0
         # The margin keeps a tie a tie, whatever the rounding.
         places[exams] = 1 + (others >= own[exams, None] - 1e-3).sum(1)
@@ -87,8 +90,8 @@ class Arrivals:
 
 
 @dataclass(frozen=True)
-class Trail:
-    """One direction of a pair: the follower's first attempts that have a verdict, and all the source's lessons."""
+class Replies:
+    """One direction of a pair: the follower's first attempts that have a mark, and all the source's lessons."""
 
     column: Ints
     right: Ints
@@ -116,32 +119,32 @@ def marked_firsts(matrix: AnswerMatrix, row: int) -> Ints:
     return start + np.flatnonzero(cells.right[start:end] >= 0)
 
 
-def trail_of(matrix: AnswerMatrix, lessons: Lessons, source: int, follower: int) -> Trail:
+def replies_to(matrix: AnswerMatrix, lessons: Lessons, source: int, follower: int) -> Replies:
     cells, at, own = matrix.firsts, marked_firsts(matrix, follower), lessons.of(source)
     column, time = cells.column[at], cells.time[at]
-    lesson, learnt = positions(lessons.column[own], column)
+    lesson, learnt = find_sorted(lessons.column[own], column)
     seconds = np.full(len(at), np.nan)
     seconds[learnt] = time[learnt] - lessons.time[own][lesson[learnt]]
-    tried, both = positions(cells.column[cells.starts[source] : cells.starts[source + 1]], column)
+    tried, both = find_sorted(cells.column[cells.starts[source] : cells.starts[source + 1]], column)
     tried = (tried + cells.starts[source]).clip(max=len(cells) - 1)
     repeated = both & (cells.right[at] == 0) & (cells.code[at] == cells.code[tried])
     repeated_after = np.where(repeated, time - cells.time[tried], np.nan)
-    return Trail(column, cells.right[at], seconds, repeated_after, lessons.column[own], lessons.time[own])
+    return Replies(column, cells.right[at], seconds, repeated_after, lessons.column[own], lessons.time[own])
 
 
 def lags(
     matrix: AnswerMatrix, first_keys: Ints, lessons: Lessons, source: Ints, follower: Ints
 ) -> tuple[Ints, Ints, Floats]:
     """For each answer that came within the widest window of its source's lesson: its pair, its cell and the seconds."""
-    pair, lesson = runs(np.searchsorted(lessons.row, source), np.searchsorted(lessons.row, source, side="right"))
-    at, answered = positions(first_keys, cell_keys(matrix, follower[pair], lessons.column[lesson]))
+    pair, lesson = positions_equal(lessons.row, source)
+    at, answered = find_sorted(first_keys, cell_keys(matrix, follower[pair], lessons.column[lesson]))
     seconds = matrix.firsts.time[at] - lessons.time[lesson]
     kept = np.flatnonzero(answered & (seconds > 0) & (seconds <= WINDOWS[-1]) & (matrix.firsts.right[at] >= 0))
     return pair[kept], at[kept], seconds[kept]
 
 
 def following(pairs: int, pair: Ints, exam: Ints, seconds: Floats, crowding: Floats) -> Following:
-    """From the lags of many pairs, each pair's in order of exam."""
+    """From the seconds between lesson and answer, for many pairs. Each pair's come in order of exam."""
     opens = (np.diff(pair, prepend=-1) != 0) | (np.diff(exam, prepend=-1) != 0)
     cell = (opens.cumsum() - 1) * len(WINDOWS) + np.searchsorted(WINDOWS, seconds)
     counts, waited = (
@@ -152,10 +155,13 @@ def following(pairs: int, pair: Ints, exam: Ints, seconds: Floats, crowding: Flo
     # Chance brings two learners together for a whole exam at once, so more exams count for more than more questions.
     close = (summing @ np.sqrt(counts - waited / (2 * WINDOWS))) ** 2
     counts = summing @ counts
+    # The best window holds many answers, and few classmates.
     window = (counts * -np.log(crowding.clip(max=0.99))).argmax(1)
     return Following(window, close, counts[np.arange(pairs), window])
 
 
-def by_exam(matrix: AnswerMatrix, trail: Trail, window: float) -> Floats:
+def by_exam(matrix: AnswerMatrix, replies: Replies, window: float) -> Floats:
     """How closely the follower followed in each exam."""
-    return np.bincount(matrix.exam_of[trail.column], closeness(trail.seconds, window), len(matrix.exams)).astype(float)
+    return np.bincount(matrix.exam_of[replies.column], closeness(replies.seconds, window), len(matrix.exams)).astype(
+        float
+    )
