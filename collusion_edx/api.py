@@ -11,17 +11,20 @@ from .storage.cases.files import get_case, get_case_file, open_case
 from .storage.cases.hearings import enter_statement, get_letter, invite, note_mail, reply
 from .storage.cases.listing import get_evidence
 from .storage.cases.shapes import CaseDetail, CaseView, Letter, Mark, MemberView, NotFound
-from .storage.comparisons import compared_pair, comparison_number, get_learners
-from .storage.courses import course_ids, get_settings
+from .storage.courses import CourseSettings, course_ids, get_settings
 from .storage.entries import record
 from .storage.importing import Imported, import_files, import_records
-from .storage.jobs.running import backfill_course, run_changed, run_method, scan_course
-from .storage.jobs.states import Failure, JobKind, JobState, JobView
+from .storage.jobs import Failure, JobKind, JobState, JobView
 from .storage.pages import (
+    CourseView,
+    JobResult,
+    compared_pair,
+    comparison_number,
     get_comparison,
     get_course,
     get_engagement,
     get_job,
+    get_learners,
     get_matrices,
     get_method,
     get_methods,
@@ -35,7 +38,7 @@ from .storage.pages import (
 )
 from .storage.removal import purge_course, sweep
 from .storage.retirement import retire
-from .storage.shapes import CourseSettings, CourseView, JobResult
+from .storage.running import backfill_course, run_changed, run_method, scan_course
 from .storage.site.digest import gets_digest, set_digest
 from .storage.site.members import Involvement, export_members
 from .storage.site.repeats import Recurrence

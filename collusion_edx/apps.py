@@ -23,7 +23,7 @@ class CollusionConfig(AppConfig):
         },
         "signals_config": {
             LMS: {
-                "relative_path": "signals",
+                "relative_path": "tracking",
                 "receivers": [
                     # Both, since operators choose the steps of their retirement pipeline.
                     {"receiver_func_name": "retire_user", "signal_path": f"{RETIREMENT}.USER_RETIRE_LMS_MISC"},

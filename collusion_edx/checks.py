@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
 
@@ -12,41 +11,8 @@ from django.core.checks import CheckMessage, Error, Warning, register
 
 from . import edxapp
 from .beat import SCAN_TASK
-from .conf import PREFIX, conf, course_key
+from .conf import PREFIX, Setting, conf
 from .settings.common import BACKEND, MAKO_FOLDER, TAB_PATHS
-
-Rule = tuple[str, Callable[[Any], bool]]
-
-
-def _texts(value: Any) -> bool:
-    return isinstance(value, list | tuple | set) and all(isinstance(text, str) for text in value)
-
-
-def _count(value: Any) -> bool:
-    return type(value) is int and value > 0
-
-
-SWITCH: Rule = ("True or False", lambda value: isinstance(value, bool))
-COUNT: Rule = ("a whole number above 0", _count)
-AMOUNT: Rule = ("a number above 0", lambda value: type(value) in (int, float) and 0 < value < math.inf)
-RULES: dict[str, Rule] = {
-    "ENABLED": SWITCH,
-    "ORGS": ("a list of organisation codes", _texts),
-    "COURSES": ("a list of course ids", lambda value: _texts(value) and all(map(course_key, value))),
-    "RECORD_ACTIVITY": SWITCH,
-    "SCAN_MINUTES": AMOUNT,
-    "RETENTION_DAYS": ("a whole number above 0, or None", lambda value: value is None or _count(value)),
-    "QUEUE": ("a queue's name, or None", lambda value: value is None or isinstance(value, str)),
-    "THREADS": COUNT,
-    "TIME_LIMIT": COUNT,
-    "LOCK_SECONDS": AMOUNT,
-    "RUN_JOBS_IN_THREAD": SWITCH,
-}
-
-
-@register()
-def check_settings(**kwargs: Any) -> list[CheckMessage]:
-    return list(_own_settings())
 
 
 @register()
@@ -57,14 +23,17 @@ def check_wiring(**kwargs: Any) -> list[CheckMessage]:
     return [Warning(problem, hint, id=f"collusion_edx.{code}") for code, problem, hint in _wiring_faults()]
 
 
-def _own_settings() -> Iterator[CheckMessage]:
-    for name, (expected, holds) in RULES.items():
+@register()
+def check_settings(**kwargs: Any) -> list[CheckMessage]:
+    found: list[CheckMessage] = []
+    for name, (expected, holds) in Setting.RULES.items():
         if not holds(value := getattr(conf, name)):
-            yield Error(f"{PREFIX}{name} must be {expected}, not {value!r}.", id="collusion_edx.E001")
+            found.append(Error(f"{PREFIX}{name} must be {expected}, not {value!r}.", id="collusion_edx.E001"))
     for name in dir(settings):
-        if name.startswith(PREFIX) and (short := name.removeprefix(PREFIX)) not in RULES:
-            hint = "".join(f"Did you mean {PREFIX}{near}?" for near in get_close_matches(short, RULES, n=1))
-            yield Warning(f"{name} is not a setting of the plugin.", hint or None, id="collusion_edx.W001")
+        if name.startswith(PREFIX) and (short := name.removeprefix(PREFIX)) not in Setting.RULES:
+            hint = "".join(f"Did you mean {PREFIX}{near}?" for near in get_close_matches(short, Setting.RULES, n=1))
+            found.append(Warning(f"{name} is not a setting of the plugin.", hint or None, id="collusion_edx.W001"))
+    return found
 
 
 def _has_backend(node: Any) -> bool:

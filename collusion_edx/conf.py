@@ -5,8 +5,9 @@ They are read at each use, because Tutor's patches run after the plugin's own se
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Generic, TypeVar
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
 
 from django.conf import settings
 from opaque_keys import InvalidKeyError
@@ -18,12 +19,17 @@ OFFICER_PERMISSION = "review_every_course"
 T = TypeVar("T")
 
 
+Rule = tuple[str, Callable[[Any], bool]]  # What a value must be: in words, and as a test.
+
+
 class Setting(Generic[T]):
-    def __init__(self, default: T) -> None:
-        self.default = default
+    RULES: ClassVar[dict[str, Rule]] = {}
+
+    def __init__(self, default: T, rule: Rule) -> None:
+        self.default, self.rule = default, rule
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.name = PREFIX + name
+        self.name, self.RULES[name] = PREFIX + name, self.rule
 
     def __get__(self, instance: object, owner: type) -> T:
         return getattr(settings, self.name, self.default)
@@ -39,18 +45,32 @@ def course_key(course_id: str) -> CourseKey | None:
     return None if pinned or not course_id.isprintable() else key
 
 
+def _texts(value: Any) -> bool:
+    return isinstance(value, list | tuple | set) and all(isinstance(text, str) for text in value)
+
+
+def _or_none(rule: Rule) -> Rule:
+    return f"{rule[0]}, or None", lambda value: value is None or rule[1](value)
+
+
+SWITCH: Rule = ("True or False", lambda value: isinstance(value, bool))
+COUNT: Rule = ("a whole number above 0", lambda value: type(value) is int and value > 0)
+AMOUNT: Rule = ("a number above 0", lambda value: type(value) in (int, float) and 0 < value < math.inf)
+COURSE_IDS: Rule = ("a list of course ids", lambda value: _texts(value) and all(map(course_key, value)))
+
+
 class Conf:
-    ENABLED = Setting(True)
-    ORGS = Setting[Sequence[str]](())
-    COURSES = Setting[Sequence[str]](())
-    RECORD_ACTIVITY = Setting(True)
-    SCAN_MINUTES = Setting[float](15)
-    RETENTION_DAYS = Setting[int | None](730)
-    QUEUE = Setting[str | None](None)
-    THREADS = Setting(1)
-    TIME_LIMIT = Setting(3600)
-    LOCK_SECONDS = Setting[float](120)
-    RUN_JOBS_IN_THREAD = Setting(False)
+    ENABLED = Setting(True, SWITCH)
+    ORGS = Setting[Sequence[str]]((), ("a list of organisation codes", _texts))
+    COURSES = Setting[Sequence[str]]((), COURSE_IDS)
+    RECORD_ACTIVITY = Setting(True, SWITCH)
+    SCAN_MINUTES = Setting[float](15, AMOUNT)
+    RETENTION_DAYS = Setting[int | None](730, _or_none(COUNT))
+    QUEUE = Setting[str | None](None, _or_none(("a queue's name", lambda value: isinstance(value, str))))
+    THREADS = Setting(1, COUNT)
+    TIME_LIMIT = Setting(3600, COUNT)
+    LOCK_SECONDS = Setting[float](120, AMOUNT)
+    RUN_JOBS_IN_THREAD = Setting(False, SWITCH)
 
     @property
     def queue(self) -> str | None:

@@ -11,9 +11,8 @@ from django.db import connection
 from django.dispatch import receiver
 
 from .conf import conf
-from .storage import removal
-from .storage.jobs import running, schedule
-from .storage.jobs.queue import job_queued
+from .storage import removal, running, schedule
+from .storage.jobs import job_queued
 from .storage.site.digest import send_digests
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""The event-tracking backend. It runs inside the learner's request, for every event of the LMS."""
+"""What the platform tells us as it happens: each tracking event, and the retirement of a user."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 
 class Backend:
+    """It runs inside the learner's request, for every event of the LMS."""
+
     def send(self, event: Mapping[str, Any]) -> None:
         try:
             if (record := parse_event(event)) and conf.allows(record.course) and not _is_masquerade(record):
@@ -44,3 +46,10 @@ def _is_masquerade(record: Record) -> bool:
         # Plain SQL: the ORM's work on this query would double the cost of recording.
         cursor.execute(f"SELECT username FROM {get_user_model()._meta.db_table} WHERE id = %s", [learner])
         return any(username != record.username for (username,) in cursor.fetchall())
+
+
+def retire_user(sender: object, user: Any, **kwargs: Any) -> None:
+    """An error is left to fail the retirement step, which the platform then reports and can run again."""
+    from collusion_edx import api, edxapp
+
+    api.retire(user.id, user.username, edxapp.retired_name(user.id) or user.username)

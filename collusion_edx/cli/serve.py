@@ -70,9 +70,9 @@ def _import(files: Sequence[Path], only: str | None, *, disposable: bool) -> Non
 
 def _catch_up() -> None:
     from collusion_edx import api
-    from collusion_edx.storage.jobs import failures, running, schedule
+    from collusion_edx.storage import jobs, running, schedule
 
-    failures.note_dead_workers(all_dead=True)
+    jobs.note_dead_workers(all_dead=True)
     for course_id in filter(schedule.has_unscanned_changes, api.course_ids()):
         try:
             with progress_bar(sys.stderr) as bar:

@@ -1,10 +1,8 @@
 """The only code that imports the platform. It does so inside functions, so that it also loads without one.
 
-Outside an LMS it denies access and knows no course. `tab` and `filters` are loaded by the platform alone.
+Outside an LMS it denies access and knows no course. `tab` is loaded by the platform alone.
 """
 
-from .access import absolute_url, may_review, reviewable_courses, tab_url
-from .accounts import Contact, contact, full_names, is_learner, time_zone
 from .courses import (
     Placement,
     available,
@@ -17,8 +15,20 @@ from .courses import (
     was_studied,
 )
 from .mail import MailNotSent, send_mail
-from .pages import frame, site_frame
-from .people import global_staff, grades, retired, retired_name, staff, teams
+from .pages import absolute_url, frame, may_review, reviewable_courses, site_frame, tab_url
+from .people import (
+    Contact,
+    contact,
+    full_names,
+    global_staff,
+    grades,
+    is_learner,
+    retired,
+    retired_name,
+    staff,
+    teams,
+    time_zone,
+)
 from .states import history
 
 __all__ = [

@@ -10,8 +10,8 @@ from urllib.parse import quote
 from django.core.mail import EmailMessage
 from django.utils import timezone
 
-from .accounts import Contact
 from .courses import available
+from .people import Contact
 
 log = logging.getLogger(__name__)
 

@@ -1,33 +1,103 @@
-"""Staff, teams, grades and retired accounts."""
+"""What the LMS knows of people: their accounts, roles, teams and grades, and who has retired."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import tzinfo
 from itertools import product
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.apps import apps
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.db.models import Q
+from msgspec import Struct
 from opaque_keys.edx.django.models import CourseKeyField
 from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.analysis.inputs import Grade, Learner
 from collusion_edx.batching import having
-from collusion_edx.records import keys
+from collusion_edx.records.keys import user_id
 
-from .accounts import could_be_username
 from .courses import available, platform_key
 
 STAFF_ROLES = ("instructor", "staff", "limited_staff")
 AUTHZ_STAFF_ROLES = ("course_admin", "course_staff", "course_limited_staff")
 
 
+class Contact(Struct, frozen=True):
+    """An account that can be written to."""
+
+    key: str  # The LMS's user id as text. Without a platform, the learner's key.
+    username: str
+    email: str  # Empty without a platform.
+    language: str
+
+
+def _could_be_username(name: str) -> bool:
+    """No account has an emoji in its name, and some sites' MySQL fails on a look-up of one."""
+    return bool(name) and max(name) <= "\uffff"
+
+
+def _accounts(learners: Sequence[Learner], *fields: str) -> Iterator[tuple[Learner, Any]]:
+    """Each learner's account, in one query. An id counts only with its username: files may be from another site."""
+    by_id = {learner: number for learner in learners if (number := user_id(learner.key)) is not None}
+    by_name = [learner for learner in learners if not learner.key.isdecimal() and _could_be_username(learner.username)]
+    wanted = Q(id__in=by_id.values()) | Q(username__in=[learner.username for learner in by_name])
+    rows = get_user_model().objects.filter(wanted).values("id", "username", *fields)
+    found = {row["username"].casefold(): row for row in rows}
+    for learner in (*by_id, *by_name):
+        row = found.get(learner.username.casefold())
+        if row and by_id.get(learner, row["id"]) == row["id"]:
+            yield learner, row
+
+
+def full_names(learners: Iterable[Learner]) -> dict[str, str]:
+    """The names on their profiles, by learner key, for those who have one."""
+    if not available():
+        return {}
+    rows = _accounts(list(learners), "profile__name")
+    return {learner.key: row["profile__name"] for learner, row in rows if row["profile__name"]}
+
+
+def is_learner(user: Any, learner: Learner) -> bool:
+    """Whether this is the account that is surely theirs."""
+    return available() and user.is_active and any(row["id"] == user.pk for _learner, row in _accounts([learner]))
+
+
+def contact(learner: Learner) -> Contact | None:
+    """None if the LMS has no active account that is surely theirs, or if the site sends no mail."""
+    if not available():
+        discards_mail = settings.EMAIL_BACKEND == "django.core.mail.backends.dummy.EmailBackend"
+        return None if discards_mail else Contact(learner.key, learner.username, "", settings.LANGUAGE_CODE)
+    for _learner, row in _accounts([learner], "email", "is_active"):
+        if row["is_active"] and row["email"]:
+            language = _preference(row["id"], "pref-lang") or settings.LANGUAGE_CODE
+            return Contact(str(row["id"]), row["username"], row["email"], language)
+    return None
+
+
+def time_zone(user: Any) -> tzinfo | None:
+    """The zone that the user chose in their account settings, if any."""
+    name = _preference(user.pk, "time_zone") if available() else None
+    try:
+        return ZoneInfo(name) if name else None
+    except (ZoneInfoNotFoundError, ValueError):  # The platform lists zones from a database of its own.
+        return None
+
+
+def _preference(account: int, key: str) -> str | None:
+    from openedx.core.djangoapps.user_api.models import UserPreference
+
+    value: str | None = UserPreference.objects.filter(user_id=account, key=key).values_list("value", flat=True).first()
+    return value
+
+
 def _learners(rows: Iterable[tuple[int, str]]) -> tuple[Learner, ...]:
-    return tuple(Learner(str(user_id), username) for user_id, username in sorted(set(rows)))
+    return tuple(Learner(str(account), username) for account, username in sorted(set(rows)))
 
 
 def staff(course_id: str, among: Collection[Learner]) -> tuple[Learner, ...]:
@@ -40,16 +110,16 @@ def staff(course_id: str, among: Collection[Learner]) -> tuple[Learner, ...]:
     here = Q(course_id=key) | Q(course_id=CourseKeyField.Empty)
     roles = CourseAccessRole.objects.filter(here, org=key.org, role__in=STAFF_ROLES)
     rows = [
-        (user_id, username)
-        for user_id, username, org, course in roles.values_list("user_id", "user__username", "org", "course_id")
+        (account, username)
+        for account, username, org, course in roles.values_list("user_id", "user__username", "org", "course_id")
         if org == key.org and (not course or course == key)  # MySQL ignores case, and the platform's checks do not.
     ]
     users = get_user_model().objects.values_list("id", "username")
     rows += having(users, username=_staff_in_authz(key))
     rows += having(
         users.filter(is_staff=True),
-        id={keys.user_id(one.key) for one in among} - {None},
-        username={one.username for one in among if could_be_username(one.username)},
+        id={user_id(one.key) for one in among} - {None},
+        username={one.username for one in among if _could_be_username(one.username)},
     )
     return _learners(rows)
 
@@ -80,8 +150,8 @@ def teams(course_id: str) -> tuple[tuple[str, ...], ...]:
 
     members = defaultdict(list)
     memberships = CourseTeamMembership.objects.filter(team__course_id=key).order_by("team_id", "user_id")
-    for team_id, user_id in memberships.values_list("team_id", "user_id"):
-        members[team_id].append(str(user_id))
+    for team_id, account in memberships.values_list("team_id", "user_id"):
+        members[team_id].append(str(account))
     return tuple(map(tuple, members.values()))
 
 
@@ -92,7 +162,7 @@ def grades(course_id: str) -> dict[str, Grade]:
     from lms.djangoapps.grades.models import PersistentCourseGrade
 
     rows = PersistentCourseGrade.objects.filter(course_id=key).values_list("user_id", "percent_grade", "letter_grade")
-    return {str(user_id): Grade(percent, passed=bool(letter)) for user_id, percent, letter in rows}
+    return {str(account): Grade(percent, passed=bool(letter)) for account, percent, letter in rows}
 
 
 def _retirements() -> Any:
@@ -113,7 +183,7 @@ def retired() -> tuple[Learner, ...]:
     return _learners(names.items())
 
 
-def retired_name(user_id: int) -> str | None:
+def retired_name(account: int) -> str | None:
     """The username before retirement. Operators order the pipeline's steps, so the account may be renamed by now."""
-    name: str | None = _retirements().filter(user_id=user_id).values_list("original_username", flat=True).first()
+    name: str | None = _retirements().filter(user_id=account).values_list("original_username", flat=True).first()
     return name

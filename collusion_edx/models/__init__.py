@@ -1,9 +1,8 @@
 """The tables. Only `collusion_edx.storage` reads and writes them; docs/storage.md explains the formats."""
 
 from .cases import Access, CaseRecord, HistoryRecord, Invitation, Member
-from .courses import Blob, Course, DeletedCourse, Job
-from .entries import Account, Entry, Retired
-from .subscriptions import Subscription
+from .courses import Blob, Course, DeletedCourse, Entry, Job
+from .people import Account, Retired, Subscription
 
 __all__ = [
     "Access",

@@ -1,4 +1,4 @@
-"""A course, the work to be done on it, and what that work produced."""
+"""A course, what happened in it, the work to be done on it, and what that work produced."""
 
 from django.db import models
 from django.utils import timezone
@@ -6,6 +6,9 @@ from django.utils import timezone
 from collusion_edx.conf import OFFICER_PERMISSION
 
 from .fields import ExactTextField
+
+# With `pending=True`, SQLite would pass over the index and read every entry.
+PENDING = models.Q(pending__in=[True])
 
 
 class Course(models.Model):
@@ -51,6 +54,38 @@ class DeletedCourse(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class Entry(models.Model):
+    """One fact about a course, such as an attempt at an item. Its content never changes.
+
+    The course and the learner are plain keys, so that recording needs no look-up and waits for no parent row's lock.
+
+    .. pii: A learner's answers, grades and kinds of activity, with their times.
+    .. pii_types: id, username, other
+    .. pii_retirement: local_api
+    """
+
+    digest = ExactTextField(max_length=32)
+    course = ExactTextField(max_length=255)
+    learner = ExactTextField(max_length=300)
+    username = ExactTextField(max_length=255)
+    kind = models.PositiveSmallIntegerField()
+    time = models.FloatField(null=True)
+    body = ExactTextField()
+    pending = models.BooleanField()  # Recorded live, and not yet taken in by a scan.
+
+    class Meta:
+        # The learner leads: an index of digests alone would take each new row on another page.
+        constraints = [models.UniqueConstraint(fields=["learner", "digest"], name="collusion_entry_digest")]
+        indexes = [
+            models.Index(fields=["pending", "course"], name="collusion_entry_course"),
+            models.Index(fields=["username"], name="collusion_entry_username"),
+        ]
+        verbose_name_plural = "entries"
+
+    def __str__(self) -> str:
+        return self.digest
 
 
 class Job(models.Model):

@@ -7,8 +7,8 @@ from collusion_edx import beat
 from . import common
 
 FILTER_STEPS = {
-    "org.openedx.learning.instructor.dashboard.render.started.v1": "collusion_edx.edxapp.filters.AddSection",
-    "org.openedx.learning.instructor.dashboard.tabs.requested.v1": "collusion_edx.edxapp.filters.AddTab",
+    "org.openedx.learning.instructor.dashboard.render.started.v1": "collusion_edx.edxapp.tab.AddSection",
+    "org.openedx.learning.instructor.dashboard.tabs.requested.v1": "collusion_edx.edxapp.tab.AddTab",
 }
 
 

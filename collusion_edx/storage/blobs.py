@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from collusion_edx.models import Blob, Course, Job
+from msgspec import Struct
 
-from .jobs.states import JobKind
+from collusion_edx.analysis.inputs import Exam
+from collusion_edx.analysis.results import CourseResult
+from collusion_edx.models import Blob, Course
+
 from .packing import pack, unpack
 
 T = TypeVar("T")
@@ -18,6 +21,14 @@ SUMMARY = "summary"
 LEARNERS = "learners"
 MATRICES = "matrices"
 ENGAGEMENT = "engagement"
+
+
+class StoredScan(Struct, frozen=True):
+    """A scan as it is stored: without its cases, which have rows of their own."""
+
+    result: CourseResult
+    exams: tuple[Exam, ...]
+    version: str
 
 
 def put(course: Course, name: str, value: object, fingerprint: str = "") -> None:
@@ -45,10 +56,3 @@ def get_with_fingerprint(course: Course, name: str, kind: type[T]) -> tuple[T | 
 
 def drop(course: Course, prefix: str) -> None:
     Blob.objects.filter(course=course, name__startswith=prefix).delete()
-
-
-def forget_requested(course: Course) -> None:
-    """Drops methods' results and comparisons, which no scan would bring up to date."""
-    for kind in (JobKind.METHOD, JobKind.COMPARISON):
-        drop(course, f"{kind}/")
-        Job.objects.filter(course=course, kind=kind, queued_at=None, leased_until=None).delete()

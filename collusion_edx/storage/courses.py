@@ -8,12 +8,19 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
+from msgspec import Struct
 
+from collusion_edx.analysis.settings import Settings
 from collusion_edx.models import Course, Entry
-from collusion_edx.models.entries import PENDING
+from collusion_edx.models.courses import PENDING
 
 from .packing import unpack
-from .shapes import CourseSettings
+
+
+class CourseSettings(Struct, frozen=True, kw_only=True):
+    enabled: bool = True
+    analysis: Settings = Settings()
+    allow_platform_teams: bool = False  # The members of each of the LMS's teams may work together.
 
 
 class Superseded(Exception):

@@ -11,7 +11,7 @@ from collusion_edx.batching import VALUES_PER_QUERY, batches, having
 from collusion_edx.models import Account, Course, Entry
 from collusion_edx.records.identity import Directory, directory_for, masquerades
 
-from .ledger import ledger_of
+from .entries import ledger_of
 
 
 def add(directory: Directory) -> None:

@@ -1,4 +1,4 @@
-"""Writes entries. Each has a digest of what it says, and the table takes a digest once for each learner.
+"""Writes entries, and reads them back as a ledger. The table takes an entry's digest once for each learner.
 
 Live entries go in as pending and take no lock. All others are written under the course's lock, so they commit in
 the order of their ids, and a reader that has seen one has seen all before it. `settle` turns the first into the second.
@@ -9,8 +9,9 @@ from __future__ import annotations
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,9 +23,9 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.batching import batches
 from collusion_edx.conf import conf
 from collusion_edx.models import Course, Entry
-from collusion_edx.models.entries import PENDING
+from collusion_edx.models.courses import PENDING
 from collusion_edx.records.facts import Acted, Answered, Fact, Record, Rescored
-from collusion_edx.records.ledger import Ledger
+from collusion_edx.records.ledger import Codes, Ledger
 
 from . import blobs
 from .courses import locked, mark_changed
@@ -33,6 +34,9 @@ from .packing import digest
 log = logging.getLogger(__name__)
 
 BATCH = 5000  # Short enough that a decision does not notice waiting for the course's lock.
+PAGE = 50_000  # Rows read at once.
+
+decode_fact = msgspec.json.Decoder(Fact).decode
 
 _COLUMNS = ("digest", "course", "learner", "username", "kind", "time", "body", "pending")
 
@@ -168,3 +172,61 @@ def _insert(course_id: str, entries: Iterable[tuple[Learner, _Encoded, float]], 
             rows,
         )
         return int(cursor.rowcount)
+
+
+@dataclass(frozen=True)
+class StoredLedger(Ledger[Fact]):
+    """A row for each settled entry up to the id `through`, in the order stored. Its cache spares a rescan."""
+
+    through: int = 0
+
+    @classmethod
+    def cached(cls, course: Course) -> StoredLedger:
+        return blobs.get(course, blobs.LEDGER, cls) or cls()
+
+    def caught_up(self, course: Course) -> StoredLedger:
+        """This ledger with the entries that were settled after it."""
+        parts, through = [], self.through
+        for rows in _pages(course, through, pending=False):
+            parts.append(ledger_of(rows))
+            through = rows[-1][0]
+        whole = Ledger.joined([self, *parts])
+        return StoredLedger(whole.accounts, whole.facts, whole.account, whole.fact, whole.time, through)
+
+    def with_pending(self, course: Course) -> Ledger[Fact]:
+        return Ledger.joined([self, *map(ledger_of, _pages(course, 0, pending=True))])
+
+    def last_submission(self) -> float | None:
+        return float(np.fmax.reduce(self.time[self.where(lambda fact: type(fact) is Answered)], initial=0)) or None
+
+
+def ledger_of(rows: Iterable[Sequence[Any]]) -> Ledger[Fact]:
+    """From entries' id, learner, username, time and body. Each distinct account and body is decoded once."""
+    _, keys, usernames, times, bodies = list(zip(*rows, strict=True)) or [()] * 5
+    names, texts = Codes[tuple[Any, Any]](), Codes[Any]()
+    account, fact = names.of(zip(keys, usernames, strict=True)), texts.of(bodies)
+    accounts = tuple(Learner(_text(key), _text(username)) for key, username in names)
+    facts = Codes[Fact]()  # Releases spell one fact with or without its defaults.
+    fact = facts.of(map(decode_fact, texts))[fact]
+    return Ledger(accounts, tuple(facts), account, fact, np.array(times, float))
+
+
+def _pages(course: Course, after: int, *, pending: bool) -> Iterator[Sequence[Sequence[Any]]]:
+    """The entries after an id. Paged by id, since MySQL's driver holds a whole result in memory."""
+    while True:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT id, learner, username, time, body FROM {Entry._meta.db_table} "
+                "WHERE pending = %s AND course = %s AND id > %s ORDER BY id LIMIT %s",
+                [pending, _exact(course.key), after, PAGE],
+            )
+            rows = cursor.fetchall()
+        if rows:
+            yield rows
+        if len(rows) < PAGE:
+            return
+        after = rows[-1][0]
+
+
+def _text(value: str | bytes) -> str:
+    return value.decode() if isinstance(value, bytes) else value

@@ -24,7 +24,7 @@ from collusion_edx.records.ledger import Ledger
 
 from . import blobs, directory, entries
 from .courses import ensure_course, locked, mark_changed, restart_retention
-from .ledger import StoredLedger
+from .entries import StoredLedger
 from .removal import why_not_imported
 from .retirement import RetiredUsers
 

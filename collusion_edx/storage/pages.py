@@ -3,30 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeVar
+from datetime import datetime
+from typing import Generic, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import Comparison
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
+from collusion_edx.analysis.inputs import Exam, Learner
 from collusion_edx.analysis.published import METHODS, check_method
 from collusion_edx.analysis.results import CourseResult, Matrices, MethodResult
 from collusion_edx.batching import having
 from collusion_edx.models import Blob, Course, Entry, Job
 
-from . import blobs
+from . import blobs, jobs
+from .blobs import StoredScan
 from .cases.listing import case_views, get_evidence
-from .courses import ensure_course, locked, mark_changed, settings_of, switched_on
-from .jobs import queue as jobs
-from .jobs.schedule import has_unscanned_changes
-from .jobs.states import JobKind, JobView
-from .ledger import StoredLedger
-from .packing import pack
+from .cases.shapes import CaseView
+from .courses import CourseSettings, ensure_course, locked, mark_changed, settings_of, switched_on
+from .entries import StoredLedger
+from .jobs import JobKind, JobView
+from .packing import pack, unpack
 from .removal import removal_date
-from .shapes import CourseSettings, CourseView, JobResult, StoredScan
+from .schedule import has_unscanned_changes
 
 T = TypeVar("T")
+
+
+class JobResult(Struct, Generic[T], frozen=True):
+    """A job and the last result that it gave. `stale`: the course has been scanned with newer answers since."""
+
+    job: JobView | None
+    value: T | None
+    stale: bool = False
+
+
+class CourseView(Struct, frozen=True):
+    """`result` is the last complete scan, without its cases. It is None before the first, and while scanning is off."""
+
+    course_id: str
+    settings: CourseSettings
+    result: CourseResult | None
+    scanned_at: datetime | None
+    version: str  # Of the release that scanned.
+    changed: bool  # Something has come in since.
+    cases: tuple[CaseView, ...]  # The last scan's in its order, then the raised ones.
+    past_cases: tuple[CaseView, ...]  # Lapsed or merged.
+    exams: tuple[Exam, ...]  # Also those that the settings leave out.
+    has_matrices: bool
+    removal_at: datetime | None  # When retention removes the course, if nothing more happens in it.
+    scan: JobView | None
+    backfill: JobView | None
 
 
 def get_course(course_id: str, *, with_cases: bool = True) -> CourseView:
@@ -57,8 +86,7 @@ def get_course(course_id: str, *, with_cases: bool = True) -> CourseView:
 
 def get_result(course_id: str) -> CourseResult | None:
     """The last complete scan with its cases. Unlike `get_course`, it unpacks all their evidence."""
-    course = switched_on(course_id)
-    summary = blobs.get(course, blobs.SUMMARY, StoredScan) if course else None
+    summary = _shown(course_id, blobs.SUMMARY, StoredScan)
     if summary is None:
         return None
     cases = tuple(case for case in get_evidence(course_id).values() if case.kind is not CaseKind.RAISED)
@@ -67,14 +95,12 @@ def get_result(course_id: str) -> CourseResult | None:
 
 def get_matrices(course_id: str) -> Matrices | None:
     """The last scan's SMC and MAD matrices, which name everyone. None for a class too large to keep them."""
-    course = switched_on(course_id)
-    return blobs.get(course, blobs.MATRICES, Matrices) if course else None
+    return _shown(course_id, blobs.MATRICES, Matrices)
 
 
 def get_engagement(course_id: str) -> Engagement | None:
     """The cohorts' figures from the last scan. None before it, and while scanning is off."""
-    course = switched_on(course_id)
-    return blobs.get(course, blobs.ENGAGEMENT, Engagement) if course else None
+    return _shown(course_id, blobs.ENGAGEMENT, Engagement)
 
 
 def get_job(course_id: str, kind: JobKind) -> JobView | None:
@@ -141,7 +167,7 @@ def save_settings(course_id: str, settings: CourseSettings, *, replacing: Course
             return False
         Course.objects.filter(pk=course.pk).update(settings=pack(settings))
         mark_changed(course, void_running_jobs=True)
-        blobs.forget_requested(course)
+        jobs.forget_requested(course)
         jobs.request(course, jobs.SCAN)
     return True
 
@@ -151,6 +177,23 @@ def method_work(name: str) -> jobs.Work:
     return jobs.Work(JobKind.METHOD, (name,))
 
 
+def get_learners(course_id: str) -> tuple[Learner, ...]:
+    """Those whom the last scan covered. Nobody while scanning is off, and from a retirement until the next scan."""
+    return _shown(course_id, blobs.LEARNERS, tuple[Learner, ...]) or ()
+
+
+def comparison_number(course_id: str, a: str, b: str) -> int | None:
+    """Stands for a requested pair in an address, where neither names nor user ids belong. Order does not matter."""
+    name = jobs.Work(JobKind.COMPARISON, (a, b)).name
+    return Job.objects.filter(course__key=course_id, name=name).values_list("pk", flat=True).first()
+
+
+def compared_pair(course_id: str, number: int) -> list[str]:
+    """The two keys of a `comparison_number`, sorted. Empty once new settings or a retirement have dropped it."""
+    job = Job.objects.filter(course__key=course_id, kind=JobKind.COMPARISON, pk=number).first()
+    return sorted(unpack(job.arguments, tuple[str, ...])) if job else []
+
+
 def _job_result(course: Course | None, work: jobs.Work, kind: type[T]) -> JobResult[T]:
     if course is None:
         return JobResult(None, None)
@@ -158,3 +201,8 @@ def _job_result(course: Course | None, work: jobs.Work, kind: type[T]) -> JobRes
     job = Job.objects.filter(course=course, name=work.name).first()
     value, fingerprint = blobs.get_with_fingerprint(course, work.name, kind)
     return JobResult(jobs.view_of(job) if job else None, value, value is not None and fingerprint != course.fingerprint)
+
+
+def _shown(course_id: str, name: str, kind: type[T]) -> T | None:
+    course = switched_on(course_id)
+    return blobs.get(course, name, kind) if course else None

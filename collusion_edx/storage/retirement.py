@@ -15,12 +15,12 @@ from collusion_edx.analysis.settings import Settings
 from collusion_edx.models import Blob, Course, Entry, Job, Retired, Subscription
 from collusion_edx.records.keys import name_key
 
-from . import blobs, directory
+from . import blobs, directory, jobs
+from .blobs import StoredScan
 from .cases.forgetting import courses_involving, forget_in_access_log, forget_in_cases
 from .courses import ensure_course, locked, mark_changed, settings_of
-from .jobs.states import JobKind
+from .jobs import JobKind
 from .packing import digest, pack, unpack
-from .shapes import StoredScan
 
 
 class RetiredUsers:
@@ -113,7 +113,7 @@ def _clear_course(course: Course, gone: _Gone) -> None:
     for job in Job.objects.filter(course=course, kind=JobKind.COMPARISON):
         if not gone.words.isdisjoint(unpack(job.arguments, tuple[str, ...])):
             job.delete()
-    blobs.forget_requested(course)
+    jobs.forget_requested(course)
 
     # Engagement holds totals only. The heatmaps have a row for each learner, named or not; the next scan draws anew.
     Blob.objects.filter(course=course).exclude(name__in=(blobs.SUMMARY, blobs.ENGAGEMENT)).delete()

@@ -2,37 +2,57 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
+import numpy as np
 from django.utils import timezone
+from msgspec import structs
 from msgspec.structs import replace
 
 from collusion_edx import edxapp
 from collusion_edx.analysis.engagement.measure import measure_engagement
-from collusion_edx.analysis.inputs import Stage
+from collusion_edx.analysis.inputs import Attempts, Learner, Stage
 from collusion_edx.analysis.published import PATTERNS
 from collusion_edx.analysis.scan import Progress, Scan
+from collusion_edx.analysis.settings import Settings
 from collusion_edx.batching import batches
 from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import Course
+from collusion_edx.records.assemble import AssembledCourse, assemble
+from collusion_edx.records.facts import Acted, Fact, Graded
+from collusion_edx.records.ledger import Ledger
 from collusion_edx.version import __version__
 
-from . import blobs, entries
+from . import blobs, directory, entries
+from .blobs import StoredScan
 from .cases.following import Scope, follow
 from .cases.listing import suspected_keys
 from .courses import Superseded, settings_of
-from .jobs.queue import Lease, Work
-from .jobs.schedule import platform_state
-from .jobs.states import JobKind
-from .ledger import StoredLedger
-from .material import Material, gather
+from .entries import StoredLedger
+from .jobs import JobKind, Lease, Work
 from .packing import digest, pack
 from .retirement import RetiredUsers
-from .shapes import StoredScan
+from .schedule import platform_state
 
 METHODS_OF_EVERY_SCAN = ("calibrated", "intersection", PATTERNS)
 MOST_LEARNERS_FOR_SPECTRAL = 1000  # Above this it is slow enough to wait for a request.
 
 # The cache is rewritten once the rows past it are this many, and this share of those in it.
 UNCACHED_ROWS, UNCACHED_SHARE = 10_000, 0.05
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a job analyses: the stored entries, corrected by what the platform knows."""
+
+    assembled: AssembledCourse
+    settings: Settings
+    staff: tuple[Learner, ...]
+    fingerprint: str  # Equal for two jobs that would come to the same result.
+
+    @property
+    def attempts(self) -> Attempts:
+        return self.assembled.attempts
 
 
 def scan(lease: Lease, progress: Progress) -> None:
@@ -141,3 +161,23 @@ def _measure_engagement(lease: Lease, course: Course, material: Material) -> Non
     with lease.storing(course):
         blobs.put(course, blobs.ENGAGEMENT, engagement)
         Course.objects.filter(pk=course.pk).update(scanned_at=timezone.now())
+
+
+def gather(course: Course, ledger: Ledger[Fact]) -> Material:
+    chosen = settings_of(course)
+    settings = chosen.analysis
+    known = directory.about(ledger.accounts)
+    staff = edxapp.staff(course.key, {*ledger.accounts, *known})
+    assembled = assemble(course.key, ledger, known, staff=staff, outline=edxapp.outline(course.key))
+    attempts = assembled.attempts
+    if chosen.allow_platform_teams:
+        # The result keeps these settings, and a retirement looks for a learner only where they have entries.
+        keys = {learner.key for learner in attempts.learners}
+        teams = (tuple(key for key in team if key in keys) for team in edxapp.teams(course.key))
+        settings = structs.replace(settings, teams=settings.teams + tuple(team for team in teams if len(team) > 1))
+
+    # Within an epoch entries are only added, so their number stands for their content. Staff show in what is left.
+    stored = np.count_nonzero(ledger.where(lambda fact: not isinstance(fact, Acted | Graded)))
+    kept = [len(one.time) for one in (attempts, attempts.show_answer, attempts.exam_starts)]
+    described = attempts.learners, attempts.exams, attempts.items, attempts.outline
+    return Material(assembled, settings, staff, digest((__version__, course.epoch, stored, kept, settings, described)))

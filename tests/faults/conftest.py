@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from collusion_edx.models import Job
-from collusion_edx.storage.jobs.running import run_job
+from collusion_edx.storage.running import run_job
 from tests.faults.term import Undisturbed, begin, halves, sit_the_rest
 from tests.storage.helpers import write_lines
 

@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from collusion_edx import api
 from collusion_edx.demo.simulator import Plant, simulate
-from collusion_edx.storage.jobs.running import queue_changed
+from collusion_edx.storage.running import queue_changed
 from collusion_edx.tracking import Backend
 from tests import lms, xblocks
 from tests.faults.term import wait_until_scanned

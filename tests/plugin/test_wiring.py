@@ -15,7 +15,7 @@ from opaque_keys.edx.keys import CourseKey
 from openedx.core.djangoapps.user_api.accounts import signals
 from openedx_filters.learning.filters import InstructorDashboardRenderStarted, InstructorDashboardTabsRequested
 
-from collusion_edx import beat, checks, urls
+from collusion_edx import beat, urls
 from collusion_edx.conf import Conf, Setting, conf
 from collusion_edx.models import Entry
 from collusion_edx.settings import common, production
@@ -78,7 +78,7 @@ class TestSettings:
 
     def test_every_setting_is_checked_and_documented(self):
         names = {name for name, value in vars(Conf).items() if isinstance(value, Setting)}
-        assert names == set(checks.RULES)
+        assert names == set(Setting.RULES)
         manual = (ROOT / "docs" / "operators.md").read_text()
         assert [name for name in names if f"`COLLUSION_EDX_{name}`" not in manual] == []
 

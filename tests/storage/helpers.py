@@ -19,8 +19,8 @@ from collusion_edx.models import Course
 from collusion_edx.reading.files import read_files
 from collusion_edx.reading.logs.events import parse_event
 from collusion_edx.records.facts import Answered, Record, Source
-from collusion_edx.storage.ledger import StoredLedger
-from collusion_edx.storage.material import gather
+from collusion_edx.storage.entries import StoredLedger
+from collusion_edx.storage.scanning import gather
 from tests.lms import COURSE, usage_key
 
 ADA, BEN = api.Actor("1", "teacher_ada"), api.Actor("2", "teacher_ben")

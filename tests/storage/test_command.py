@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 
 from collusion_edx import api
 from collusion_edx.models import Course, Entry, Job
-from collusion_edx.storage.jobs import queue as jobs
+from collusion_edx.storage import jobs
 from tests import lms
 from tests.lms import COURSE
 from tests.storage.helpers import (

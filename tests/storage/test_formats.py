@@ -9,7 +9,7 @@ import pytest
 from collusion_edx import api
 from collusion_edx.models import Entry, Retired
 from collusion_edx.records import facts
-from collusion_edx.storage.ledger import decode_fact
+from collusion_edx.storage.entries import decode_fact
 from collusion_edx.storage.packing import unpack
 from tests.storage.helpers import click
 

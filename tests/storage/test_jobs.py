@@ -13,9 +13,8 @@ from collusion_edx.analysis.settings import Settings
 from collusion_edx.api import Failure, JobKind, JobState
 from collusion_edx.errors import InputError
 from collusion_edx.models import Course, Job
-from collusion_edx.storage import scanning
-from collusion_edx.storage.jobs import queue as jobs
-from collusion_edx.storage.jobs.running import queue_changed, run_job
+from collusion_edx.storage import jobs, scanning
+from collusion_edx.storage.running import queue_changed, run_job
 from tests.lms import COURSE, OTHER_COURSE
 from tests.services import queries_of, wait_for
 from tests.storage.helpers import ago, click, groups_of, stored_attempts, submissions, tables

@@ -16,7 +16,7 @@ from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import Plant, simulate
 from collusion_edx.demo.writers import write_log
 from collusion_edx.models import Blob, Entry
-from collusion_edx.storage import blobs, ledger, scanning
+from collusion_edx.storage import blobs, entries, scanning
 from tests import lms
 from tests.lms import COURSE
 from tests.storage.helpers import (
@@ -68,7 +68,7 @@ def uncommitted(records):
 def test_rolling_scans_end_where_a_scan_from_scratch_does(course_with_retries, monkeypatch, arrivals, seed, uncached):
     course, records, scratch = course_with_retries
     monkeypatch.setattr(scanning, "UNCACHED_ROWS", uncached)
-    monkeypatch.setattr(ledger, "PAGE", 200)
+    monkeypatch.setattr(entries, "PAGE", 200)
     rng = np.random.default_rng(seed)
     order = rng.permutation(np.r_[: len(records), rng.integers(len(records), size=100)])
     with transaction.atomic():

@@ -9,10 +9,10 @@ from django.utils import timezone
 from collusion_edx import api, tasks
 from collusion_edx.errors import InputError
 from collusion_edx.models import Entry
-from collusion_edx.models.entries import PENDING
+from collusion_edx.models.courses import PENDING
 from collusion_edx.storage import scanning
-from collusion_edx.storage.jobs.queue import Lease
-from collusion_edx.storage.jobs.running import queue_changed
+from collusion_edx.storage.jobs import Lease
+from collusion_edx.storage.running import queue_changed
 from collusion_edx.tracking import Backend
 from tests import lms
 from tests.lms import COURSE

@@ -18,7 +18,7 @@ from collusion_edx.report.courses import ReportedCourse
 from collusion_edx.report.public_json import reported_summary, write_summaries
 from collusion_edx.report.tables import csv_lines
 from collusion_edx.report.terminal import note, print_courses, progress_bar
-from collusion_edx.storage.jobs.schedule import notice_platform_changes
+from collusion_edx.storage.schedule import notice_platform_changes
 from collusion_edx.storage.site.digest import send_digests
 
 log = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import CaseRecord, HistoryRecord, Member
 from collusion_edx.review import BEING_HEARD, CLOSED, LONGEST_TEXT, Actor, Happening, MemberState, Status
 
+from .. import jobs
 from ..courses import locked, mark_changed, restart_retention
-from ..jobs import queue
 from ..packing import digest
 from .listing import find, is_present, members_of, was_pursued
 
@@ -79,7 +79,7 @@ def acting(course_id: str, number: int, by: Actor, seen: int, *request: object) 
         restart_retention(course)
         if _cleared(act.members) != before:  # They move to another engagement cohort.
             mark_changed(course)
-            queue.request(course, queue.SCAN)
+            jobs.request(course, jobs.SCAN)
 
 
 def set_state(member: Member, state: MemberState, now: datetime) -> None:

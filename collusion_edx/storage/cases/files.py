@@ -14,7 +14,7 @@ from collusion_edx.review import Actor, CaseFile, Happening, HistoryLine, ScanFa
 
 from .. import blobs
 from ..access_log import AccessKind, log_access
-from ..shapes import StoredScan
+from ..blobs import StoredScan
 from .formats import unpack_evidence, unpack_file
 from .identity import key_now
 from .listing import find, history_of, is_present, members_of, standing_of, view_of, was_pursued

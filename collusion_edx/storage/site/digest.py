@@ -20,7 +20,7 @@ from collusion_edx.models import CaseRecord, HistoryRecord, Job, Subscription
 from collusion_edx.report.digest import CourseNews, News, digest_mail
 from collusion_edx.review import CLOSED, Happening
 
-from ..jobs.states import JobKind
+from ..jobs import JobKind
 from .members import stored_courses, switched_on
 
 log = logging.getLogger(__name__)

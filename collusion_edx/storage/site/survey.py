@@ -14,7 +14,7 @@ from collusion_edx import edxapp
 from collusion_edx.models import Course, Job
 from collusion_edx.review import MemberState
 
-from ..jobs.states import JobKind
+from ..jobs import JobKind
 from .members import Involvement, involvements, stored_courses, switched_on
 from .repeats import Recurrence, recurrences
 

@@ -18,13 +18,11 @@ from collusion_edx.conf import conf
 from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import Job
 
-from .. import importing, pages
-from ..courses import Superseded, ensure_course, restart_retention
-from ..packing import unpack
-from . import queue as jobs
-from .queue import BACKFILL, SCAN, Lease, Work
+from . import importing, jobs, pages
+from .courses import Superseded, ensure_course, restart_retention
+from .jobs import BACKFILL, SCAN, JobKind, Lease, Work
+from .packing import unpack
 from .schedule import enqueue_due
-from .states import JobKind
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +145,7 @@ def _carry_out(lease: Lease, progress: Progress | None) -> int:
 
 
 def _analyse(lease: Lease, work: Work, progress: Progress) -> None:
-    from .. import scanning  # First, since the limit reaches only the libraries that are already loaded.
+    from . import scanning  # First, since the limit reaches only the libraries that are already loaded.
 
     with threadpool_limits(conf.THREADS), seldom_collecting():
         if work == SCAN:

@@ -14,13 +14,12 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.batching import having
 from collusion_edx.conf import conf
 from collusion_edx.models import Course, Entry, Job
-from collusion_edx.models.entries import PENDING
+from collusion_edx.models.courses import PENDING
 from collusion_edx.records.facts import Answered, AskedForAnswer, Rescored, WentUnsaved, Wiped
 
-from ..courses import ensure_course, mark_changed, settings_of
-from ..packing import digest
-from .failures import note_dead_workers
-from .queue import SCAN, enqueue
+from .courses import ensure_course, mark_changed, settings_of
+from .jobs import SCAN, enqueue, note_dead_workers
+from .packing import digest
 
 log = logging.getLogger(__name__)
 

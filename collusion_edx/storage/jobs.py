@@ -1,6 +1,6 @@
 """The queue of work. The database holds it; the broker only tells a worker to look.
 
-So a lost message delays a job until the next beat, and a repeated one finds nothing to do.
+So a lost message delays a job until the next beat, and a repeated one finds nothing to do. Enum values are stored.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 from uuid import uuid4
@@ -21,6 +22,7 @@ from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
+from msgspec import Struct
 
 from collusion_edx.analysis.inputs import Stage
 from collusion_edx.conf import conf
@@ -28,14 +30,52 @@ from collusion_edx.errors import InputError
 from collusion_edx.models import Course, Job
 from collusion_edx.report.wording import refusal
 
-from ..courses import Superseded, locked
-from ..packing import digest, pack
-from .failures import outcome
-from .states import Failure, JobKind, JobState, JobView
+from . import blobs
+from .courses import Superseded, locked
+from .packing import digest, pack
 
 log = logging.getLogger(__name__)
 
 job_queued = Signal()  # `tasks`, which calls this package, turns it into a message.
+
+FIRST_WAIT, LONGEST_WAIT = timedelta(minutes=30), timedelta(days=1)  # Before a failed job is tried again unasked.
+
+
+class JobKind(StrEnum):
+    SCAN = "scan"
+    BACKFILL = "backfill"
+    METHOD = "method"
+    COMPARISON = "comparison"
+
+
+class JobState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class Failure(StrEnum):
+    REFUSED = "refused"  # The job's `message` says why.
+    INTERRUPTED = "interrupted"  # Its worker died or ran out of time.
+    ERROR = "error"  # The worker's log has the cause.
+
+
+class JobView(Struct, frozen=True):
+    kind: JobKind
+    state: JobState
+    stage: str  # While running: a `Stage`.
+    progress: float  # Of the whole job, from 0 to 1.
+    failure: Failure | None  # Of the last run. It stays until a run succeeds.
+    message: str
+    queued_at: datetime | None
+    finished_at: datetime | None
+    retry_at: datetime | None = None  # After a failure: the beat does not try again before this. None: it never does.
+    awaits_change: bool = False  # Nor before something new has come in.
+
+    @property
+    def active(self) -> bool:
+        return self.state in (JobState.QUEUED, JobState.RUNNING)
 
 
 class Work(NamedTuple):
@@ -178,10 +218,57 @@ class Lease:
         try:
             if failure and not connection.in_atomic_block:
                 connection.close_if_unusable_or_obsolete()
-            self._row().update(**outcome(self.job, failure, message))
+            self._row().update(**_outcome(self.job, failure, message))
         except DatabaseError:
             log.warning("Could not release the lock of job %s. It will expire.", self.job.pk, exc_info=True)
 
 
 def _expiry() -> datetime:
     return timezone.now() + timedelta(seconds=conf.LOCK_SECONDS)
+
+
+# A refusal would only repeat itself. A worker may have died of a restart, but the third death is blamed on the job.
+TRIES_WITHOUT_CHANGE = {Failure.REFUSED: 1, Failure.INTERRUPTED: 3}
+
+
+def _outcome(job: Job, failure: Failure | None, message: str = "") -> dict[str, object]:
+    """The job's columns after a run that ended so."""
+    now = timezone.now()
+    failures = job.failures + 1 if failure else 0
+    retry_at = stuck_at_revision = None
+    if failure:
+        hopeless = failures >= TRIES_WITHOUT_CHANGE.get(failure, float("inf"))
+        if job.kind == JobKind.SCAN or (
+            job.kind == JobKind.BACKFILL and failure is Failure.INTERRUPTED and not hopeless
+        ):
+            retry_at = now if failures == 1 and not hopeless else now + _wait_after(failures)
+        if retry_at and hopeless:
+            stuck_at_revision = Course.objects.filter(job=job).values_list("revision", flat=True).first()
+    return {
+        "token": "",
+        "leased_until": None,
+        "finished_at": now,
+        "failure": failure or "",
+        "message": message,
+        "failures": failures,
+        "retry_at": retry_at,
+        "stuck_at_revision": stuck_at_revision,
+    }
+
+
+def note_dead_workers(*, all_dead: bool = False) -> None:
+    """A killed worker records nothing: its lease runs out. A process that has the database to itself need not wait."""
+    expired = Job.objects.filter(Q(leased_until__isnull=False) if all_dead else Q(leased_until__lt=timezone.now()))
+    for job in expired:
+        expired.filter(pk=job.pk, token=job.token).update(**_outcome(job, Failure.INTERRUPTED))
+
+
+def _wait_after(failures: int) -> timedelta:
+    return min(LONGEST_WAIT, FIRST_WAIT * (1 << min(failures - 1, 10)))
+
+
+def forget_requested(course: Course) -> None:
+    """Drops methods' results and comparisons, which no scan would bring up to date."""
+    for kind in (JobKind.METHOD, JobKind.COMPARISON):
+        blobs.drop(course, f"{kind}/")
+        Job.objects.filter(course=course, kind=kind, queued_at=None, leased_until=None).delete()

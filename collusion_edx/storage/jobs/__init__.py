@@ -1,1 +1,0 @@
-"""Background work: its queue, and carrying it out."""
