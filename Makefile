@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # One process for each core. A file stays in one process, which builds its courses once.
 PYTEST := $(BIN)/pytest --numprocesses=auto --dist=loadfile
+# The tests start hundreds of processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-mysql lint translations
 

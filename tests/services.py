@@ -19,6 +19,8 @@ from django.test.utils import CaptureQueriesContext
 from tests.settings import FAKE_LMS, FOLDER, HIGH_MEM_QUEUE
 
 ROOT = Path(__file__).parent.parent
+# A commit still outlives a killed server, though not a power cut.
+UNSYNCED = ("--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=OFF", "--innodb-file-per-table=OFF")
 PATIENCE = 240  # Seconds. Only a failing test waits this long.
 
 
@@ -123,7 +125,7 @@ class MySQL(Server):
 
     socket_path = FOLDER / "mysql.sock"
 
-    def __init__(self):
+    def __init__(self, durable=False):
         server = program("mysqld")
         files = ["--no-defaults", f"--datadir={FOLDER / 'mysql'}", f"--user={getpass.getuser()}"]
         if b"MariaDB" in subprocess.check_output([server, "--version"]):
@@ -140,6 +142,7 @@ class MySQL(Server):
             "--skip-log-bin",
             "--loose-mysqlx=OFF",
             "--performance-schema=OFF",
+            *(() if durable else UNSYNCED),
             "--character-set-server=utf8mb4",
             "--collation-server=utf8mb4_unicode_ci",
             "--max-allowed-packet=64M",
@@ -207,7 +210,7 @@ class Cluster:
 def migrated_mysql():
     """For benchmarks, which set TEST_DATABASE=mysql before they import this module."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    server = MySQL().start()
+    server = MySQL(durable=True).start()
     try:
         django.setup()
         connection.creation.create_test_db(verbosity=0, serialize=False)
