@@ -4,6 +4,14 @@ Course ids are text. Nothing here checks who is asking: the caller does. Importi
 pandas nor scikit-learn; the functions that analyse load them when they run.
 """
 
+from .analysis.cases import Case
+from .analysis.detectors.raised import Occasion
+from .analysis.detectors.shared_answers.evidence import SharedAnswers
+from .analysis.findings import CaseKind, Strength, strength_of
+from .analysis.inputs import Exam, Learner, Stage
+from .analysis.published import METHODS
+from .analysis.results import MethodResult
+from .analysis.settings import Known, names_in, quoted, teams_in
 from .review import Actor, CaseFile, Happening, HistoryLine, Lapse, MemberState, Standing, Status
 from .storage.access_log import AccessKind, AccessLine, get_access_log, log_access
 from .storage.cases.decisions import add_note, decide, raise_case, refer, set_outcome
@@ -13,6 +21,17 @@ from .storage.cases.listing import get_evidence
 from .storage.cases.shapes import CaseDetail, CaseView, Letter, Mark, MemberView, NotFound
 from .storage.courses import CourseSettings, course_ids, get_settings
 from .storage.entries import record
+from .storage.exports import (
+    MATRICES,
+    PatternView,
+    case_record,
+    export_case,
+    export_table,
+    get_pattern,
+    open_method,
+    open_pattern,
+    table_names,
+)
 from .storage.importing import Imported, import_files, import_records
 from .storage.jobs import Failure, JobKind, JobState, JobView
 from .storage.pages import (
@@ -45,15 +64,20 @@ from .storage.site.repeats import Recurrence
 from .storage.site.survey import CourseLine, SiteView, get_site
 
 __all__ = [
+    "MATRICES",
+    "METHODS",
     "AccessKind",
     "AccessLine",
     "Actor",
+    "Case",
     "CaseDetail",
     "CaseFile",
+    "CaseKind",
     "CaseView",
     "CourseLine",
     "CourseSettings",
     "CourseView",
+    "Exam",
     "Failure",
     "Happening",
     "HistoryLine",
@@ -63,24 +87,35 @@ __all__ = [
     "JobResult",
     "JobState",
     "JobView",
+    "Known",
     "Lapse",
+    "Learner",
     "Letter",
     "Mark",
     "MemberState",
     "MemberView",
+    "MethodResult",
     "NotFound",
+    "Occasion",
+    "PatternView",
     "Recurrence",
+    "SharedAnswers",
     "SiteView",
+    "Stage",
     "Standing",
     "Status",
+    "Strength",
     "add_note",
     "backfill_course",
+    "case_record",
     "compared_pair",
     "comparison_number",
     "course_ids",
     "decide",
     "enter_statement",
+    "export_case",
     "export_members",
+    "export_table",
     "get_access_log",
     "get_case",
     "get_case_file",
@@ -94,6 +129,7 @@ __all__ = [
     "get_matrices",
     "get_method",
     "get_methods",
+    "get_pattern",
     "get_result",
     "get_settings",
     "get_site",
@@ -102,9 +138,13 @@ __all__ = [
     "import_records",
     "invite",
     "log_access",
+    "names_in",
     "note_mail",
     "open_case",
+    "open_method",
+    "open_pattern",
     "purge_course",
+    "quoted",
     "raise_case",
     "record",
     "refer",
@@ -120,6 +160,9 @@ __all__ = [
     "scan_course",
     "set_digest",
     "set_outcome",
+    "strength_of",
     "sweep",
+    "table_names",
+    "teams_in",
     "unknown_learners",
 ]

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .detectors import AnyFinding
-from .findings import RETIRED, CaseKind, Reach, Strength, Tally, Unjudged, once_in, strength_of
+from .findings import RETIRED, Agreement, CaseKind, Pair, Reach, Strength, Tally, Unjudged, once_in, strength_of
 from .inputs import Learner
 
 
@@ -48,6 +48,23 @@ class Case(Struct, frozen=True):
     def strength(self) -> Strength | None:
         """None for a case that staff raised."""
         return None if self.kind is CaseKind.RAISED else strength_of(self.score)
+
+    def pairs(self) -> list[Pair]:
+        """Those on which it rests, finding by finding."""
+        return [
+            pair._replace(a=places[pair.a], b=places[pair.b])
+            for finding, places in self._placed()
+            for pair in finding.pairs()
+        ]
+
+    def agreements(self) -> dict[frozenset[int], Agreement]:
+        """Of every two members whose answers it holds side by side, from the first finding that does."""
+        found: dict[frozenset[int], Agreement] = {}
+        for finding, places in self._placed():
+            for a, b, one in finding.agreements():
+                placed = one if one.last_of is None else one._replace(last_of=places[one.last_of])
+                found.setdefault(frozenset((places[a], places[b])), placed)
+        return found
 
     def exam_keys(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(key for finding in self.findings for key in finding.exam_keys()))

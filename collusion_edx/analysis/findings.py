@@ -6,9 +6,9 @@ A score is the natural logarithm of N in "an honest course like this one shows s
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from enum import StrEnum
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from msgspec import Struct
 
@@ -59,6 +59,29 @@ class Tally(Struct, frozen=True):
     telling: int  # Those of the matching on which the finding rests.
 
 
+class Pair(NamedTuple):
+    """Two members on whose answers a finding rests, by their positions in it or in its case."""
+
+    a: int
+    b: int
+    kind: CaseKind
+    score: float  # Their own.
+
+    @property
+    def once_in(self) -> float:
+        return once_in(self.score)
+
+
+class Agreement(NamedTuple):
+    """How alike two members' answers are, whether or not they are a `Pair`."""
+
+    shared: int  # Questions that both answered.
+    same: int
+    same_wrong: int
+    seconds_apart: float | None  # The mean gap between their last submissions of each exam.
+    last_of: int | None = None  # The member whose last attempts were compared. Otherwise all are first attempts.
+
+
 class Finding(Struct, frozen=True, tag_field="kind"):
     """What one detector found about some learners. A kind subclasses it, with its `CaseKind`'s value as the tag.
 
@@ -76,6 +99,14 @@ class Finding(Struct, frozen=True, tag_field="kind"):
     @property
     def kind(self) -> CaseKind:
         return CaseKind(str(self.__struct_config__.tag))
+
+    def pairs(self) -> list[Pair]:
+        """Those on which it rests, strongest first."""
+        raise NotImplementedError
+
+    def agreements(self) -> Iterator[tuple[int, int, Agreement]]:
+        """Of every two members whose answers it holds side by side. Most kinds hold none."""
+        return iter(())
 
     def exam_keys(self) -> tuple[str, ...]:
         """The exams in which it shows."""

@@ -16,7 +16,7 @@ from collusion_edx.library.options import check_names, settings_from
 from collusion_edx.library.outputs import Outputs, confidential, write_private
 from collusion_edx.reading.files import Reading, every_note
 from collusion_edx.reading.tables.columns import read_columns
-from collusion_edx.report import configure_django, wording
+from collusion_edx.report import without_a_site, wording
 from collusion_edx.report.courses import counted
 from collusion_edx.report.figures import Table
 from collusion_edx.report.formats import number
@@ -31,10 +31,14 @@ _LEGEND = (
     "Precision, recall and F1 count everyone whom a method names."
 )
 _PAIR_LEGEND = "Pair F1 counts the pairs that it puts into one group."
+_SCORE_KEYS = (
+    *("method", "flagged", "absent", "named", "largest", "power", "type_one_error"),
+    *("precision", "recall", "f1", "pair_precision", "pair_recall", "pair_f1"),
+)
 
 
+@without_a_site()
 def run(args: Namespace) -> int:
-    configure_django()
     report, truth = Outputs(args.report).report, _read_truth(args.truth)
     reading = read(args)
     notes = every_note(reading.notes, reading.courses)
@@ -54,13 +58,18 @@ def run(args: Namespace) -> int:
     scores = [score(result, scan.learners, truth) for result in results]
     table = _table(scores, pairs=any(truth.values()))
     if report:
-        write_private(report, _report(course.course_id, results, table))
+        from collusion_edx.report.pages.offline import comparison_report  # Django's templates are slow to load.
+
+        write_private(report, comparison_report(course.course_id, results, table))
         note(confidential(report), sys.stderr)
 
     if absent := scores[0].absent:
         note(f"Of the {len(truth):,} learners in {args.truth}, {absent:,} have no submission here.", sys.stderr)
     if args.json:
-        methods = [_score_json(one) | {"facts": result.statistics} for one, result in zip(scores, results, strict=True)]
+        methods = [
+            {name: getattr(one, name) for name in _SCORE_KEYS} | {"facts": result.statistics}
+            for one, result in zip(scores, results, strict=True)
+        ]
         document = {"course_id": course.course_id, "learners": len(scan.learners), "methods": methods}
         write_json(document | {"refused": refused, "notes": notes}, sys.stdout)
         return 0
@@ -109,24 +118,6 @@ def _run_methods(scan: Scan, *, figures: bool) -> tuple[list[MethodResult], dict
     return results, refused
 
 
-def _score_json(one: Score) -> dict[str, object]:
-    return {
-        "method": one.method,
-        "flagged": one.flagged,
-        "absent": one.absent,
-        "named": one.named,
-        "largest": one.largest,
-        "power": one.power,
-        "type_one_error": one.type_one_error,
-        "precision": one.precision,
-        "recall": one.recall,
-        "f1": one.f1,
-        "pair_precision": one.pair_precision,
-        "pair_recall": one.pair_recall,
-        "pair_f1": one.pair_f1,
-    }
-
-
 def _table(scores: list[Score], *, pairs: bool) -> Table:
     head = ["Method", "Named", "Largest", "Power", "Type I", "Precision", "Recall", "F1", "Pair F1"]
     rows = []
@@ -135,9 +126,3 @@ def _table(scores: list[Score], *, pairs: bool) -> Table:
         rows.append([one.method, number(one.named), number(one.largest), *(number(ratio, 3) for ratio in ratios)])
     columns = slice(None if pairs else -1)
     return Table(head[columns], [row[columns] for row in rows])
-
-
-def _report(course_id: str, results: list[MethodResult], table: Table) -> str:
-    from collusion_edx.report.pages.offline import comparison_report
-
-    return comparison_report(course_id, results, table)

@@ -15,6 +15,7 @@ from collusion_edx.library.outputs import Outputs
 from collusion_edx.library.scanning import Needs, load_analysis, run_scan
 from collusion_edx.reading.extract import write_json, write_table
 from collusion_edx.reading.files import Reading, every_note, read_files
+from collusion_edx.report import without_a_site
 from collusion_edx.report.public_json import reported_summary, write_summaries
 from collusion_edx.report.terminal import Bar, note, print_courses, printable, progress_bar
 
@@ -22,6 +23,7 @@ from .arguments import options_of
 
 
 @seldom_collecting()
+@without_a_site()
 def scan(args: Namespace) -> int:
     atexit.register(gc.freeze)  # Spares Python a last search for cycles.
     outputs = Outputs(args.report, args.pairs, args.case_files)

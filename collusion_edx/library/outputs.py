@@ -16,10 +16,9 @@ from collusion_edx.analysis.results import CourseResult
 from collusion_edx.errors import InputError
 from collusion_edx.report.courses import ReportedCourse
 from collusion_edx.report.formats import people_of
+from collusion_edx.report.tables import PairRow, csv_lines
 from collusion_edx.review import CaseFile, ScanFacts
 from collusion_edx.version import __version__
-
-from .pairs import PairRow, pairs_csv
 
 _CASE_FILE = re.compile(r"case-\d+(-copy-[A-Z]+-.*)?\.html")
 _LONGEST_SLUG = 50  # Four bytes for each character fit in a file's name.
@@ -62,7 +61,7 @@ class Outputs:
             write_private(self.report, course_report(courses, notes))
             tell(confidential(self.report))
         if self.pairs and not all(course.refusal for course in courses):
-            write_private(self.pairs, pairs_csv(pairs))
+            write_private(self.pairs, _pairs_csv(pairs))
             tell(confidential(self.pairs))
         if self.case_files:
             count = _write_case_files(self.case_files, [course.result for course in courses if course.result])
@@ -89,8 +88,12 @@ def _check_folder(folder: Path, path: Path) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
+def _pairs_csv(pairs: Sequence[PairRow]) -> str:
+    return "".join(csv_lines([PairRow._fields, *pairs]))
+
+
 def _holds_pairs(path: Path) -> bool:
-    head = pairs_csv([]).rstrip().encode()
+    head = _pairs_csv([]).rstrip().encode()
     with path.open("rb") as file:
         return file.read(len(head)) in (head, b"")
 

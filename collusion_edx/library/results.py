@@ -16,19 +16,20 @@ from collusion_edx.analysis.resources import seldom_collecting
 from collusion_edx.analysis.results import CourseResult, Matrices
 from collusion_edx.errors import InputError
 from collusion_edx.reading.files import every_note, read_files
+from collusion_edx.report import without_a_site
 from collusion_edx.report.courses import ReportedCourse, overall_headline, ranked
 from collusion_edx.report.formats import names
 from collusion_edx.report.headline import headline
 from collusion_edx.report.patterns import pattern_summaries
-from collusion_edx.report.questions import question_rows
+from collusion_edx.report.tables import GroupRow, PairRow, group_row, pair_rows, question_rows
 
 from .options import share_in
 from .outputs import Outputs
-from .pairs import PairRow, pair_rows
 from .scanning import Needs, run_scan
 
 
 @seldom_collecting()
+@without_a_site()
 def scan_sources(source: Any, course: str | None, method: str, options: Mapping[str, Any]) -> ScanResult:
     sources = [source] if isinstance(source, str | PathLike) or not hasattr(source, "__iter__") else source
     sources = [source] if isinstance(source, pd.DataFrame) else list(sources)
@@ -45,7 +46,7 @@ def scan_sources(source: Any, course: str | None, method: str, options: Mapping[
     if len(refusals) == len(scanned):
         raise InputError(" ".join(refusals or notes))
     for refusal in refusals:
-        warnings.warn(refusal, stacklevel=4)  # Past the decorator and `collusion_edx.scan`.
+        warnings.warn(refusal, stacklevel=5)  # Past the decorators and `collusion_edx.scan`.
     return ScanResult(scanned, method, notes)
 
 
@@ -71,18 +72,21 @@ class ScanResult:
     def __iter__(self) -> Iterator[str]:
         return (course.course_id for course in self._courses)
 
+    @without_a_site()
     def __repr__(self) -> str:
         if len(self._courses) != 1:
             return f"<ScanResult: {overall_headline(self._courses).words}>"
         (course,) = self._courses
         return f"<ScanResult of {course.course_id!r}, {course.learners:,} learners: {course.line}>"
 
+    @without_a_site()
     def _repr_html_(self) -> str:
         from collusion_edx.report.pages.offline import notebook_summary
 
         return notebook_summary(self._courses)
 
     @cached_property
+    @without_a_site()
     def courses(self) -> pd.DataFrame:
         rows = [
             (
@@ -102,16 +106,12 @@ class ScanResult:
     def groups(self) -> pd.DataFrame:
         rows = []
         for course, scan in self._complete():
-            cases = course.result.verdict.cases if course.result and not course.method else ()
-            groups = course.method.groups if course.method else [scan.describe(case.members) for case in cases]
-            for at, group in enumerate(groups):
-                case = cases[at] if cases else None
-                members = names(case.members if case else group.members)
-                judged = (case.kind.value, str(case.strength), case.once_in, case.score) if case else (None,) * 4
-                rows.append(
-                    (course.course_id, at + 1, members, len(members), *judged, group.similarity, group.seconds_apart)
-                )
-        return _frame(rows, "course_id group members size kind strength once_in weight similarity seconds_apart")
+            if course.method:
+                rows += [group_row(course.course_id, *one) for one in enumerate(course.method.groups, start=1)]
+            elif course.result:
+                cases = enumerate(course.result.verdict.cases, start=1)
+                rows += [group_row(course.course_id, at, scan.describe(case.members), case) for at, case in cases]
+        return pd.DataFrame(rows, columns=GroupRow._fields)
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -119,6 +119,7 @@ class ScanResult:
         return pd.DataFrame(rows, columns=PairRow._fields)
 
     @cached_property
+    @without_a_site()
     def patterns(self) -> pd.DataFrame:
         rows = [
             (result.course_id, number, one["kind"], one["size"], [exam["title"] for exam in one["exams"]], one["words"])

@@ -16,12 +16,11 @@ from collusion_edx.analysis.results import CourseResult
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
 from collusion_edx.reading.files import Reading
-from collusion_edx.report import configure_django
 from collusion_edx.report.courses import ReportedCourse
+from collusion_edx.report.tables import pair_rows
 
 from .options import check_names, settings_from
 from .outputs import Outputs
-from .pairs import pair_rows
 
 if TYPE_CHECKING:
     from collusion_edx.analysis.scan import Scan
@@ -109,7 +108,6 @@ def run_scan(
     tell: Callable[[str], None] = lambda note: None,
 ) -> ScanRun:
     """`tell` gets each note. Unless scans are kept, memory follows the largest course and not their number."""
-    configure_django()
     check_method(needs.method)
     settings_from({name: value for name, value in options.items() if name not in ("team", "teams")})  # To refuse early.
     reading = read()

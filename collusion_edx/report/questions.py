@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from msgspec import to_builtins
 
-from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.detectors.patterns.evidence import SameErrors
 from collusion_edx.analysis.questions.results import (
     Advice,
     AnswersShown,
@@ -21,50 +17,15 @@ from collusion_edx.analysis.questions.results import (
     ManyAttempts,
     NoBanks,
     OpenLong,
-    QuestionSummary,
     WrongKey,
 )
 from collusion_edx.analysis.results import CourseResult
 
 from .formats import duration, moment, number, percent
+from .tables import QuestionRow
 
 ADVICE_LINES = 6  # More are folded away.
 NUMBERS_LISTED = 5
-
-
-@dataclass(frozen=True)
-class QuestionRow:
-    question: QuestionSummary
-    exam: str
-    wrong_key: bool
-    cases: Sequence[int]  # The numbers of those that rest on the question.
-    patterns: Sequence[int]
-
-    @property
-    def marked(self) -> bool:
-        return bool(self.wrong_key or self.cases or self.patterns)
-
-
-def question_rows(result: CourseResult, cases: Iterable[tuple[int, Case]]) -> list[QuestionRow]:
-    """Every question, in the course's order. `cases` gives each case with its number."""
-    cases_on, patterns_on, patterns_in = defaultdict(list), defaultdict(list), defaultdict(list)
-    for case_number, case in cases:
-        for item in case.telling_questions():
-            cases_on[item].append(case_number)
-    for position, pattern in enumerate(result.patterns, start=1):
-        if isinstance(pattern, SameErrors):
-            for item in {error.key for error in pattern.errors}:
-                patterns_on[item].append(position)
-        else:
-            for exam in pattern.exams:
-                patterns_in[exam.key].append(position)
-    wrong_keys = {advice.key for advice in result.review.advice if isinstance(advice, WrongKey)}
-    rows = []
-    for question in result.review.questions:
-        item, exam = question.key, result.exams[question.exam].exam
-        patterns = sorted(patterns_on[item] + patterns_in[exam.key])
-        rows.append(QuestionRow(question, exam.title or exam.key, item in wrong_keys, sorted(cases_on[item]), patterns))
-    return rows
 
 
 def questions_context(result: CourseResult, rows: Iterable[QuestionRow]) -> dict[str, object]:

@@ -1,130 +1,185 @@
-"""The rows of members, pairs and questions. JSON, data frames, CSV files and downloads all take them from here."""
+"""The rows of groups, pairs and questions. Data frames, CSV files, downloads and pages all take them from here.
+
+`storage/exports.py` adds what staff decided. A table is its heading and then its rows, and a missing value is None.
+"""
 
 from __future__ import annotations
 
 import csv
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from io import StringIO
 from itertools import combinations
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from collusion_edx.analysis.arrays import Floats
 from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
-from collusion_edx.analysis.findings import CaseKind
+from collusion_edx.analysis.detectors.patterns.evidence import SameErrors
+from collusion_edx.analysis.findings import Agreement, Pair
+from collusion_edx.analysis.published import DEFAULT
+from collusion_edx.analysis.questions.results import QuestionSummary, WrongKey
+from collusion_edx.analysis.results import CourseResult, Group
 from collusion_edx.reading.tables.cells import guarded
 
-from .kinds import KINDS
+from .formats import names
 
-Pair = tuple[int, int]  # The lower position first.
-
-
-class Ground(NamedTuple):
-    """A pair's part in the evidence."""
-
-    kind: CaseKind
-    once_in: float
-
-
-class Agreement(NamedTuple):
-    shared: int
-    same: int
-    same_wrong: int
-    seconds_apart: float | None  # The mean gap between their last submissions of each exam.
-    last_of: int | None = None  # The member whose last attempts were compared. Otherwise all are first attempts.
-
-
-def grounds(case: Case) -> dict[Pair, list[Ground]]:
-    """The pairs on which the case rests."""
-    found = defaultdict(list)
-    for finding, places in zip(case.findings, case.places, strict=True):
-        for link in KINDS[finding.kind].as_json(finding, places)["links"]:
-            # Staff can raise a case on a comparison that did not pass the bar.
-            if link.get("passed", True):
-                found[_pair(link["a"], link["b"])].append(Ground(finding.kind, link["once_in"]))
-    return dict(found)
-
-
-def between(pairs: dict[Pair, list[Ground]], a: int, b: int) -> list[int] | None:
-    """The fewest members through whom these pairs lead from one to the other, if they do."""
-    partners = defaultdict(list)
-    for first, second in pairs:
-        partners[first].append(second)
-        partners[second].append(first)
-    paths, waiting = {a: [a]}, [a]
-    for member in waiting:
-        for partner in partners[member]:
-            if partner not in paths:
-                paths[partner] = [*paths[member], partner]
-                waiting.append(partner)
-    return paths[b][1:-1] if b in paths else None
-
-
-def every_pair(case: Case) -> Iterator[tuple[Pair, Agreement | None]]:
-    """With the agreement of their answers, where the case holds those."""
-    held = [
-        (_Answers(finding, places), set(places))
-        for finding, places in zip(case.findings, case.places, strict=True)
-        if isinstance(finding, SharedAnswers)
-    ]
-    for a, b in combinations(range(len(case.members)), 2):
-        yield (a, b), next((answers.agreement(a, b) for answers, places in held if a in places and b in places), None)
-
-
-def own_exams(case: Case, member: int) -> set[str]:
-    """The keys of the exams in which this member's part shows."""
-    return {key for finding, _places, position in case.about(member) for key in finding.seen_by(position).exam_keys()}
-
-
-def _pair(a: int, b: int) -> Pair:
-    return min(a, b), max(a, b)
-
-
-class _Answers:
-    """In arrays, since a ring of 200 has 19,900 pairs."""
-
-    def __init__(self, finding: SharedAnswers, places: tuple[int, ...]) -> None:
-        self._row = {place: row for row, place in enumerate(places) if finding.members[row].key}
-        self._links = {
-            _pair(places[link.a], places[link.b]): Agreement(
-                link.counts.shared,
-                link.counts.same,
-                link.counts.same_wrong,
-                link.seconds_apart,
-                None if link.last_of is None else places[link.last_of],
-            )
-            for link in finding.links
-            if link.counts
-        }
-        answers = [given for exam in finding.exams for question in exam.questions for given in question.answers]
-        self._code = np.array([given.code if given else -1 for given in answers]).reshape(-1, len(places)).T
-        self._wrong = np.array([bool(given and given.wrong) for given in answers], bool).reshape(-1, len(places)).T
-        self._submitted = np.array([exam.submitted for exam in finding.exams], float).reshape(-1, len(places)).T
-
-    def agreement(self, a: int, b: int) -> Agreement | None:
-        if (a, b) in self._links or a not in self._row or b not in self._row:
-            return self._links.get((a, b))
-        first, second = self._row[a], self._row[b]
-        shared = (self._code[first] >= 0) & (self._code[second] >= 0)
-        same = shared & (self._code[first] == self._code[second])
-        errors = same & self._wrong[first] & self._wrong[second]
-        apart = np.abs(self._submitted[first] - self._submitted[second])
-        apart = apart[~np.isnan(apart)]
-        mean = float(apart.mean()) if len(apart) else None
-        return Agreement(int(shared.sum()), int(same.sum()), int(errors.sum()), mean)
-
+if TYPE_CHECKING:
+    from collusion_edx.analysis.scan import Scan
 
 Cell = str | float | None | list[str]
 Rows = Iterable[Sequence[Cell]]
 
 
 def csv_lines(rows: Rows) -> Iterator[str]:
-    """Text that a spreadsheet would take for a formula stays text."""
+    """CSV that a spreadsheet opens as it is. Text that it would take for a formula stays text."""
     yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # Without this mark, Excel misreads accented names.
     for row in rows:
         line = StringIO()
-        cells = (", ".join(cell) if isinstance(cell, list) else cell for cell in row)
-        csv.writer(line).writerow(guarded(cell) if isinstance(cell, str) else cell for cell in cells)
+        csv.writer(line).writerow(map(_written, row))
         yield line.getvalue()
+
+
+def _written(cell: Cell) -> str | float | None:
+    if isinstance(cell, float):
+        return None if math.isnan(cell) else cell
+    cell = ", ".join(cell) if isinstance(cell, list) else cell
+    return guarded(cell) if isinstance(cell, str) else cell
+
+
+def records(table: Rows) -> Iterator[dict[str, Any]]:
+    """Each row by its columns' names, for JSON."""
+    rows = iter(table)
+    head = list(map(str, next(rows)))
+    return (dict(zip(head, row, strict=True)) for row in rows)
+
+
+class GroupRow(NamedTuple):
+    """A case, or a group of another method, which has no kind, strength or weight."""
+
+    course_id: str
+    group: int  # From 1, strongest first.
+    members: list[str]
+    size: int
+    kind: str | None
+    strength: str | None
+    once_in: float | None
+    weight: float | None
+    similarity: float | None
+    seconds_apart: float | None
+
+
+def group_row(course_id: str, number: int, group: Group, case: Case | None = None) -> GroupRow:
+    members = names(case.members if case else group.members)
+    means = group.similarity, group.seconds_apart
+    if case is None:
+        return GroupRow(course_id, number, members, len(members), None, None, None, None, *means)
+    kind, strength = case.kind.value, str(case.strength)
+    return GroupRow(course_id, number, members, len(members), kind, strength, case.once_in, case.score, *means)
+
+
+class PairRow(NamedTuple):
+    """A pair as a method measured it. A missing number is NaN."""
+
+    course_id: str
+    method: str
+    group: int
+    kind: str  # Of a case's finding.
+    first: str
+    second: str
+    statistic_name: str
+    statistic: float
+    p_value: float
+    similarity: float
+    seconds_apart: float
+
+
+def pair_rows(scan: Scan, method: str) -> list[PairRow]:
+    """Of a case, the pairs on which it rests; of another method's group, every pair."""
+    found: list[tuple[int, str, int, int, str, float, float]] = []
+    if method == DEFAULT:
+        for number, case in enumerate(scan.verdict.cases, start=1):
+            rows = [int(scan.rows([member])[0]) for member in case.members]
+            found += [
+                (number, pair.kind.value, rows[pair.a], rows[pair.b], "weight", pair.score, 1 / pair.once_in)
+                for pair in case.pairs()
+            ]
+    else:
+        pairs = scan.method_pairs(method)
+        columns = (pairs.group + 1, pairs.a, pairs.b, pairs.statistic, pairs.p_value)
+        found = [
+            (group, "", a, b, pairs.statistic_name, statistic, p_value)
+            for group, a, b, statistic, p_value in zip(*(column.tolist() for column in columns), strict=True)
+        ]
+    a, b = np.array([pair[2:4] for pair in found], np.intp).reshape(-1, 2).T
+    closeness = (1 - scan.survey.answers.pairs(a, b)).tolist(), scan.survey.times.pairs(a, b).tolist()
+    name_of = names(scan.learners)
+    return [
+        PairRow(
+            scan.matrix.course_id, method, group, kind, name_of[first], name_of[second], called, statistic, p, *close
+        )
+        for (group, kind, first, second, called, statistic, p), *close in zip(found, *closeness, strict=True)
+    ]
+
+
+class TwoMembers(NamedTuple):
+    a: int
+    b: int
+    evidence: list[Pair]  # One for each finding that rests on these two.
+    agreement: Agreement | None  # None unless the case holds their answers side by side.
+
+
+def every_two(case: Case) -> Iterator[TwoMembers]:
+    """Also those who do not match."""
+    resting, agreements = defaultdict(list), case.agreements()
+    for pair in case.pairs():
+        resting[frozenset((pair.a, pair.b))].append(pair)
+    for a, b in combinations(range(len(case.members)), 2):
+        both = frozenset((a, b))
+        yield TwoMembers(a, b, resting.get(both, []), agreements.get(both))
+
+
+def matrix_rows(values: Floats, order: Sequence[int], labels: Sequence[str], digits: int) -> Rows:
+    """The rows and columns of `values` in this order."""
+    yield "learner", *labels
+    for label, row in zip(labels, order, strict=True):
+        cells = values[row, order].astype(float).round(digits).tolist()
+        yield label, *(None if math.isnan(cell) else cell for cell in cells)
+
+
+@dataclass(frozen=True)
+class QuestionRow:
+    question: QuestionSummary
+    exam: str
+    wrong_key: bool
+    cases: Sequence[int]  # The numbers of those that rest on the question.
+    patterns: Sequence[int]
+
+    @property
+    def marked(self) -> bool:
+        return bool(self.wrong_key or self.cases or self.patterns)
+
+
+def question_rows(result: CourseResult, cases: Iterable[tuple[int, Case]]) -> list[QuestionRow]:
+    """Every question, in the course's order. `cases` gives each case with its number."""
+    cases_on, patterns_on, patterns_in = defaultdict(list), defaultdict(list), defaultdict(list)
+    for case_number, case in cases:
+        for item in case.telling_questions():
+            cases_on[item].append(case_number)
+    for position, pattern in enumerate(result.patterns, start=1):
+        if isinstance(pattern, SameErrors):
+            for item in {error.key for error in pattern.errors}:
+                patterns_on[item].append(position)
+        else:
+            for exam in pattern.exams:
+                patterns_in[exam.key].append(position)
+    wrong_keys = {advice.key for advice in result.review.advice if isinstance(advice, WrongKey)}
+    rows = []
+    for question in result.review.questions:
+        item, exam = question.key, result.exams[question.exam].exam
+        patterns = sorted(patterns_on[item] + patterns_in[exam.key])
+        rows.append(QuestionRow(question, exam.title or exam.key, item in wrong_keys, sorted(cases_on[item]), patterns))
+    return rows

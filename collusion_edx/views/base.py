@@ -34,7 +34,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
 
 from collusion_edx import api, edxapp
-from collusion_edx.analysis.inputs import Learner
 from collusion_edx.conf import conf
 from collusion_edx.report.formats import Person, people_of
 from collusion_edx.report.pages import render, stylesheets
@@ -60,10 +59,10 @@ class Host(Protocol):
 
     def available(self) -> bool: ...
     def may_review(self, user: Any, course_id: str, /) -> bool: ...
-    def is_learner(self, user: Any, learner: Learner, /) -> bool: ...
+    def is_learner(self, user: Any, learner: api.Learner, /) -> bool: ...
     def reviewable_courses(self, user: Any, /) -> dict[str, str]: ...
     def course_title(self, course_id: str, /) -> str | None: ...
-    def full_names(self, learners: Iterable[Learner], /) -> dict[str, str]: ...
+    def full_names(self, learners: Iterable[api.Learner], /) -> dict[str, str]: ...
     def time_zone(self, user: Any, /) -> tzinfo | None: ...
     def frame(
         self, request: HttpRequest, course_id: str, html: str, css: str, js: str, /, *, title: str
@@ -154,11 +153,11 @@ class Visit:
     def hide_names(self) -> bool:
         return hides_names(self.request)
 
-    def full_names(self, learners: Iterable[Learner]) -> dict[str, str]:
+    def full_names(self, learners: Iterable[api.Learner]) -> dict[str, str]:
         """By key; none while names are hidden."""
         return {} if self.hide_names else self.host.full_names(learners)
 
-    def people(self, learners: Sequence[Learner]) -> list[Person]:
+    def people(self, learners: Sequence[api.Learner]) -> list[Person]:
         return people_of(learners, hide_names=self.hide_names, full_names=self.full_names(learners))
 
     def url(self, name: str, *arguments: str | int) -> str:

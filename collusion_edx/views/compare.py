@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -13,16 +14,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collusion_edx import api
-from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.detectors.raised import Occasion
-from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
-from collusion_edx.analysis.findings import CaseKind
-from collusion_edx.analysis.inputs import Learner
 from collusion_edx.records.keys import row_id
 from collusion_edx.report import review_words
 from collusion_edx.report.formats import Person, people_of
 from collusion_edx.report.kinds import KINDS, case_context
-from collusion_edx.report.tables import between, grounds
 from collusion_edx.review import LONGEST_TEXT
 
 from .base import ANSWERS_BUDGET, LONGEST_NAME, NO_HISTORY, Form, Visit, staff_view
@@ -60,7 +55,7 @@ class PairForm(Form):
         if not self.errors and self.cleaned_data["first"] == self.cleaned_data["second"]:
             raise forms.ValidationError(_("Enter two different learners."))
 
-    def _refusal(self, typed: str, learners: Sequence[Learner], several: bool) -> str:
+    def _refusal(self, typed: str, learners: Sequence[api.Learner], several: bool) -> str:
         if several:
             reason = _("Several learners have this name. Type it with its exact capitals.")
         elif api.unknown_learners(self._visit.course_id, [typed]):
@@ -80,14 +75,14 @@ class RaiseForm(Form):
     )
 
 
-def _containing(typed: str, learners: Sequence[Learner]) -> list[str]:
+def _containing(typed: str, learners: Sequence[api.Learner]) -> list[str]:
     """The usernames that hold the text, first those that start with it."""
     part = typed.casefold()
     names = {learner.username for learner in learners if part in learner.username.casefold()}
     return sorted(names, key=lambda name: (not name.casefold().startswith(part), len(name), name))[:SUGGESTIONS]
 
 
-def _resembling(typed: str, learners: Sequence[Learner]) -> list[str]:
+def _resembling(typed: str, learners: Sequence[api.Learner]) -> list[str]:
     names = {learner.username.casefold(): learner.username for learner in learners}
     return [names[name] for name in get_close_matches(typed.casefold(), names, cutoff=0.8)]
 
@@ -108,7 +103,7 @@ class Holder(NamedTuple):
     states: list[tuple[str, str]]
 
 
-def _holders(visit: Visit, pair: Sequence[Learner], people: Sequence[Person]) -> list[Holder]:
+def _holders(visit: Visit, pair: Sequence[api.Learner], people: Sequence[Person]) -> list[Holder]:
     name_of = {learner.key: person.name for learner, person in zip(pair, people, strict=True)}
     views = [view for view in api.get_course(visit.course_id).cases if any(one.key in name_of for one in view.learners)]
     evidence = api.get_evidence(visit.course_id, [view.number for view in views])
@@ -118,7 +113,7 @@ def _holders(visit: Visit, pair: Sequence[Learner], people: Sequence[Person]) ->
         states = [(name_of[member.learner.key], review_words.standing(member.standing.label)) for member in held]
         if len(held) == 1:
             words = _("It holds %(name)s, and not the other.") % {"name": states[0][0]}
-        elif view.kind is CaseKind.RAISED or view.number not in evidence:
+        elif view.kind is api.CaseKind.RAISED or view.number not in evidence:
             words = _("It holds both.")
         else:
             words = _how_joined(visit, evidence[view.number], [member.position or 0 for member in held])
@@ -126,15 +121,14 @@ def _holders(visit: Visit, pair: Sequence[Learner], people: Sequence[Person]) ->
     return sorted(holders, key=lambda holder: not holder.both)
 
 
-def _how_joined(visit: Visit, case: Case, places: list[int]) -> str:
-    pairs = grounds(case)
-    if own := pairs.get((min(places), max(places))):
-        if any(ground.kind is CaseKind.SHARED_ANSWERS for ground in own):
+def _how_joined(visit: Visit, case: api.Case, places: list[int]) -> str:
+    if kinds := [pair.kind for pair in case.pairs() if {pair.a, pair.b} == set(places)]:
+        if api.CaseKind.SHARED_ANSWERS in kinds:
             return _("It holds both, and this pair is part of its evidence.")
         return _("It holds both on other evidence (%(kind)s), which this comparison does not weigh.") % {
-            "kind": KINDS[own[0].kind].title()
+            "kind": KINDS[kinds[0]].title()
         }
-    path = between(pairs, *places)
+    path = _between(case, *places)
     # The case has its own letters, which would be taken for those of this page.
     if visit.hide_names or not path:
         return _("It holds both through other members. This pair is not part of its evidence.")
@@ -144,12 +138,27 @@ def _how_joined(visit: Visit, case: Case, places: list[int]) -> str:
     }
 
 
-def _result(visit: Visit, finding: SharedAnswers) -> dict[str, object]:
+def _between(case: api.Case, a: int, b: int) -> list[int] | None:
+    """The fewest members through whom the case's pairs lead from one to the other, if they do."""
+    partners = defaultdict(list)
+    for pair in case.pairs():
+        partners[pair.a].append(pair.b)
+        partners[pair.b].append(pair.a)
+    paths, waiting = {a: [a]}, [a]
+    for member in waiting:
+        for partner in partners[member]:
+            if partner not in paths:
+                paths[partner] = [*paths[member], partner]
+                waiting.append(partner)
+    return paths[b][1:-1] if b in paths else None
+
+
+def _result(visit: Visit, finding: api.SharedAnswers) -> dict[str, object]:
     api.log_access(visit.course_id, api.AccessKind.COMPARED, by=visit.actor)
     people = visit.people(finding.members)
     holders = _holders(visit, finding.members, people)
     return {
-        "findings": case_context(Case.of([finding]), people, budget=ANSWERS_BUDGET),
+        "findings": case_context(api.Case.of([finding]), people, budget=ANSWERS_BUDGET),
         "holders": holders,
         "in_one_case": any(holder.both for holder in holders),
     }
@@ -177,7 +186,7 @@ def compare(visit: Visit) -> HttpResponse:
         if reason.is_valid():
             note = reason.cleaned_data["reason"]
             number = api.raise_case(
-                visit.course_id, finding.members, Occasion.COMPARISON, by=visit.actor, note=note, findings=[finding]
+                visit.course_id, finding.members, api.Occasion.COMPARISON, by=visit.actor, note=note, findings=[finding]
             )
             return HttpResponseRedirect(visit.url("case", number))
         if not visit.hide_names:

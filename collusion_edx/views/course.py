@@ -9,9 +9,9 @@ from django.http import HttpResponse, QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from collusion_edx import api
-from collusion_edx.analysis.inputs import Exam
 from collusion_edx.report.pages.engagement import engagement_context
-from collusion_edx.report.questions import QuestionRow, question_rows, questions_context
+from collusion_edx.report.questions import questions_context
+from collusion_edx.report.tables import QuestionRow, question_rows
 
 from .base import Form, Visit, staff_view
 
@@ -23,7 +23,7 @@ class QuestionFilterForm(Form):
         choices=[("", _("All")), ("marked", _("With a doubtful key, a case or a pattern"))],
     )
 
-    def __init__(self, data: QueryDict, exams: Sequence[Exam]) -> None:
+    def __init__(self, data: QueryDict, exams: Sequence[api.Exam]) -> None:
         super().__init__(data)
         choices = [("", _("All")), *((at, exam.title or exam.key) for at, exam in enumerate(exams))]
         self.fields["exam"] = forms.ChoiceField(label=_("Exam"), required=False, choices=choices)

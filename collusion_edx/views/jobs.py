@@ -6,7 +6,6 @@ from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonRespons
 from django.utils.translation import gettext as _
 
 from collusion_edx import api
-from collusion_edx.analysis.inputs import Stage
 from collusion_edx.conf import conf
 from collusion_edx.report.formats import moment
 
@@ -19,9 +18,9 @@ def _doing(job: api.JobView) -> str:
     if job.kind is api.JobKind.BACKFILL:
         return _("Reading the course's history…")
     stages: dict[str, str] = {
-        Stage.FITTING: _("Learning how the class answers…"),
-        Stage.COMPARING: _("Comparing every pair…"),
-        Stage.GROUPING: _("Forming groups…"),
+        api.Stage.FITTING: _("Learning how the class answers…"),
+        api.Stage.COMPARING: _("Comparing every pair…"),
+        api.Stage.GROUPING: _("Forming groups…"),
     }
     return stages.get(job.stage, _("Reading the answers…"))
 

@@ -6,8 +6,6 @@ from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonRespons
 from django.utils.translation import ngettext
 
 from collusion_edx import api
-from collusion_edx.analysis.published import METHODS
-from collusion_edx.analysis.results import MethodResult
 from collusion_edx.report import wording
 from collusion_edx.report.figures.closeness import Marks, mark_groups
 from collusion_edx.report.formats import number
@@ -23,7 +21,7 @@ from .base import Visit, staff_view
 from .jobs import job_context
 
 
-def _card(visit: Visit, name: str, run: api.JobResult[MethodResult], marks: Marks) -> dict[str, object]:
+def _card(visit: Visit, name: str, run: api.JobResult[api.MethodResult], marks: Marks) -> dict[str, object]:
     result = run.value
     card = method_summary(name, result) | {
         "result": result,
@@ -43,7 +41,7 @@ def methods(visit: Visit) -> HttpResponse:
     if course.result is None or not course.result.learners:
         return visit.page("methods", {})
     stored = api.get_methods(visit.course_id)
-    runs = {name: stored.get(name, api.JobResult(None, None)) for name in METHODS}
+    runs = {name: stored.get(name, api.JobResult(None, None)) for name in api.METHODS}
     cases = [(view.number, view.learners) for view in course.cases if view.rank is not None]
     marks = mark_groups(cases, hide_names=visit.hide_names)
     shown, pager = visit.paged(cases)
@@ -58,20 +56,17 @@ def methods(visit: Visit) -> HttpResponse:
     )
 
 
-def _job_result(visit: Visit, name: str) -> api.JobResult[MethodResult]:
-    if name not in METHODS:
-        raise Http404
-    return api.get_method(visit.course_id, name)
-
-
 @staff_view("GET", "POST")
 def method(visit: Visit, name: str) -> HttpResponse:
-    run = _job_result(visit, name)
+    if name not in api.METHODS:
+        raise Http404
+    back = HttpResponseRedirect(f"{visit.url('methods')}#{name}")
     if visit.posted is not None:
         api.request_method(visit.course_id, name)
-    if visit.posted is not None or run.value is None:
-        return HttpResponseRedirect(f"{visit.url('methods')}#{name}")
-    api.log_access(visit.course_id, api.AccessKind.METHOD, by=visit.actor, detail=name)
+        return back
+    run = api.open_method(visit.course_id, name, by=visit.actor)
+    if run.value is None:
+        return back
     shown, pager = visit.paged(range(len(run.value.groups)))
     context = method_context(run.value, shown, hide_names=visit.hide_names)
     page = {"method": context, "pager": pager, "stale": run.stale}
@@ -80,4 +75,6 @@ def method(visit: Visit, name: str) -> HttpResponse:
 
 @staff_view("GET")
 def progress(visit: Visit, name: str) -> HttpResponse:
-    return JsonResponse(job_context(_job_result(visit, name).job))
+    if name not in api.METHODS:
+        raise Http404
+    return JsonResponse(job_context(api.get_method(visit.course_id, name).job))

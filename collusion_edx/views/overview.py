@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collusion_edx import api
-from collusion_edx.analysis.findings import Strength
 from collusion_edx.report import review_words, wording
 from collusion_edx.report.formats import NAMES_IN_A_CELL, people_of
 from collusion_edx.report.headline import Headline, headline
@@ -49,7 +48,10 @@ class FilterForm(Form):
     strength = forms.ChoiceField(
         label=gettext_lazy("Strength"),
         required=False,
-        choices=lambda: [("", _("Any")), *((s, wording.strength(s)) for s in Strength if s is not Strength.CHANCE)],
+        choices=lambda: [
+            ("", _("Any")),
+            *((s, wording.strength(s)) for s in api.Strength if s is not api.Strength.CHANCE),
+        ],
     )
 
     def matching(self, visit: Visit, cases: Sequence[api.CaseView]) -> Sequence[api.CaseView]:

@@ -15,8 +15,6 @@ from django.utils.translation import gettext_lazy as _
 from msgspec.structs import replace
 
 from collusion_edx import api
-from collusion_edx.analysis.inputs import Exam
-from collusion_edx.analysis.settings import Known, names_in, quoted, teams_in
 from collusion_edx.report.formats import local
 
 from .base import NO_HISTORY, Form
@@ -84,8 +82,8 @@ class SettingsForm(Form):
         self,
         data: QueryDict | None,
         current: api.CourseSettings,
-        exams: Sequence[Exam],
-        known: Known,
+        exams: Sequence[api.Exam],
+        known: api.Known,
         *,
         hidden: Collection[str] = (),
         draft: Values | None = None,
@@ -110,10 +108,10 @@ class SettingsForm(Form):
         return tuple(sorted(self.cleaned_data["excluded_exams"]))
 
     def clean_excluded(self) -> tuple[str, ...]:
-        return names_in(self.cleaned_data["excluded"], self._known)
+        return api.names_in(self.cleaned_data["excluded"], self._known)
 
     def clean_teams(self) -> tuple[tuple[str, ...], ...]:
-        teams = teams_in(self.cleaned_data["teams"], self._known)
+        teams = api.teams_in(self.cleaned_data["teams"], self._known)
         if alone := [team[0] for team in teams if len(team) == 1 and team not in self._stored["teams"]]:
             raise forms.ValidationError(
                 _("A team needs two usernames or more, with commas between them: %(name)s"), params={"name": alone[0]}
@@ -183,7 +181,7 @@ def _plain_in_words(plain: str) -> str:
     return plain.replace(".", formats.get_format("DECIMAL_SEPARATOR"))
 
 
-def _values(settings: api.CourseSettings, exams: Sequence[Exam]) -> Values:
+def _values(settings: api.CourseSettings, exams: Sequence[api.Exam]) -> Values:
     analysis = settings.analysis
     key_of = {exam.title: exam.key for exam in exams} | {exam.key: exam.key for exam in exams}
     return {
@@ -203,9 +201,9 @@ def _values(settings: api.CourseSettings, exams: Sequence[Exam]) -> Values:
 
 def _typed(name: str, value: Any) -> object:
     if name == "excluded":
-        return "\n".join(map(quoted, value))
+        return "\n".join(map(api.quoted, value))
     if name == "teams":
-        return "\n".join(", ".join(map(quoted, team)) for team in value)
+        return "\n".join(", ".join(map(api.quoted, team)) for team in value)
     return _plain(value) if isinstance(value, float) else value
 
 

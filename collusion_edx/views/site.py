@@ -20,7 +20,6 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from collusion_edx import api
-from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.report.review_words import standing
 from collusion_edx.report.tables import csv_lines
 
@@ -98,7 +97,7 @@ def _recurrences(found: Sequence[api.Recurrence], titles: Titles, full_names: di
                     "course_id": case[0].course_id,
                     "title": labels[case[0].course_id],
                     "number": case[0].number,
-                    "raised": case[0].kind is CaseKind.RAISED,
+                    "raised": case[0].kind is api.CaseKind.RAISED,
                     "states": " / ".join(dict.fromkeys(standing(member.standing.label) for member in case)),
                 }
                 for case in one.cases[:MOST_CASES_OF_EACH]

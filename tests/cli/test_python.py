@@ -38,6 +38,24 @@ def test_the_import_is_light(tmp_path):
     assert run_without_django(code, tmp_path) == "set()\n"
 
 
+def test_django_can_still_be_set_up_after_a_scan(tmp_path, table):
+    (tmp_path / "own.py").write_text(
+        "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3'}}\n"
+        "LANGUAGE_CODE = 'es'; TIME_ZONE = 'Asia/Tokyo'"
+    )
+    code = f"""
+import os; os.environ["DJANGO_SETTINGS_MODULE"] = "own"
+import django, collusion_edx
+result = collusion_edx.scan({str(table)!r}, report="course.html")
+print("to review" in repr(result), len(result.courses), len(result.patterns), bool(result._repr_html_()))
+django.setup()
+from django.conf import settings
+from django.utils import timezone, translation
+print(settings.DATABASES["default"]["ENGINE"], translation.gettext("Yes") != "Yes", timezone.get_default_timezone())
+"""
+    assert run_without_django(code, tmp_path) == "True 1 0 True\ndjango.db.backends.sqlite3 True Asia/Tokyo\n"
+
+
 def test_it_gives_what_the_command_line_gives(cli, simulated, table):
     trio, pair = ([member.username for member in group] for group in simulated.groups)
     flags = ["--exclude", trio[0], "--team", ",".join(pair), "--false-alarm-rate", "5%", "--until", "2026-04-30"]

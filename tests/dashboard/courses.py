@@ -15,10 +15,17 @@ GROUPS = (Plant(3, share=1), Plant(2, share=0.9, lag=900))
 
 
 @cache
-def simulated(learners=30, groups=GROUPS, course_id=lms.COURSE, seed=0, exams=3, questions=20):
+def simulated(learners=30, groups=GROUPS, course_id=lms.COURSE, seed=0, exams=3, questions=20, sheet_users=0):
     """The course, and its submissions."""
     course = simulate(
-        learners=learners, exams=exams, questions=questions, groups=groups, ease=-0.8, course_id=course_id, seed=seed
+        learners=learners,
+        exams=exams,
+        questions=questions,
+        groups=groups,
+        ease=-0.8,
+        course_id=course_id,
+        seed=seed,
+        sheet_users=sheet_users,
     )
     return course, submissions_of(course)
 

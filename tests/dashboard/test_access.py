@@ -9,7 +9,15 @@ from collusion_edx.views.cases.documents import copy_token
 from tests import lms
 
 from .courses import body, names, store, url
-from .deciding import decide
+from .deciding import decide, invite
+
+
+@pytest.fixture
+def scanned(course, teacher):
+    """With a pattern and an invited member, so that no address is missing for want of them."""
+    stored = store(learners=60, sheet_users=15)
+    invite(teacher, 1, [api.get_case(lms.COURSE, 1).case.members[0].learner.username])
+    return stored
 
 
 def every_url(course, course_id=lms.COURSE):
@@ -28,20 +36,23 @@ def every_url(course, course_id=lms.COURSE):
 def responses(client, course, course_id=lms.COURSE):
     members = {"members": api.get_case(lms.COURSE, 1).case.members[0].id}
     data = members | {"choice": "dismissed", "seen": 0, "first": "a", "second": "b"}
+    asking = data | {"seen": api.get_pattern(lms.COURSE, 1).version}  # It would be answered with names.
     return {
-        (method, address): getattr(client, method)(address, data if method == "post" else members)
+        (method, address): getattr(client, method)(
+            address, members if method == "get" else asking if "/patterns/" in address else data
+        )
         for address in every_url(course, course_id)
         for method in ("get", "post")
     }
 
 
 def assert_refused(client, course, status=404):
-    before = api.get_course(lms.COURSE)
+    before, logged = api.get_course(lms.COURSE), api.get_access_log(lms.COURSE)
     for request, response in responses(client, course).items():
         assert response.status_code == status, request
         assert not any(name in response.content.decode() for name in names(course.attempts.learners)), request
     assert api.get_course(lms.COURSE) == before
-    assert api.get_access_log(lms.COURSE) == ()
+    assert api.get_access_log(lms.COURSE) == logged
 
 
 def test_anonymous_visitors_are_sent_to_sign_in(client, scanned):
@@ -69,10 +80,9 @@ def test_staff_reach_every_url_and_nothing_is_cached(teacher, scanned):
     answered = responses(teacher, scanned)
     for address in every_url(scanned):
         statuses = {answered[method, address].status_code for method in ("get", "post")}
-        if "/patterns/" in address or address.endswith("/letters"):
-            continue  # This course has no pattern, and nobody in it is invited.
         assert statuses - {405}, address
         assert statuses <= {200, 302, 405}, address
+    assert any(name in body(answered["post", url("pattern", 1)]) for name in names(scanned.attempts.learners))
     assert all("no-store" in one["Cache-Control"] for one in answered.values() if one.status_code != 404)
 
 

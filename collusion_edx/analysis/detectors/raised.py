@@ -6,7 +6,7 @@ from collections.abc import Collection
 from enum import StrEnum
 from typing import Self
 
-from collusion_edx.analysis.findings import CaseKind, Finding
+from collusion_edx.analysis.findings import CaseKind, Finding, Pair
 
 
 class Occasion(StrEnum):
@@ -18,6 +18,9 @@ class Occasion(StrEnum):
 
 class Raised(Finding, frozen=True, tag=CaseKind.RAISED.value):
     occasion: Occasion
+
+    def pairs(self) -> list[Pair]:
+        return []
 
     def exam_keys(self) -> tuple[str, ...]:
         return ()

@@ -24,7 +24,8 @@ from collusion_edx.report.formats import people_of
 from collusion_edx.report.headline import headline
 from collusion_edx.report.kinds import case_context, case_gist, method_templates
 from collusion_edx.report.patterns import patterns_context
-from collusion_edx.report.questions import question_rows, questions_context
+from collusion_edx.report.questions import questions_context
+from collusion_edx.report.tables import question_rows
 from collusion_edx.version import __version__
 
 from . import PACKAGE, render, stylesheets

@@ -7,7 +7,6 @@ from django.utils.crypto import salted_hmac
 from django.utils.http import content_disposition_header
 
 from collusion_edx import api
-from collusion_edx.analysis.inputs import Learner
 from collusion_edx.records.keys import row_id
 from collusion_edx.report.case_file import case_file_html, copy_html, interview_html
 from collusion_edx.report.formats import letter
@@ -15,7 +14,7 @@ from collusion_edx.report.formats import letter
 from ..base import Visit, staff_view
 
 
-def copy_token(learner: Learner) -> str:
+def copy_token(learner: api.Learner) -> str:
     """Names a member in a link. A position would not do: after a rescan it could give someone else's copy."""
     return salted_hmac("collusion_edx.copy", learner.key, algorithm="sha256").hexdigest()[:16]
 

@@ -11,7 +11,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from collusion_edx import api
-from collusion_edx.analysis.findings import CaseKind, strength_of
 from collusion_edx.errors import InputError
 from collusion_edx.report import review_words
 from collusion_edx.report.formats import Person
@@ -117,12 +116,12 @@ def _choices(view: api.CaseView) -> list[tuple[str, list[tuple[Choice, str, str]
 def _member(
     detail: api.CaseDetail, member: api.MemberView, people: Mapping[str, Person], form: DecisionForm
 ) -> dict[str, object]:
-    scanned = member.position is not None and detail.case.kind is not CaseKind.RAISED
+    scanned = member.position is not None and detail.case.kind is not api.CaseKind.RAISED
     return {
         "view": member,
         "person": people[member.learner.key],
         "ticked": str(member.id) in (form["members"].value() or ()),
-        "strength": scanned and strength_of(member.score),
+        "strength": scanned and api.strength_of(member.score),
         "state": review_words.standing(member.standing.label),
         "due": member.token and member.due and review_words.due_day(member.due),
         "overdue": member.standing.state is api.MemberState.INVITED

@@ -12,7 +12,6 @@ from msgspec import convert, json
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
 from collusion_edx.report.kinds import case_json, shared_answers
-from collusion_edx.report.tables import every_pair
 from tests.dashboard.courses import parsed
 
 from .claims import check_case, words
@@ -82,5 +81,5 @@ def test_a_member_who_retired_in_format_1_leaves_the_counts(stored):
     assert "have been erased" in said
     assert "No times are known" not in said
     assert "Retired account" in copy_of(case, left)
-    assert dict(every_pair(case))[gone, left][:3] == (link["shared"], link["same"], link["same_wrong"])
+    assert case.agreements()[frozenset((gone, left))][:3] == (link["shared"], link["same"], link["same_wrong"])
     assert case_json(case)["links"][0]["same"] == link["same"]

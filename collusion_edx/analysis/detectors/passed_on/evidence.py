@@ -9,7 +9,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from collusion_edx.analysis.findings import CaseKind, Finding, Tally
+from collusion_edx.analysis.findings import CaseKind, Finding, Pair, Tally
 from collusion_edx.analysis.inputs import Exam
 
 
@@ -95,12 +95,15 @@ class PassedOn(Finding, frozen=True, tag=CaseKind.PASSED_ON.value):
     exams: tuple[Exam, ...]
     handovers: tuple[Handover, ...]  # Strongest first.
 
-    def pairs(self) -> list[list[Handover]]:
+    def directions(self) -> list[list[Handover]]:
         """Each pair's one or two directions."""
         pairs: dict[frozenset[int], list[Handover]] = {}
         for handover in self.handovers:
             pairs.setdefault(frozenset((handover.source, handover.follower)), []).append(handover)
         return list(pairs.values())
+
+    def pairs(self) -> list[Pair]:
+        return [Pair(first.source, first.follower, self.kind, first.score) for first, *_other in self.directions()]
 
     def exam_keys(self) -> tuple[str, ...]:
         shown = {place.exam for handover in self.handovers for place in handover.places}
@@ -108,7 +111,7 @@ class PassedOn(Finding, frozen=True, tag=CaseKind.PASSED_ON.value):
 
     def tally(self, member: int) -> Tally | None:
         """Over both directions: the questions, those answered soon after the other had the key, and those right."""
-        both = next((pair for pair in self.pairs() if member in (pair[0].source, pair[0].follower)), None)
+        both = next((pair for pair in self.directions() if member in (pair[0].source, pair[0].follower)), None)
         if both is None or any(handover.with_lead is None for handover in both):
             return None
         return Tally(

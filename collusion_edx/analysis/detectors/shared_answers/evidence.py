@@ -7,15 +7,16 @@ pages show.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from statistics import median
+from itertools import combinations
+from statistics import fmean, median
 from typing import Any, ClassVar, NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from collusion_edx.analysis.findings import MOST_ONCE_IN, CaseKind, Finding, Tally
+from collusion_edx.analysis.findings import MOST_ONCE_IN, Agreement, CaseKind, Finding, Pair, Tally
 from collusion_edx.analysis.inputs import Exam
 
 RARE = 0.1  # Pages call an answer rare if under this share of the classmates who answered gave it.
@@ -141,14 +142,23 @@ def compared(
             yield Compared(question, first, second)
 
 
+def matching(answers: Iterable[tuple[Given | None, Given | None]]) -> tuple[int, int, int]:
+    """On how many questions two members both answered, gave the same answer, and gave the same wrong one."""
+    shared = same = same_wrong = 0
+    for a, b in answers:
+        if a and b:
+            shared += 1
+            if a.code == b.code:
+                same += 1
+                same_wrong += a.wrong and b.wrong
+    return shared, same, same_wrong
+
+
 def count(answers: Sequence[Compared], set_aside: Sequence[str]) -> MatchCounts:
-    same = [one for one in answers if one.a.code == one.b.code]
-    errors = [one for one in same if one.shared_error]
+    errors = [one for one in answers if one.shared_error]
     counted = [one for one in errors if one.question.key not in set_aside]
     return MatchCounts(
-        shared=len(answers),
-        same=len(same),
-        same_wrong=len(errors),
+        *matching((one.a, one.b) for one in answers),
         set_aside=len(errors) - len(counted),
         rare=sum(one.a.classmates < RARE * one.question.classmates for one in counted),
         commonest=sum(one.a.commonest_error for one in errors),
@@ -216,6 +226,23 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
     judged: int | None = None  # Learners in the class.
     marks_only: bool = False  # The data says who was right, and not what they answered.
     was_format_1: bool = False  # So it knows no teams, and in a group not which exams show which pair's match.
+
+    def pairs(self) -> list[Pair]:
+        return [Pair(link.a, link.b, self.kind, link.score) for link in self.links if link.likeness is Likeness.LINKED]
+
+    def agreements(self) -> Iterator[tuple[int, int, Agreement]]:
+        """A link has its own counts, which may be of last attempts, and which outlast a member's retirement."""
+        linked = {frozenset((link.a, link.b)): link for link in self.links}
+        questions = [question for exam in self.exams for question in exam.questions]
+        answers = [[question.answers[member] for question in questions] for member in range(len(self.members))]
+        for a, b in combinations(range(len(self.members)), 2):
+            if (link := linked.get(frozenset((a, b)))) and (own := link.counts):
+                yield a, b, Agreement(own.shared, own.same, own.same_wrong, link.seconds_apart, link.last_of)
+            elif self.members[a].key and self.members[b].key:
+                times = ((exam.submitted[a], exam.submitted[b]) for exam in self.exams)
+                gaps = [abs(first - second) for first, second in times if first is not None and second is not None]
+                counts = matching(zip(answers[a], answers[b], strict=True))
+                yield a, b, Agreement(*counts, fmean(gaps) if gaps else None)
 
     def exam_keys(self) -> tuple[str, ...]:
         return tuple(exam.exam.key for exam in self.exams if exam.holds)

@@ -78,7 +78,7 @@ def prompts(finding: PassedOn, member: int) -> list[Prompt]:
 def as_json(finding: PassedOn, places: Sequence[int]) -> Json:
     names, holding = [person.name for person in people_of(finding.members)], finding.exam_keys()
     links, entries = [], []
-    for pair in finding.pairs():
+    for pair in finding.directions():
         ends = {"a": places[pair[0].source], "b": places[pair[0].follower]}
         directions = [_direction(finding, handover, places) for handover in pair]
         links.append(ends | {"once_in": once_in(pair[0].score), "weight": pair[0].score, "directions": directions})

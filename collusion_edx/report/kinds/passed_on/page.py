@@ -83,7 +83,7 @@ class PairOfAccounts(NamedTuple):
 
 def page_context(finding: PassedOn, people: Sequence[Person], budget: int | None) -> dict[str, object]:
     pairs, spent = [], 0
-    for handovers in finding.pairs():
+    for handovers in finding.directions():
         directions: list[Direction] = []
         reasons: list[str] = []
         doubts: list[Doubt] = []

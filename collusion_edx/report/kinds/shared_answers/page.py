@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -20,12 +19,10 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
     PairInExam,
     SharedAnswers,
     Sign,
-    compared,
-    count,
     showing,
     spanning,
 )
-from collusion_edx.analysis.findings import RETIRED, Strength, once_in, strength_of
+from collusion_edx.analysis.findings import RETIRED, Agreement, Strength, once_in, strength_of
 from collusion_edx.report import wording
 from collusion_edx.report.figures import Table
 from collusion_edx.report.formats import MISSING, Person, duration, number, out_of
@@ -205,14 +202,12 @@ class Layout:
         ]
         if self.lists_every_pair:
             listed = {(link.a, link.b) for link in links}
-            present = [at for at, member in enumerate(self.finding.members) if member.key]
-            rows += [self._other_pair(*pair) for pair in combinations(present, 2) if pair not in listed]
+            rows += [self._other_pair(a, b, one) for a, b, one in self.finding.agreements() if (a, b) not in listed]
         return Table((_("Pair"), *_count_heads(self.finding), _("The match shows in"), _("By chance")), rows)
 
-    def _other_pair(self, a: int, b: int) -> tuple[str, str, str, str, str]:
+    def _other_pair(self, a: int, b: int, counts: Agreement) -> tuple[str, str, str, str, str]:
         if any(a in team and b in team for team in self.finding.teams):
             return self._names(a, b), MISSING, MISSING, MISSING, _("Allowed teammates")
-        counts = count([one for exam in self.finding.exams for one in compared(exam.questions, a, b, None, {})], ())
         return self._names(a, b), _same(counts), _errors(counts), MISSING, _("Not part of the evidence")
 
     def _names(self, a: int, b: int, last_of: int | None = None) -> str:
@@ -248,9 +243,9 @@ def _count_heads(finding: SharedAnswers) -> tuple[str, str]:
     return (_("Same mark"), _("Both wrong")) if finding.marks_only else (_("Same answer"), _("Same error"))
 
 
-def _errors(counts: MatchCounts | None) -> str:
+def _errors(counts: MatchCounts | Agreement | None) -> str:
     return MISSING if counts is None else number(counts.same_wrong)
 
 
-def _same(counts: MatchCounts | None) -> str:
+def _same(counts: MatchCounts | Agreement | None) -> str:
     return MISSING if counts is None else out_of(counts.same, counts.shared)
