@@ -7,23 +7,13 @@ from datetime import datetime
 from typing import Any
 
 from django.apps import apps
-from msgspec import Struct
 from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.analysis.inputs import Exam, ProblemSettings
 from collusion_edx.conf import course_key
+from collusion_edx.records.exams import Placement as Placement
 
 BANKS = ("itembank", "library_content")
-
-
-class Placement(Struct, frozen=True):
-    """What the published course says of one problem."""
-
-    exam: Exam
-    title: str
-    graded: bool
-    randomised: bool
-    settings: ProblemSettings = ProblemSettings()
 
 
 def available() -> bool:

@@ -43,13 +43,13 @@ def write_json(reading: Reading, out: TextIO) -> None:
 
 def write_table(reading: Reading, out: TextIO) -> None:
     """An answer table that scans to the same result. Of the extra columns it has those that say something."""
-    used = {name for course in reading.courses for name in _extras(course.attempts)}
+    courses = [_with_show_answer(course.attempts) for course in reading.courses]
+    used = {name for attempts, _ in courses for name in _extras(attempts)}
     names = [*COLUMNS, *(name for name in EXTRA_COLUMNS if name in used)]
     # The csv module quotes a carriage return only if the line ending has one.
     writer = csv.writer(out, lineterminator="\r\n")
     writer.writerow(names)
-    for course in reading.courses:
-        attempts, shown_at = _with_show_answer(course.attempts)
+    for attempts, shown_at in courses:
         columns = _table_columns(attempts, shown_at)
         for rows in _chunks(attempts):
             writer.writerows(zip(*(columns[name](rows) for name in names), strict=True))
@@ -130,13 +130,13 @@ def _with_show_answer(attempts: Attempts) -> tuple[Attempts, Floats]:
 
 
 def _json_rows(course: AssembledCourse) -> Iterator[str]:
-    """Answers and verdicts are those that the LMS holds: a classmate's rescore does not change them.
+    """Answers and marks are those that the LMS holds: a classmate's rescore does not change them.
 
     Each part of a row is encoded once, as rows repeat them.
     """
     attempts, held, final = course.attempts, course.answered, _final(course.attempts)
 
-    def members(**values: object) -> str:
+    def fields(**values: object) -> str:
         return json.dumps(values)[1:-1]
 
     @cache
@@ -145,7 +145,7 @@ def _json_rows(course: AssembledCourse) -> Iterator[str]:
         exam, key = attempts.exams[item.exam], unversioned(item.key)
         problem, input_id = split_item_key(key)
         named = course.course_id not in (UNNAMED, course_without_run(problem))
-        return members(course=course.course_id if named else None), members(
+        return fields(course=course.course_id if named else None), fields(
             exam=exam.key,
             exam_guessed=exam.guessed,
             problem=problem if input_id else table_item(key, exam),
@@ -155,13 +155,13 @@ def _json_rows(course: AssembledCourse) -> Iterator[str]:
     @cache
     def given(number: int) -> str:
         fact = held.facts[number]
-        return members(
+        return fields(
             answer=fact.answer.split(TICKS) if fact.answer and fact.widget == Widget.CHECKBOXES else fact.answer,
             correct=None if fact.correct == NO_MARK else bool(fact.correct),
         )
 
-    ending = cache(lambda last, variant: members(final=last, variant=None if variant == NO_VARIANT else variant))
-    who = [members(learner=name_in(learner.key), username=learner.username) for learner in attempts.learners]
+    ending = cache(lambda last, variant: fields(final=last, variant=None if variant == NO_VARIANT else variant))
+    who = [fields(learner=name_in(learner.key), username=learner.username) for learner in attempts.learners]
     for rows in _chunks(attempts):
         columns = (one[rows].tolist() for one in (attempts.learner, attempts.item, held.fact, final, attempts.variant))
         for time, learner, item, fact, *rest in zip(_times(attempts.time[rows]), *columns, strict=True):

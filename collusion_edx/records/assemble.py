@@ -16,13 +16,13 @@ import numpy as np
 from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.analysis.inputs import BLANK, Activity, Attempts, Exam, Grade, Item, Learner, Moments, Outline
 
-from .corrections import rescored_verdicts, without_starter_text
-from .duplicates import SAME_CLICK_SECONDS, each_click_once, latest_grades, without_echoes
-from .exams import PublishedProblem, exams_by_item, graded_exams, sat_together
+from .corrections import rescored_marks, without_starter_text
+from .duplicates import SAME_CLICK_SECONDS, each_click_once, latest_grades, without_copies
+from .exams import Placement, exams_by_item, graded_exams, sat_together
 from .facts import Acted, Answered, AskedForAnswer, Fact, Rescored, SatExam, Source, Wiped
 from .identity import Directory, identified, masquerades
 from .keys import item_title, natural, split_item_key
-from .ledger import Codes, Ledger, groups, last_rows, latest_before, members, renumbered
+from .ledger import Codes, Ledger, expanded, groups, last_rows, latest_before, renumbered
 from .versions import marked_apart, named_apart, unversioned
 
 _ROUNDING_SECONDS = 0.001  # Collectors cut an event's time to milliseconds.
@@ -40,7 +40,7 @@ class AssembledCourse:
     @cached_property
     def activity(self) -> Activity:
         acted = self.others.only(Acted)
-        acted = without_echoes(acted, acted.fact, _ROUNDING_SECONDS)
+        acted = without_copies(acted, acted.fact, _ROUNDING_SECONDS)
         used, learner = renumbered(acted.account)
         target = Codes({"": 0}).of(fact.target for fact in acted.facts)[acted.fact]
         keys = tuple(acted.accounts[number].key for number in used.tolist())
@@ -58,7 +58,7 @@ def assemble(
     directory: Directory,
     *,
     staff: Collection[Learner] = (),
-    outline: Mapping[str, PublishedProblem] | None = None,
+    outline: Mapping[str, Placement] | None = None,
 ) -> AssembledCourse:
     """Raises InputError where the sources contradict each other beyond repair.
 
@@ -74,14 +74,14 @@ def assemble(
         ledger, known = ledger.take(is_learner[ledger.account]), [one for one in known if one.username not in names]
     ledger = named_apart(identified(ledger.pruned(), sorted(known, key=lambda one: one.username), notes), notes)
 
-    others = ledger.take(ledger.where(lambda fact: type(fact) is not Answered))
+    others = ledger.having(lambda fact: type(fact) is not Answered)
     answered = each_click_once(ledger.only(Answered))
     exam_of = exams_by_item(answered, others, _items(answered))
     graded = graded_exams(_items(answered), exam_of, outline or {})
-    answered = answered.take(answered.where(lambda fact: fact.item in graded))
+    answered = answered.having(lambda fact: fact.item in graded)
 
-    own, shared = rescored_verdicts(answered, others.only(Rescored))
-    held, answered = _with_verdicts(answered, own), _with_verdicts(answered, shared)
+    own, shared = rescored_marks(answered, others.only(Rescored))
+    held, answered = _with_marks(answered, own), _with_marks(answered, shared)
     answered = marked_apart(without_starter_text(answered, notes), notes)
 
     exams = {key: graded.get(key) or graded.get(unversioned(key)) for key in _items(answered.pruned())}
@@ -95,7 +95,7 @@ def assemble(
     return AssembledCourse(course_id, attempts, tuple(f"{course_id}: {n}" for n in notes), clicks, held, others)
 
 
-def _with_verdicts(answered: Ledger[Answered], correct: Ints) -> Ledger[Answered]:
+def _with_marks(answered: Ledger[Answered], correct: Ints) -> Ledger[Answered]:
     changed = np.flatnonzero(correct != answered.column("correct", np.int8))
     return answered.amended(changed, correct=correct[changed])
 
@@ -109,7 +109,7 @@ def attempts_of(
     answered: Ledger[Answered],
     ledger: Ledger[Fact],
     exam_of: Mapping[str, Exam | None],
-    outline: Mapping[str, PublishedProblem],
+    outline: Mapping[str, Placement],
 ) -> Attempts:
     """A row for each row of `answered`. `exam_of` lists its items, and `ledger` holds the other facts."""
     place = {problem: number for number, problem in enumerate(outline)}
@@ -117,12 +117,9 @@ def attempts_of(
     exam_of = {key: exam_of[key] for key in in_order}
     numbers, problems, answers = {key: number for number, key in enumerate(exam_of)}, Codes[str](), Codes[str]()
     problem_of = problems.of(split_item_key(key)[0] for key in exam_of)
-    # The facts of rows that were dropped are still listed.
-    live = np.zeros(len(answered.facts), bool)
-    live[answered.fact] = True
-    facts = [fact if used else None for fact, used in zip(answered.facts, live.tolist(), strict=True)]
-    item = np.array([numbers[fact.item] if fact else 0 for fact in facts], np.int32)[answered.fact]
-    answer = np.array([answers[f.answer] if f and f.answer is not None else BLANK for f in facts], np.int32)
+    used = answered.only(Answered)
+    item = np.array([numbers[fact.item] for fact in used.facts], np.int32)[used.fact]
+    answer = np.array([BLANK if fact.answer is None else answers[fact.answer] for fact in used.facts], np.int32)
 
     exams = _every_exam(exam_of, answered, item, problem_of)
     order = {problem.exam.key: None for problem in outline.values() if problem.graded}
@@ -149,7 +146,7 @@ def attempts_of(
         labels=labels,
         learner=learner[answered.account],
         item=item,
-        answer=answer[answered.fact],
+        answer=answer[used.fact],
         correct=answered.column("correct", np.int8),
         time=answered.time,
         variant=answered.column("variant"),
@@ -178,7 +175,7 @@ def _every_exam(
 
 
 def _wording(
-    answered: Ledger[Answered], items: Mapping[str, int], outline: Mapping[str, PublishedProblem]
+    answered: Ledger[Answered], items: Mapping[str, int], outline: Mapping[str, Placement]
 ) -> tuple[dict[str, str], dict[tuple[str, str], str]]:
     """The latest title of each item, and the latest text that learners saw for each answer."""
     facts = [fact for fact in answered.by_last_use() if fact.item in items]
@@ -199,14 +196,14 @@ def _moments(
     """The rows whose `field` has a number, without copies within `seconds`. `learner` is the account."""
     by_fact = np.array([numbers.get(getattr(fact, field), -1) for fact in ledger.facts], np.int32)
     ledger = ledger.take((by_fact[ledger.fact] >= 0) & ~np.isnan(ledger.time))
-    ledger = without_echoes(ledger, by_fact[ledger.fact], seconds)
+    ledger = without_copies(ledger, by_fact[ledger.fact], seconds)
     return Moments(ledger.account, by_fact[ledger.fact], ledger.time)
 
 
 def _show_answer(asked: Ledger[AskedForAnswer], problems: Mapping[str, int], problem_of: Ints) -> Moments:
     """One press shows the answers to all of a problem's items."""
     presses = _moments(asked, "problem", problems)
-    press, item = members(np.bincount(problem_of), presses.subject)
+    press, item = expanded(np.bincount(problem_of), presses.subject)
     return Moments(presses.learner[press], np.argsort(problem_of, kind="stable")[item], presses.time[press])
 
 

@@ -1,8 +1,7 @@
-"""Corrects attempts that would pass for errors although they are none: those marked with a wrong key, and untouched."""
+"""Corrects attempts that would pass for shared errors: those marked with a wrong key, and untouched inputs."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +13,10 @@ from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 
 from .facts import UNRANDOMISED_SEED, Answered, Rescored, Widget
 from .keys import split_item_key
-from .ledger import Ledger, groups, last_rows, latest_before
+from .ledger import Ledger, count_learners, groups, latest_before
 
 
-class _Verdicts(NamedTuple):
+class _Marks(NamedTuple):
     """Attempts and rescores together. `answer` numbers an answer to one question."""
 
     learner: Ints
@@ -28,10 +27,14 @@ class _Verdicts(NamedTuple):
     time: Floats
 
 
-def rescored_verdicts(answered: Ledger[Answered], rescored: Ledger[Rescored]) -> tuple[Ints, Ints]:
-    """Each attempt's verdict after the learner's own rescores, and after those of classmates too."""
+def rescored_marks(answered: Ledger[Answered], rescored: Ledger[Rescored]) -> tuple[Ints, Ints]:
+    """Each attempt's mark after the learner's own rescores, and after those of classmates too.
+
+    The LMS rescores only a learner's last answer, and staff may rescore only some learners. But the analysis reads
+    first attempts. So a rescore counts as a mark on an answer, whoever gave that answer.
+    """
     own = answered.column("correct", np.int8)
-    rescored = rescored.take(rescored.where(lambda fact: fact.correct != NO_MARK and fact.answer is not None))
+    rescored = rescored.having(lambda fact: fact.correct != NO_MARK and fact.answer is not None)
     if not len(rescored):
         return own, own
     items = {fact.item for fact in rescored.facts}
@@ -43,7 +46,7 @@ def rescored_verdicts(answered: Ledger[Answered], rescored: Ledger[Rescored]) ->
     variant = both.column("variant")
     question = groups(item, np.where(variant == NO_VARIANT, UNRANDOMISED_SEED, variant))
     answer = groups(question, both.coded(lambda fact: canonical(fact.answer or ""))[1])
-    rows = _Verdicts(both.account, item, question, answer, both.column("correct", np.int8), np.nan_to_num(both.time))
+    rows = _Marks(both.account, item, question, answer, both.column("correct", np.int8), np.nan_to_num(both.time))
 
     is_attempt = np.arange(len(both)) < len(affected)
     trusted = _trusted(rows, is_attempt, both.column("attempt") > 1)
@@ -55,8 +58,11 @@ def rescored_verdicts(answered: Ledger[Answered], rescored: Ledger[Rescored]) ->
     return own, shared
 
 
-def _trusted(rows: _Verdicts, is_attempt: Bools, retried: Bools) -> Bools:
-    """The rescores that surely judge the answer they show, and others where most who gave that answer bear them out."""
+def _trusted(rows: _Marks, is_attempt: Bools, retried: Bools) -> Bools:
+    """The rescores that surely judge the answer they show, and others where most who gave that answer bear them out.
+
+    Since Verawood, after a click that the LMS refused, a rescore may judge another answer than its event shows.
+    """
     attempts, rescores = np.flatnonzero(is_attempt), np.flatnonzero(~is_attempt)
     cell = groups(rows.learner, rows.item)
     last = latest_before(cell[attempts], rows.time[attempts], cell[rescores], rows.time[rescores])
@@ -71,52 +77,54 @@ def _trusted(rows: _Verdicts, is_attempt: Bools, retried: Bools) -> Bools:
     return trusted
 
 
-def _for_classmates(rows: _Verdicts, is_attempt: Bools, is_rescore: Bools) -> Ints:
+def _for_classmates(rows: _Marks, is_attempt: Bools, is_rescore: Bools) -> Ints:
     first, last = np.full(rows.item.max() + 1, np.inf), np.full(rows.item.max() + 1, -np.inf)
     np.minimum.at(first, rows.item[is_rescore], rows.time[is_rescore])
     np.maximum.at(last, rows.item[is_rescore], rows.time[is_rescore])
     by_new_key = (is_attempt | is_rescore) & (rows.time >= first[rows.item]) & (rows.correct != NO_MARK)
 
-    # One learner's rescore does not overrule two or more classmates' latest verdicts on the same answer.
+    # One learner's rescore does not overrule two or more classmates' latest marks on the same answer.
     own, when = _latest(groups(rows.answer, rows.learner), rows, by_new_key)
     standing = by_new_key & (rows.time == when) & (rows.correct == own)
     agreeing = _learners(groups(rows.answer, rows.correct), rows.learner, standing)
     outvoted = is_rescore & (agreeing == 1) & (_learners(rows.answer, rows.learner, standing) > 2)
     latest = _latest(rows.answer, rows, standing & ~outvoted)[0]
     known = latest != NO_MARK
-    verdicts = np.where(known & (rows.time <= last[rows.item]), latest, rows.correct)
+    marks = np.where(known & (rows.time <= last[rows.item]), latest, rows.correct)
 
-    # Where the old right answer fell and no new one has shown up, it may be any of those not marked again.
-    fell = np.bincount(rows.question, is_attempt & (rows.correct == 1) & (verdicts == 0)) > 0
-    replaced = np.bincount(rows.question, known & (verdicts == 1)) > 0
-    verdicts[~known & (verdicts == 0) & (fell & ~replaced)[rows.question]] = NO_MARK
-    return verdicts
+    # If the old right answer is now wrong and no new one has been seen, any answer not marked again may be right.
+    fell = np.bincount(rows.question, is_attempt & (rows.correct == 1) & (marks == 0)) > 0
+    replaced = np.bincount(rows.question, known & (marks == 1)) > 0
+    marks[~known & (marks == 0) & (fell & ~replaced)[rows.question]] = NO_MARK
+    return marks
 
 
 def _learners(group: Ints, learner: Ints, counted: Bools) -> Ints:
     """For each row, how many learners have a counted row in its group."""
-    theirs = group[counted]
-    return np.bincount(theirs[last_rows(groups(theirs, learner[counted]))], minlength=group.max() + 1)[group]
+    return count_learners(group[counted], learner[counted], group.max() + 1)[group]
 
 
-def _latest(group: Ints, rows: _Verdicts, counted: Bools) -> tuple[Ints, Floats]:
-    """For each row, the last verdict among its group's counted rows, and when it was given."""
+def _latest(group: Ints, rows: _Marks, counted: Bools) -> tuple[Ints, Floats]:
+    """For each row, the last mark among its group's counted rows, and when it was given."""
     when = np.full(group.max() + 1, -np.inf)
     np.maximum.at(when, group[counted], rows.time[counted])
     last = counted & (rows.time == when[group])
-    verdict = np.full(len(when), NO_MARK, np.int8)
-    np.maximum.at(verdict, group[last], rows.correct[last])
-    return verdict[group], when[group]
+    mark = np.full(len(when), NO_MARK, np.int8)
+    np.maximum.at(mark, group[last], rows.correct[last])
+    return mark[group], when[group]
 
 
 def without_starter_text(answered: Ledger[Answered], notes: list[str]) -> Ledger[Answered]:
-    """The same rows. Those that may hold the starter text become blanks."""
+    """Blanks out what may be the author's text in an untouched code box.
+
+    No event says what that text was, and authors edit it. So any wrong text that two learners share may be it.
+    """
     boxes = {fact.item for fact in answered.facts if _is_code_box(fact)}
     if not boxes:
         return answered
-    wrong = answered.take(answered.where(lambda fact: fact.item in boxes and fact.correct != 1)).only(Answered)
+    wrong = answered.having(lambda fact: fact.item in boxes and fact.correct != 1).only(Answered)
     texts, text = wrong.coded(_text)
-    learners = np.bincount(text[last_rows(groups(text, wrong.account))], minlength=len(texts))
+    learners = count_learners(text, wrong.account, len(texts))
     shared = {one for one, count in zip(texts, learners.tolist(), strict=True) if count > 1 and one[1]}
 
     def may_be_untouched(fact: Answered) -> bool:
@@ -127,8 +135,7 @@ def without_starter_text(answered: Ledger[Answered], notes: list[str]) -> Ledger
             f"{count:,} answers in code boxes count as blank: "
             "several learners gave the same wrong text, which may be what the author had put there."
         )
-    facts = (structs.replace(fact, answer=None) if may_be_untouched(fact) else fact for fact in answered.facts)
-    return replace(answered, facts=tuple(facts))
+    return answered.rewritten(lambda fact: structs.replace(fact, answer=None) if may_be_untouched(fact) else fact)
 
 
 def _text(fact: Answered) -> tuple[str, str]:

@@ -24,25 +24,25 @@ SAME_CLICK_SECONDS = 2.0
 
 def each_click_once(answered: Ledger[Answered]) -> Ledger[Answered]:
     """Keeps the copy with the best time, and gives it what any copy knows. Rows of one time go by attempt number."""
-    rows, cell = _rivals(answered)
+    rows, cell = _repeated_cells(answered)
     if not len(rows):
         return answered
-    rivals = answered.take(rows)
-    click = _clicks(rivals, cell)
-    source = rivals.column("source")
+    repeated = answered.take(rows)
+    click = _clicks(repeated, cell)
+    source = repeated.column("source")
     rough = (source == Source.LMS_HISTORY) + 2 * (source == Source.TABLE)
-    by_merit = np.lexsort((rivals.time, rough))[::-1]
+    by_merit = np.lexsort((repeated.time, rough))[::-1]
     best = by_merit[last_rows(click[by_merit])]
 
-    known = {"correct": verdicts(rivals, click)}
+    known = {"correct": _marks(repeated, click)}
     for name, kind in ("variant", np.int32), ("attempt", np.int32), ("retry", bool):
-        column = rivals.column(name, kind)
+        column = repeated.column(name, kind)
         known[name] = column[best]
         np.maximum.at(known[name], click, column)
     copied = np.bincount(click) > 1
     answered = answered.amended(rows[best[copied]], **{name: column[copied] for name, column in known.items()})
 
-    kept, same_time = rows[best], (rivals.time[best], cell[best])
+    kept, same_time = rows[best], (repeated.time[best], cell[best])
     order = np.arange(len(answered))
     order[rows] = -1
     order[kept[np.lexsort((kept, *same_time))]] = kept[np.lexsort((kept, known["attempt"], *same_time))]
@@ -51,44 +51,44 @@ def each_click_once(answered: Ledger[Answered]) -> Ledger[Answered]:
 
 def clicks(answered: Ledger[Answered]) -> Ints:
     """A number for each row, counted from 0, that the copies of one click share."""
-    rows, cell = _rivals(answered)
+    rows, cell = _repeated_cells(answered)
     click = np.arange(len(answered))
     click[rows] = len(answered) + _clicks(answered.take(rows), cell)
     return renumbered(click)[1]
 
 
-def verdicts(answered: Ledger[Answered], click: Ints) -> Ints:
-    """For each click, the last table's verdict, since a table is written later; else the best that any copy has."""
+def _marks(answered: Ledger[Answered], click: Ints) -> Ints:
+    """For each click, the last table's mark, since a table is written later; else the best that any copy has."""
     correct = answered.column("correct", np.int8)
-    verdict = np.full(click.max(initial=-1) + 1, NO_MARK, np.int8)
-    np.maximum.at(verdict, click, correct)
+    mark = np.full(click.max(initial=-1) + 1, NO_MARK, np.int8)
+    np.maximum.at(mark, click, correct)
     stated = np.flatnonzero((answered.column("source") == Source.TABLE) & (correct != NO_MARK))
     used, group = renumbered(click[stated])
-    verdict[used] = correct[stated[last_rows(group)]]
-    return verdict
+    mark[used] = correct[stated[last_rows(group)]]
+    return mark
 
 
 def with_repeats_counted(table: Ledger[Fact]) -> Ledger[Fact]:
     """A table lists each attempt once, however alike two are. Only a row that is said twice running is a copy."""
     answered = table.only(Answered)
-    rows, cell = _rivals(answered)
+    rows, cell = _repeated_cells(answered)
     if not len(rows):
         return table
-    rivals = answered.take(rows)
-    answer, time = _answers(rivals), np.nan_to_num(rivals.time)
+    repeated = answered.take(rows)
+    answer, time = _answers(repeated), np.nan_to_num(repeated.time)
     order = np.lexsort((time, cell))
     is_new = np.empty(len(rows), bool)
     is_new[order] = ~same_as_previous(cell[order], answer[order], time[order])
-    order, starts = _runs(groups(cell, answer), time)
+    order, starts = _bursts(groups(cell, answer), time)
     count = np.cumsum(is_new[order])
     repeat = count - np.maximum.accumulate(np.where(starts, count, 0))
     position = np.flatnonzero(table.where(lambda fact: type(fact) is Answered))[rows[order]]
     return table.amended(position[repeat > 0], repeat=repeat[repeat > 0])
 
 
-def without_echoes(ledger: Ledger[F], content: Ints, seconds: float = SAME_CLICK_SECONDS) -> Ledger[F]:
+def without_copies(ledger: Ledger[F], content: Ints, seconds: float = SAME_CLICK_SECONDS) -> Ledger[F]:
     """Drops rows that repeat a learner's content within so many seconds."""
-    order, starts = _runs(groups(ledger.account, content), ledger.time, seconds)
+    order, starts = _bursts(groups(ledger.account, content), ledger.time, seconds)
     return ledger.take(np.sort(order[starts]))
 
 
@@ -100,13 +100,13 @@ def latest_grades(ledger: Ledger[Any]) -> Ledger[Graded]:
     return graded.take(last_rows(renumbered(graded.account)[1]))
 
 
-def _rivals(answered: Ledger[Answered]) -> tuple[Ints, Ints]:
+def _repeated_cells(answered: Ledger[Answered]) -> tuple[Ints, Ints]:
     """The rows whose learner has another at the same item, and a number for that learner and item."""
     items, item = answered.coded(lambda fact: fact.item)
     cell: Ints = answered.account.astype(np.int32 if len(answered.accounts) * len(items) < 2**31 else np.int64)
     cell *= len(items)
     cell += item
-    if len(answered.accounts) * len(items) <= 256 * len(cell):  # Marking is several times faster than sorting.
+    if len(answered.accounts) * len(items) <= 256 * len(cell):  # A flag for each cell is faster than sorting.
         seen = np.zeros(len(answered.accounts) * len(items), bool)
         seen[cell] = True
         if np.count_nonzero(seen) == len(cell):
@@ -125,29 +125,33 @@ def _answers(answered: Ledger[Answered]) -> Ints:
 def _clicks(answered: Ledger[Answered], cell: Ints) -> Ints:
     """Equal answers at nearly one time are one click, unless the LMS counts two attempts or a table lists two."""
     time = np.nan_to_num(answered.time)
-    order, starts = _runs(groups(cell, _answers(answered)), time)
-    run = np.empty(len(order), np.intp)
-    run[order] = np.cumsum(starts)
+    order, starts = _bursts(groups(cell, _answers(answered)), time)
+    burst = np.empty(len(order), np.intp)
+    burst[order] = np.cumsum(starts)
     attempt = answered.column("attempt")
     counted, other = np.flatnonzero(attempt > 0), np.flatnonzero(attempt <= 0)
     attempt[other] = -answered.column("repeat")[other]
     if len(counted):
         # A copy without a count goes with the nearest that has one.
-        near = [latest_before(run[counted], way * time[counted], run[other], way * time[other]) for way in (1, -1)]
+        near = [latest_before(burst[counted], way * time[counted], burst[other], way * time[other]) for way in (1, -1)]
         gaps = [np.where(found >= 0, abs(time[counted[found]] - time[other]), np.inf) for found in near]
         nearest = np.where(gaps[0] <= gaps[1], near[0], near[1])
         attempt[other[nearest >= 0]] = attempt[counted[nearest[nearest >= 0]]]
-    return groups(run, attempt)
+    return groups(burst, attempt)
 
 
-def _runs(group: Ints, time: Floats, seconds: float = SAME_CLICK_SECONDS) -> tuple[Ints, Bools]:
-    """The rows by group and time, and which of them begin a run of rows that follow each other closely."""
+def _bursts(group: Ints, time: Floats, seconds: float = SAME_CLICK_SECONDS) -> tuple[Ints, Bools]:
+    """The rows by group and time, and which of them begin a burst: rows that follow each other closely."""
     order = np.lexsort((time, group))
     return order, ~same_as_previous(group[order]) | (np.diff(time[order], prepend=0) >= seconds)
 
 
-def news(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> list[Ledger[Fact]]:
-    """The parts, to be stored in turn, without needless rows and with a new edition of what they correct."""
+def not_yet_stored(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> list[Ledger[Fact]]:
+    """The parts, to be stored in turn, without the rows that add nothing, and with a new edition of what they correct.
+
+    Storage takes each row once. But a table may correct a mark and a later one change it back, and the LMS's history
+    times a click a little differently from its event.
+    """
     edition = max((fact.edition for fact in stored.facts if isinstance(fact, Answered | Graded)), default=0)
     answered = _answered(stored, parts)
     click, source = clicks(answered), answered.column("source")
@@ -161,7 +165,7 @@ def news(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> list[Ledger[Fac
         rows = np.flatnonzero(_is_answer(part))
         new, start = slice(start, start + len(rows)), start + len(rows)
         standing = np.full(len(click), NO_MARK, np.int8)
-        earlier = verdicts(answered.take(slice(new.start)), click[: new.start])
+        earlier = _marks(answered.take(slice(new.start)), click[: new.start])
         standing[: len(earlier)] = earlier
         known, said = np.isin(click[new], click[: new.start]), standing[click[new]]
         from_table = source[new] == Source.TABLE

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Protocol
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import astuple
 
 from collusion_edx.analysis.arrays import Floats, Ints
@@ -20,21 +20,18 @@ from .ledger import Ledger, groups, last_rows, latest_before
 # A link between two things: its kind, its ends, when it was last seen (0 where that is not to count) and how often.
 _Vote = tuple[Clue, str, str, float, int]
 
-BREAK_SECONDS = 3600
+BREAK_SECONDS = 3600  # Chosen: a longer pause ends a sitting.
 MOST_PROBLEMS = 2000  # Past this, counting pairs of problems takes too much memory, and all form one group.
 
 
-class PublishedProblem(Protocol):
-    """What the LMS's outline says of a problem."""
+class Placement(Struct, frozen=True):
+    """What the published course says of one problem."""
 
-    @property
-    def exam(self) -> Exam: ...
-    @property
-    def title(self) -> str: ...
-    @property
-    def graded(self) -> bool: ...
-    @property
-    def settings(self) -> ProblemSettings: ...
+    exam: Exam
+    title: str
+    graded: bool
+    randomised: bool
+    settings: ProblemSettings = ProblemSettings()
 
 
 def exams_by_item(answered: Ledger[Answered], ledger: Ledger[Fact], items: Iterable[str]) -> dict[str, Exam]:
@@ -54,7 +51,7 @@ def exams_by_item(answered: Ledger[Answered], ledger: Ledger[Fact], items: Itera
 
 
 def graded_exams(
-    items: Iterable[str], exam_of: Mapping[str, Exam], outline: Mapping[str, PublishedProblem]
+    items: Iterable[str], exam_of: Mapping[str, Exam], outline: Mapping[str, Placement]
 ) -> dict[str, Exam | None]:
     """The items that are no ungraded practice, each with its exam if that is known."""
     graded = {place.exam.key: place.exam for place in outline.values() if place.graded}
@@ -86,7 +83,7 @@ def _votes(answered: Ledger[Answered], ledger: Ledger[Fact]) -> Iterator[_Vote]:
 
     sat = ledger.only(SatExam)
     yield from ((Clue.TITLE, fact.exam, fact.title, time, 1) for _, fact, time in sat.rows() if fact.title)
-    sat = sat.take(sat.where(lambda fact: fact.end is not None))
+    sat = sat.having(lambda fact: fact.end is not None)
     if len(sat):
         exams, exam = sat.coded(lambda fact: fact.exam)
         end = np.array([fact.end for fact in sat.facts], float)[sat.fact]
@@ -144,7 +141,7 @@ def _winners(votes: Iterable[_Vote]) -> defaultdict[Clue, dict[str, str]]:
 
 
 def sat_together(learner: Ints, problem: Ints, time: Floats, problems: int) -> Ints:
-    """A group's number for each problem, in order of time. Problems that have no times at all share the last.
+    """For problems whose exam is unknown, the number of their sitting. Those without times share the last.
 
     Two problems are linked if most of the learners who did both first tried them in the same sitting.
     """

@@ -23,7 +23,7 @@ MAX_TITLE = 300  # Longer titles and shown texts are cut, not refused.
 class Source(IntEnum):
     LIVE = 1
     LOG = 2
-    TABLE = 3  # Also a report. It was written after the click, so its verdict is the later one.
+    TABLE = 3  # Also a report. It was written after the click, so its mark is the later one.
     LMS_HISTORY = 4
 
 
@@ -69,7 +69,7 @@ class _Marking(_Fact, frozen=True):
     page: str = ""  # The key of the subsection or unit on which it was submitted.
     widget: Widget = Widget.OTHER
     key: str = ""  # The right answer, where the source gives it.
-    edition: int = 0  # Raised when an import corrects a stored verdict, so that it can also change it back.
+    edition: int = 0  # Raised when an import corrects a stored mark, so that it can also change it back.
 
 
 class Answered(_Marking, frozen=True, tag=ANSWERED):
@@ -77,7 +77,7 @@ class Answered(_Marking, frozen=True, tag=ANSWERED):
 
 
 class Rescored(_Marking, frozen=True, tag=2):
-    """A new verdict on the learner's last answer. `attempt` is how many attempts the LMS chose that answer from."""
+    """A new mark on the learner's last answer. `attempt` is how many attempts the LMS chose that answer from."""
 
 
 class Wiped(_Fact, frozen=True, tag=3):

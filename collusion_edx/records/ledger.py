@@ -37,7 +37,7 @@ class Codes(dict[K, int]):
 def renumbered(codes: Ints) -> tuple[Ints, Ints]:
     """The distinct codes in order, and each row's place among them. No code may be negative."""
     size = int(codes.max(initial=-1)) + 1
-    if size > 8 * len(codes) + 65536:  # Marking is several times faster than sorting, where it fits.
+    if size > 8 * len(codes) + 65536:  # Otherwise a flag for each possible code is several times faster.
         used, place = np.unique(codes, return_inverse=True)
         return used, place.astype(np.int32)
     present = np.zeros(size, bool)
@@ -58,7 +58,7 @@ def groups(*columns: NDArray[Any]) -> Ints:
         if codes.max(initial=0) >= 2**31:
             codes = renumbered(codes.astype(np.int64, copy=False))[1]
         values = int(codes.max(initial=0)) + 1
-        if size > 1 and size * values > len(group):  # Gaps may stay while they cost less than closing them.
+        if size > 1 and size * values > len(group):  # Renumber only once the range is larger than the rows.
             used, group = renumbered(group)
             size = len(used)
         size *= values
@@ -84,21 +84,35 @@ def same_as_previous(*columns: NDArray[Any]) -> Bools:
 
 
 def latest_before(owner: Ints, time: Floats, asker: Ints, asked_at: Floats) -> Ints:
-    """For each asker and time, the last of the first two columns' rows with that owner up to that time, or -1."""
-    marks = len(owner)
+    """For each `asker`, the latest row that has it as `owner` and whose `time` is not after `asked_at`, or -1."""
+    count = len(owner)
     owner = np.r_[owner, asker]
     order = np.lexsort((np.r_[time, asked_at], owner))
-    mark = order[np.maximum.accumulate(np.where(order < marks, np.arange(len(order)), 0))]
+    last = order[np.maximum.accumulate(np.where(order < count, np.arange(len(order)), 0))]
     found = np.empty(len(order), np.intp)
-    found[order] = np.where((mark < marks) & (owner[mark] == owner[order]), mark, -1)
-    return found[marks:]
+    found[order] = np.where((last < count) & (owner[last] == owner[order]), last, -1)
+    return found[count:]
 
 
-def members(sizes: Ints, chosen: Ints) -> tuple[Ints, Ints]:
-    """Groups of these sizes lie end to end. For each member of each chosen group: which choice, and where it lies."""
+def rows_by(codes: Ints) -> list[Ints]:
+    """The rows of each distinct code, in the order of the codes."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else []
+
+
+def expanded(sizes: Ints, chosen: Ints) -> tuple[Ints, Ints]:
+    """Lists each member of each chosen group, given the sizes of groups that are stored one after the other.
+
+    Returns, for each member, the position of its group in `chosen`, and its own position in the store.
+    """
     counts = sizes[chosen]
     choice = np.repeat(np.arange(len(chosen)), counts)
     return choice, np.arange(len(choice)) + (np.cumsum(sizes)[chosen] - np.cumsum(counts))[choice]
+
+
+def count_learners(group: Ints, learner: Ints, size: int = 0) -> Ints:
+    """How many distinct learners have a row in each group."""
+    return np.bincount(group[last_rows(groups(group, learner))], minlength=size)
 
 
 @dataclass(frozen=True)
@@ -154,6 +168,10 @@ class Ledger(Generic[F]):
         found = np.fromiter(map(wanted, self.facts), bool, len(self.facts))
         return np.full(len(self), found.all()) if found.all() or not found.any() else found[self.fact]
 
+    def having(self, wanted: Callable[[F], bool]) -> Ledger[F]:
+        """The rows that have such a fact."""
+        return self.take(self.where(wanted))
+
     def only(self, kind: type[G]) -> Ledger[G]:
         """The rows of one kind of fact, listing just the facts that they use. Accounts keep their numbers."""
         rows = self.take(self.where(lambda fact: type(fact) is kind))
@@ -183,17 +201,18 @@ class Ledger(Generic[F]):
         np.maximum.at(last, self.fact, np.fmax(self.time, 0))
         return [self.facts[code] for code in np.argsort(last, kind="stable").tolist()]
 
-    def amended(self, rows: Ints, **columns: NDArray[Any]) -> Ledger[F]:
-        """The same rows, of which these get new values in some numeric fields: one value for each of `rows`."""
+    def rewritten(self, change: Callable[[F], G]) -> Ledger[G]:
+        """The same rows, with each fact changed."""
+        return Ledger(self.accounts, tuple(map(change, self.facts)), self.account, self.fact, self.time)
+
+    def amended(self, rows: Ints, change: Callable[..., F] = structs.replace, **columns: NDArray[Any]) -> Ledger[F]:
+        """The same rows, of which those in `rows` get `change(fact, **values)`. A column has a value for each."""
         if not len(rows):
             return self
         group = groups(self.fact[rows], *columns.values())
         example = last_rows(group)
-        olds = map(self.facts.__getitem__, self.fact[rows[example]].tolist())
-        values = zip(*(column[example].tolist() for column in columns.values()), strict=True)
-        new = (
-            structs.replace(old, **dict(zip(columns, own, strict=True))) for old, own in zip(olds, values, strict=True)
-        )
+        cases = zip(*(column[example].tolist() for column in (self.fact[rows], *columns.values())), strict=True)
+        new = (change(self.facts[old], **dict(zip(columns, values, strict=True))) for old, *values in cases)
         fact = self.fact.astype(np.int32)
         fact[rows] = len(self.facts) + group
         return replace(self, facts=(*self.facts, *new), fact=fact)

@@ -10,7 +10,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, cached_property
 from itertools import combinations
 
@@ -24,14 +23,14 @@ from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 from .facts import Answered, AskedForAnswer, Fact, Placed, Source, Wiped
 from .identity import FEWEST_EQUAL, by_table
 from .keys import split_item_key
-from .ledger import NOBODY, Codes, Ledger, groups, last_rows
+from .ledger import NOBODY, Codes, Ledger, groups, last_rows, rows_by
 
 SCORES = frozenset("01")  # The answers in a matrix of scores.
 
 _NewNames = Mapping[tuple[int, str], str]  # By table and item.
 
-_MOST_VERSIONS = 8
-_FEWEST_IN_A_VERSION = 10
+_MOST_VERSIONS = 8  # Chosen: more than an exam is printed in.
+_FEWEST_IN_A_VERSION = 10  # Chosen: fewer learners may be those whom staff did not rescore.
 _VERSION = re.compile(r"#?~\d+$")
 
 
@@ -39,22 +38,24 @@ def named_apart(ledger: Ledger[Fact], notes: list[str]) -> Ledger[Fact]:
     """Gives each question one item key, and no two the same."""
     if len({fact.table for fact in ledger.facts if type(fact) is Answered}) < 2:
         return ledger
-    answered = ledger.only(Answered)
-    tables = [_Table(*numbered) for numbered in by_table(answered)]
+    tables = _tables(ledger)
     if versions := _versions(tables):
         notes.append(
             f"Tables with different keys use the same names for {len({item for _, item in versions}):,} questions, "
             "which were kept apart as versions. A column exam says which exam each table holds."
         )
         ledger = _with_versions(ledger, versions)
-        answered = ledger.only(Answered)
-        tables = [_Table(*numbered) for numbered in by_table(answered)]
-    from_lms = _Table(0, answered.take(answered.where(lambda fact: not fact.table)).only(Answered))
+        tables = _tables(ledger)
+    from_lms = _Table(0, ledger.having(lambda fact: type(fact) is Answered and not fact.table).only(Answered))
     return _with_one_key_each(ledger, _second_names([from_lms, *sorted(tables, key=lambda table: min(table.items))]))
 
 
 def version_name(item: str, version: object) -> str:
     return f"{item} (version {version})"
+
+
+def _tables(ledger: Ledger[Fact]) -> list[_Table]:
+    return [_Table(number, rows) for number, rows in by_table(ledger.only(Answered))]
 
 
 class _Table:
@@ -69,12 +70,10 @@ class _Table:
         self.has_scores = {fact.answer for fact in rows.facts} <= SCORES
 
     @cached_property
-    def cells(self) -> tuple[Ints, Ints]:
+    def cells(self) -> list[Ints]:
         """Hashes of the learner and item, and of those with the answer."""
         hashes = np.array([(hash(f.item), hash(f"{f.item}\0{f.answer}")) for f in self.rows.facts], np.int64)
-        return np.unique(hashes[self.rows.fact, 0] + self.rows.account), np.unique(
-            hashes[self.rows.fact, 1] + self.rows.account
-        )
+        return [np.unique(column[self.rows.fact] + self.rows.account) for column in hashes.T]
 
     def is_other_exam_than(self, other: _Table) -> bool:
         common = self.items & other.items
@@ -105,7 +104,7 @@ def _versions(tables: list[_Table]) -> _NewNames:
     tables = sorted(tables, key=lambda t: (np.fmin.reduce(t.rows.time, initial=np.inf), -len(t.rows), t.number))
     exams: list[list[_Table]] = []
     for table in tables:
-        # The first of its kind that has any of these items speaks for the rest.
+        # A table is compared with the first table of each exam that shares an item with it.
         peers = ([peer for peer in exam if peer.items & table.items] for exam in exams)
         fits = (n for n, some in enumerate(peers) if some and not table.is_other_exam_than(some[0]))
         if (number := next(fits, len(exams))) == len(exams):
@@ -146,7 +145,7 @@ def _with_versions(ledger: Ledger[Fact], names: _NewNames) -> Ledger[Fact]:
         assert isinstance(about, Wiped | AskedForAnswer)
         gaps = [(np.nan_to_num(abs(at - time), nan=np.inf), name) for at, name in attempts[account, about.problem]]
         moved.append((account, structs.replace(about, problem=min(gaps)[1]) if gaps else about, time))
-    rest = replace(ledger.take(~stray), facts=tuple(map(renaming, ledger.facts)))
+    rest = ledger.take(~stray).rewritten(renaming)
     return Ledger.joined([rest, Ledger.of([*placed, *moved])])
 
 
@@ -155,32 +154,29 @@ def _second_names(tables: list[_Table]) -> dict[str, str]:
 
     Left apart, every shared error would count twice. They are known by the same learners giving the same answers.
     """
-    prints = cache(_fingerprints)
+    prints = cache(lambda table: _fingerprints(table.rows))
     kept: dict[str, str] = {}
     for first, second in combinations(tables, 2):
         fewer = min(len(first.items - second.items), len(second.items - first.items))
         if fewer < FEWEST_EQUAL:
             continue
         ours, theirs = prints(first), prints(second)
-        same = {theirs[mark]: ours[mark] for mark in ours.keys() & theirs.keys() if theirs[mark] not in first.items}
+        same = {theirs[one]: ours[one] for one in ours.keys() & theirs.keys() if theirs[one] not in first.items}
         if len(same) >= max(FEWEST_EQUAL, fewer / 2):
             kept |= {key: kept.get(name, name) for key, name in same.items()}
     return kept
 
 
-def _fingerprints(table: _Table) -> dict[int, str]:
+def _fingerprints(rows: Ledger[Answered]) -> dict[int, str]:
     """Item keys by a hash of who answered what. Copies of a click count once."""
-    rows = table.rows
     given, answer = rows.coded(lambda fact: (fact.item, fact.answer))
-    answer, account = np.divmod(
-        np.unique(answer.astype(np.int64) * len(rows.accounts) + rows.account), len(rows.accounts)
-    )
+    once = last_rows(groups(answer, rows.account))
     sums = np.zeros(len(given), np.int64)
-    np.add.at(sums, answer, np.array([hash(one.key) for one in rows.accounts], np.int64)[account])
-    marks: defaultdict[str, int] = defaultdict(int)
+    np.add.at(sums, answer[once], np.array([hash(one.key) for one in rows.accounts], np.int64)[rows.account[once]])
+    hashes: defaultdict[str, int] = defaultdict(int)
     for (item, text), total in zip(given, sums.tolist(), strict=True):
-        marks[item] += total * hash(text or "")
-    return {mark: item for item, mark in sorted(marks.items()) if mark}
+        hashes[item] += total * hash(text or "")
+    return {value: item for item, value in sorted(hashes.items()) if value}
 
 
 def _with_one_key_each(ledger: Ledger[Fact], kept: Mapping[str, str]) -> Ledger[Fact]:
@@ -191,7 +187,7 @@ def _with_one_key_each(ledger: Ledger[Fact], kept: Mapping[str, str]) -> Ledger[
             return structs.replace(fact, problem=split_item_key(kept[fact.problem])[0])
         return fact
 
-    return replace(ledger, facts=tuple(map(renaming, ledger.facts))) if kept else ledger
+    return ledger.rewritten(renaming) if kept else ledger
 
 
 def marked_apart(answered: Ledger[Answered], notes: list[str]) -> Ledger[Answered]:
@@ -208,12 +204,6 @@ def marked_apart(answered: Ledger[Answered], notes: list[str]) -> Ledger[Answere
     correct, given_up = _without_doubtful_errors(own, item, version)
     crossed = _retried_in_another_version(own, item, version)
 
-    group = groups(own.fact, version, correct, crossed)
-    example = last_rows(group)
-    columns = (column[example].tolist() for column in (own.fact, version, correct, crossed))
-    new = [_rewritten(own.facts[fact], *rest) for fact, *rest in zip(*columns, strict=True)]
-    fact = answered.fact.astype(np.int32)
-    fact[rows] = len(answered.facts) + group
     if split := len(np.unique(item[version > 0])):
         notes.append(f"Questions with two keys, texts or orders of options were split into versions: {split:,}.")
     if given_up:
@@ -221,7 +211,7 @@ def marked_apart(answered: Ledger[Answered], notes: list[str]) -> Ledger[Answere
             f"Questions that mark the same answer both right and wrong, so that their errors are no evidence: "
             f"{given_up:,}. If an exam has versions, give them in a column version."
         )
-    return replace(answered, facts=(*answered.facts, *new), fact=fact).only(Answered)
+    return answered.amended(rows, _rewritten, version=version, correct=correct, crossed=crossed).only(Answered)
 
 
 def unversioned(item: str) -> str:
@@ -280,8 +270,7 @@ def _versions_in_time(own: Ledger[Answered], item: Ints) -> tuple[Ints, Bools]:
     for before, after in zip(row[changes].tolist(), row[changes + 1].tolist(), strict=True):
         spans[int(item[before])].append((own.time[before], own.time[after]))
     version, settled = np.zeros(len(own), np.int32), np.zeros(len(own), bool)
-    by_item = np.argsort(item, kind="stable")
-    for number, rows in enumerate(np.split(by_item, np.flatnonzero(np.diff(item[by_item])) + 1)):
+    for number, rows in enumerate(rows_by(item)):
         times = own.time[rows]
         if not np.isnan(times).any() and (cuts := _cuts(spans[number], np.sort(times))) is not None:
             version[rows], settled[rows] = np.searchsorted(cuts, times, side="right"), True
@@ -311,8 +300,7 @@ def _versions_by_learner(own: Ledger[Answered], among: Bools) -> Ints:
     row, subject, value = (column[among[row]] for column in (row, subject, value))
     if not len(row):
         return version
-    order = np.argsort(own.account[row], kind="stable")
-    claims = np.split(order, np.flatnonzero(np.diff(own.account[row[order]])) + 1)
+    claims = rows_by(own.account[row])
     said = np.full((_MOST_VERSIONS, subject.max() + 1), -1, np.int32)
     dealt = np.zeros(len(own.accounts), np.int32)
     for some in sorted(claims, key=lambda some: (-len(some), own.accounts[own.account[row[some[0]]]].key)):
@@ -334,11 +322,11 @@ def _numbered(item: Ints, version: Ints) -> Ints:
 
 
 def _without_doubtful_errors(own: Ledger[Answered], item: Ints, version: Ints) -> tuple[Ints, int]:
-    """The verdicts, and how many questions lost all their errors."""
+    """The marks, and how many questions lost all their errors."""
     correct = own.column("correct", np.int8)
     answer = own.coded(lambda fact: (fact.item, fact.variant, fact.answer))[1]
     in_version = groups(answer, version)
-    right, wrong = (np.bincount(in_version, correct == verdict) for verdict in (1, 0))
+    right, wrong = (np.bincount(in_version, correct == mark) for mark in (1, 0))
     question = groups(item, version)
     # A few learners who were marked otherwise may be a correction without a rescore, and no version at all.
     few = np.bincount(item, np.bincount(question)[question] < _FEWEST_IN_A_VERSION)[item] > 0

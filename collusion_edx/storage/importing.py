@@ -16,7 +16,7 @@ from collusion_edx.errors import InputError
 from collusion_edx.models import Course
 from collusion_edx.reading.logs.collecting import Collector
 from collusion_edx.records.assemble import assemble
-from collusion_edx.records.duplicates import latest_grades, news, superseded
+from collusion_edx.records.duplicates import latest_grades, not_yet_stored, superseded
 from collusion_edx.records.facts import Answered, Fact, Graded, Record, Skip, Source
 from collusion_edx.records.identity import Directory, directory_for, finder_in
 from collusion_edx.records.keys import UNNAMED, user_id
@@ -52,20 +52,22 @@ def import_files(
     from collusion_edx.reading.files import read_facts, skipped_notes  # A web process needs no file readers.
 
     report = progress or (lambda done, total: None)
-    found = read_facts(paths, course=course_id, progress=lambda done, total: report(done, 2 * total))
-    if edxapp.available() and UNNAMED in found.ledgers:
+    ledgers, accounts, remarks = read_facts(
+        paths, course=course_id, progress=lambda done, total: report(done, 2 * total)
+    )
+    if edxapp.available() and UNNAMED in ledgers:
         raise InputError("A file does not say which course it is of. Name the course with --course.")
-    retired, find = RetiredUsers(edxapp.retired()), finder_in(found.directory)
+    retired, find = RetiredUsers(edxapp.retired()), finder_in(accounts)
     notes, plans = [], {}
-    for key, parts in found.ledgers.items():
+    for key, parts in ledgers.items():
         if refusal := why_not_imported(key):
             notes.append(refusal)
         else:
             known = directory_for({account for part in parts for account in part.accounts}, find)
             plans[key] = _Plan(key, [_worth_storing(part, retired, known) for part in parts], known)
             notes += plans[key].notes
-    if plans or not found.ledgers:
-        pairs = found.directory.items()
+    if plans or not ledgers:
+        pairs = accounts.items()
         directory.add({one: sent for one, sent in pairs if not retired.includes(one.key, one.username)})
     done = total = sum(len(part) for plan in plans.values() for part in plan.parts)
 
@@ -78,10 +80,10 @@ def import_files(
         key: _cache(key, plan.parts) if disposable else _add(key, plan.parts, plan.replaced, advance)
         for key, plan in plans.items()
     }
-    skipped = found.remarks.skipped + Counter({Skip.MASQUERADE: sum(plan.masquerades for plan in plans.values())})
-    if not any(type(fact) is Answered for parts in found.ledgers.values() for part in parts for fact in part.facts):
+    skipped = remarks.skipped + Counter({Skip.MASQUERADE: sum(plan.masquerades for plan in plans.values())})
+    if not any(type(fact) is Answered for parts in ledgers.values() for part in parts for fact in part.facts):
         notes.append("The files hold no submissions.")
-    return Imported(added, (*found.remarks.notes, *skipped_notes(skipped), *notes))
+    return Imported(added, (*remarks.notes, *skipped_notes(skipped), *notes))
 
 
 class _Plan:
@@ -89,7 +91,7 @@ class _Plan:
 
     def __init__(self, course_id: str, parts: list[Ledger[Fact]], known: Directory) -> None:
         stored, has_table = _stored(course_id), any(map(_is_table, parts))
-        self.parts = news(stored, parts) if has_table else parts
+        self.parts = not_yet_stored(stored, parts) if has_table else parts
         self.replaced = superseded(stored, parts) if _has_answers_from(stored, Source.LMS_HISTORY) else Ledger[Fact]()
         # A table may contradict what is stored. A log is only ever more of the same.
         whole = Ledger.joined([stored, *self.parts] if has_table else parts)
@@ -107,7 +109,7 @@ def import_records(records: Iterable[Record]) -> dict[str, int]:
 def backfill(course: Course, progress: Callable[[float], None]) -> int:
     """Stores the attempts in the LMS's history that no other source has brought."""
     history = _collected(edxapp.history(course.key, progress)).get(course.key, Ledger())
-    (fresh,) = news(_stored(course.key), [_worth_storing(history, RetiredUsers(edxapp.retired()))])
+    (fresh,) = not_yet_stored(_stored(course.key), [_worth_storing(history, RetiredUsers(edxapp.retired()))])
     return entries.add(course, fresh)
 
 

@@ -19,7 +19,7 @@ from collusion_edx.records import keys
 from collusion_edx.records.facts import MAX_ID, MAX_TITLE, Clue, Fact, Hinted, WentUnsaved
 from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows, latest_before
 
-from .lines import Event, Said, parse_times, payload
+from .lines import Event, RawRecord, parse_times, payload
 
 _Id = Annotated[str, Meta(max_length=MAX_ID)]
 
@@ -54,7 +54,7 @@ _SUBSECTION_REQUEST = re.compile(
 
 
 _Link = tuple[Clue, str | None, str, str]  # Its kind, its course and its two ends.
-ClueFinder = Callable[["Clues", Event], Said | None]  # It keeps a clue, or returns one that is about a learner.
+ClueFinder = Callable[["Clues", Event], RawRecord | None]  # It keeps a clue, or returns one that is about a learner.
 
 
 class Clues:
@@ -160,16 +160,16 @@ def _entry_finder(subsection: str) -> ClueFinder | None:
     return partial(_own, course, step) if step and course else None
 
 
-def _own(course: str, facts: tuple[Fact, ...], _: Clues, event: Event) -> Said:
+def _own(course: str, facts: tuple[Fact, ...], _: Clues, event: Event) -> RawRecord:
     return (course, event.context.user_id, event.username), event.time, facts
 
 
-def _navigation(clues: Clues, event: Event) -> Said | None:
+def _navigation(clues: Clues, event: Event) -> RawRecord | None:
     find = _entry_finder(payload(event.event, _NAVIGATION).id)  # The new interface gives the unit here.
     return find(clues, event) if find else None
 
 
-def _unsaved_score(clues: Clues, event: Event) -> Said | None:
+def _unsaved_score(clues: Clues, event: Event) -> RawRecord | None:
     course = keys.course_id(event.context.course_id)
     return _own(course, (WentUnsaved(),), clues, event) if course and event.event_source == "server" else None
 

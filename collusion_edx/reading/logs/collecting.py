@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
@@ -25,12 +26,12 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.records.facts import MAX_ID, MAX_LINE, Fact, Record, Skip, SkipError, Source
 from collusion_edx.records.identity import Directory, has_id_and_name
 from collusion_edx.records.keys import user_id
-from collusion_edx.records.ledger import Codes, Ledger, members, same_as_previous
+from collusion_edx.records.ledger import Codes, Ledger, expanded, rows_by, same_as_previous
 
 from ..sources import Metered, Remarks, line_blocks
 from .clues import ClueFinder, Clues, finder_for, with_visits_counted
 from .events import Parser, parser_for
-from .lines import Event, LogLines, Said, Who, is_log, learner_key, parse_times
+from .lines import Event, LogLines, RawRecord, Who, is_log, learner_key, parse_times
 
 _SLACK = 1 << 18  # Rows that may pile up before repeats are dropped.
 _BULK = 2000  # Records whose learners and times are checked together.
@@ -56,15 +57,15 @@ class Collector:
         return self._count
 
     def read(self, blocks: Iterable[bytes], skipped: Counter[Skip]) -> None:
-        records: list[Said] = []
-        clues_of_learners: list[Said] = []
+        records: list[RawRecord] = []
+        clues_of_learners: list[RawRecord] = []
         for events in LogLines(skipped).read(blocks):
             self._parse(events, records, clues_of_learners, skipped)
             if len(records) + len(clues_of_learners) > _BULK:
-                self._add_said(records, skipped)
-                self._add_said(clues_of_learners, Counter())
-        self._add_said(records, skipped)
-        self._add_said(clues_of_learners, Counter())
+                self._add_raw(records, skipped)
+                self._add_raw(clues_of_learners, Counter())
+        self._add_raw(records, skipped)
+        self._add_raw(clues_of_learners, Counter())
 
     def add(self, records: Iterable[Record]) -> None:
         accounts, facts = self._accounts, self._facts
@@ -89,7 +90,7 @@ class Collector:
         some = rows[tied]  # Few rows share a time, so only those pay for a full sort.
         some = some.take(np.lexsort((some["facts"], some["account"], some["time"])))
         rows[tied] = some
-        del some  # Where a log was given twice, it is all of them.
+        del some  # To keep the peak of memory low: if a log was given twice, every row is tied.
         self._rows = [rows.compress(~same_as_previous(rows["time"], rows["account"], rows["facts"]))]
         self._count = len(self._rows[0])
         self._compacted = len(self)
@@ -106,16 +107,15 @@ class Collector:
         self.compact()
         courses, facts = Codes[str](), Codes[Fact]()
         codes = facts.of(fact for record in self._facts for fact in record)
-        record, place = members(np.fromiter(map(len, self._facts), np.intp), self._rows[0]["facts"])
+        record, place = expanded(np.fromiter(map(len, self._facts), np.intp), self._rows[0]["facts"])
         account, time = self._rows[0]["account"][record], self._rows[0]["time"][record]
         accounts = tuple(Learner(key, name) for _, key, name in self._accounts)
         whole = Ledger(accounts, tuple(facts), account, codes[place], time)
 
         course = courses.of(course for course, _, _ in self._accounts)[account]
-        order = np.argsort(course, kind="stable")
-        parts = np.split(order, np.cumsum(np.bincount(course, minlength=len(courses)))[:-1])
-        ledgers = (with_visits_counted(whole.take(rows).pruned()) for rows in parts)
-        return {key: ledger for key, ledger in zip(courses, ledgers, strict=False) if len(ledger)}
+        ids = list(courses)
+        ledgers = {ids[course[rows[0]]]: with_visits_counted(whole.take(rows).pruned()) for rows in rows_by(course)}
+        return {key: ledger for key, ledger in ledgers.items() if len(ledger)}
 
     def _append(self, rows: NDArray[Any]) -> None:
         self._rows.append(rows)
@@ -124,13 +124,15 @@ class Collector:
             self.compact()
 
     def _parse(
-        self, events: list[Event], records: list[Said], clues_of_learners: list[Said], skipped: Counter[Skip]
+        self, events: list[Event], records: list[RawRecord], clues_of_learners: list[RawRecord], skipped: Counter[Skip]
     ) -> None:
         self.events += len(events)
         self._clues.find_in_addresses(events)
         clues, sent = self._clues, self._senders.add
         for event in events:
-            parse, find_clue, is_request = _ROUTES[event.event_type]
+            if len(event.event_type) > 8 * MAX_ID:
+                continue
+            parse, find_clue, is_request = _route(event.event_type)
             if is_request or event.event_source == "browser":
                 sent((event.context.user_id, event.username))
             if parse:
@@ -146,7 +148,7 @@ class Collector:
                 except SkipError:
                     pass  # Nothing of a learner's is lost with a clue.
 
-    def _add_said(self, records: list[Said], skipped: Counter[Skip]) -> None:
+    def _add_raw(self, records: list[RawRecord], skipped: Counter[Skip]) -> None:
         """Empties the list."""
         if not records:
             return
@@ -174,22 +176,15 @@ class Collector:
         return self._as_given.get(who, -1)
 
 
-class _Routes(dict[str, tuple[Parser | None, ClueFinder | None, bool]]):
-    """By an event's name: its parser, what finds a clue in it, and whether it is a request."""
-
-    def __missing__(self, name: str) -> tuple[Parser | None, ClueFinder | None, bool]:
-        if len(name) > 8 * MAX_ID:
-            return None, None, False
-        if len(self) > 16384:  # A request's name is its path.
-            self.clear()
-        self[name] = route = parser_for(name, Source.LOG), finder_for(name), name.startswith("/")
-        return route
-
-
-_ROUTES = _Routes()
+@lru_cache(maxsize=16384)  # A request's name is its path, so there is no end of names.
+def _route(name: str) -> tuple[Parser | None, ClueFinder | None, bool]:
+    """For an event's name: its parser, what finds a clue in it, and whether it is a request."""
+    return parser_for(name, Source.LOG), finder_for(name), name.startswith("/")
 
 
 class Piece(NamedTuple):
+    """A whole file, or some consecutive lines of an uncompressed one."""
+
     path: Path
     start: int
     size: int

@@ -37,14 +37,14 @@ from collusion_edx.records.facts import (
 from collusion_edx.records.keys import item_key, item_title, natural
 
 from .clues import block_shown, step_to
-from .lines import Event, Said, event_of, learner_key, parse_time, payload, plain_text
+from .lines import Event, RawRecord, event_of, learner_key, parse_time, payload, plain_text
 
 # Partial credit is not fully right, whatever `success` and `submission.correct` say.
-_VERDICTS = {"correct": 1, "incorrect": 0, "partially-correct": 0}
+_MARKS = {"correct": 1, "incorrect": 0, "partially-correct": 0}
 _HINT = re.compile(r"<choicehint\b.*?(?:</choicehint>|$)", re.DOTALL)
 _EDITORS = frozenset(["textbox", "codeinput", "matlabinput", "jsinput", "schematic"])  # They start with content.
 
-Parser = Callable[[Event], Said | None]  # It may raise SkipError.
+Parser = Callable[[Event], RawRecord | None]  # It may raise SkipError.
 
 
 class Correctness(Struct, gc=False):
@@ -99,7 +99,7 @@ def graded_inputs(
         fact = Answered(
             item=item_key(problem, input_id),
             answer=answer,
-            correct=_VERDICTS.get(str(marks[input_id].correctness), NO_MARK),
+            correct=_MARKS.get(str(marks[input_id].correctness), NO_MARK),
             variant=_variant(entry.variant),
             source=source,
             # Left empty, a title can still come from another source.
@@ -118,7 +118,7 @@ def answers_in(
 ) -> tuple[Answered, ...]:
     """What a learner last submitted, from a stored state. Nothing if a saved draft has replaced it. Raises SkipError.
 
-    Unless the state is `fresh` from the submission, a rescore may have given it the verdict on another answer.
+    Unless the state is `fresh` from the submission, a rescore may have given it the mark on another answer.
     """
     if state.has_saved_answers or state.student_answers is None:
         return ()
@@ -267,7 +267,7 @@ def _checked(
 _checked_before = lru_cache(maxsize=4096)(_checked)
 
 
-def _submission(source: Source, event: Event) -> Said | None:
+def _submission(source: Source, event: Event) -> RawRecord | None:
     if event.event_source != "server":
         return None
     raw, context, referer = bytes(event.event), event.context, event.referer
@@ -277,14 +277,14 @@ def _submission(source: Source, event: Event) -> Said | None:
     return ((course, context.user_id, event.username), event.time, facts) if facts else None
 
 
-def _rescore(source: Source, event: Event) -> Said | None:
+def _rescore(source: Source, event: Event) -> RawRecord | None:
     if event.event_source not in ("server", "task"):
         return None
     check = payload(event.event, _CHECK)
     state, problem = check.state, _problem(check.problem_id)
     if not state or state.student_answers is None:
         raise SkipError(Skip.MALFORMED)
-    if state.has_saved_answers:  # The event shows the draft, but the verdict may be on the last submission.
+    if state.has_saved_answers:  # The event shows the draft, but the mark may be on the last submission.
         raise SkipError(Skip.DRAFT)
     inputs = graded_inputs(problem, check.correct_map, state.student_answers, state.seed, source)
     facts = tuple(as_rescore(fact, state.graded_attempts()) for fact in inputs)
@@ -295,7 +295,7 @@ def _rescore(source: Source, event: Event) -> Said | None:
     )
 
 
-def _show_answer(event: Event) -> Said | None:
+def _show_answer(event: Event) -> RawRecord | None:
     if event.event_source != "server":
         return None
     problem = _problem(payload(event.event, _ABOUT).problem_id)
@@ -303,7 +303,7 @@ def _show_answer(event: Event) -> Said | None:
     return who, event.time, (AskedForAnswer(problem),)
 
 
-def _timed_exam(event: Event) -> Said | None:
+def _timed_exam(event: Event) -> RawRecord | None:
     if event.event_source in _CLIENTS:
         return None
     exam = payload(event.event, _TIMED_EXAM)
@@ -315,7 +315,7 @@ def _timed_exam(event: Event) -> Said | None:
     return (course, exam.attempt_user_id, ""), exam.attempt_started_at, (fact,)
 
 
-def _state_deleted(event: Event) -> Said | None:
+def _state_deleted(event: Event) -> RawRecord | None:
     if event.event_source in _CLIENTS:
         return None
     about = payload(event.event, _ABOUT)
@@ -324,7 +324,7 @@ def _state_deleted(event: Event) -> Said | None:
     return (course, about.user_id, ""), event.time, (Wiped(problem),)
 
 
-def _graded(event: Event) -> Said | None:
+def _graded(event: Event) -> RawRecord | None:
     if event.event_source in _CLIENTS:
         return None
     about = payload(event.event, _ABOUT)
@@ -341,7 +341,7 @@ def _grade(
     return _course(named, in_context, ""), (Graded(min(percent, 1.0), bool(letter)),)
 
 
-def _acted(facts: tuple[Fact, ...], course: str | None, only_from: str | None, event: Event) -> Said | None:
+def _acted(facts: tuple[Fact, ...], course: str | None, only_from: str | None, event: Event) -> RawRecord | None:
     course = course or keys.course_id(event.context.course_id)
     # An id without a name is the mark of a background job.
     if not course or event.username in ("", "anonymous") or (only_from and event.event_source != only_from):
@@ -355,7 +355,7 @@ def _course_in_path(path: str) -> str | None:
     return keys.course_id(path.removeprefix("/courses/"))
 
 
-def _video(event: Event) -> Said | None:
+def _video(event: Event) -> RawRecord | None:
     video = payload(event.event, _VIDEO)
     facts = _played((video.id or video.module_id)[:MAX_ID])
     return _acted(facts, None, None, event) if facts else None

@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 # A record before its learner and time are checked, which a log does in bulk. Plain tuples, for speed.
 Who = tuple[str, int | str | None, str]  # The course, and the user id and username as given.
-Said = tuple[Who, str, tuple[Fact, ...]]
+RawRecord = tuple[Who, str, tuple[Fact, ...]]
 
 NOT_DECODED = (msgspec.DecodeError, UnicodeError, RecursionError)
 

@@ -70,7 +70,7 @@ def utc_seconds(cells: NDArray[np.bytes_]) -> tuple[Floats, list[str], Ints]:
             break
         model = cells[left[0]]
         iso = _ISO.fullmatch(model)
-        # One row for each place. Up to the zone any digit may stand for another; all else must equal the model.
+        # Find the cells laid out like this one: digits where its date and time have digits, and all else the same.
         places = np.ascontiguousarray(letters.take(left, axis=0)[:, : len(model) + 1].T)
         alike = np.ones(len(left), bool)
         for number, place in enumerate(places):

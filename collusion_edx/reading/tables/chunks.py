@@ -7,7 +7,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
@@ -25,8 +25,8 @@ from .headers import Header
 Words = NDArray[np.uint64]  # (rows, words): cells in UTF-8, padded with zeros.
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_SLOTS_EACH = 16  # For each spelling, so that few share one.
-_LEAST_SLOTS = 256
+_BUCKETS_EACH = 16  # In the hash table, for each spelling, so that few share a bucket.
+_LEAST_BUCKETS = 256
 
 _LONGEST = 256  # Bytes. Longer cells are cheaper to compare as objects.
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
@@ -39,11 +39,14 @@ _QUOTE_FIX = 'Remove it, or put the cell in quotation marks and double those wit
 
 
 class Spellings(Codes[str]):
-    """The code for each spelling, so that only new ones are cleaned. `texts` numbers the cleaned ones, from ""."""
+    """The code for each spelling in a column. `texts` numbers the cleaned spellings, from "".
+
+    A cell that was seen before is recognised without becoming a Python object.
+    """
 
     def __init__(self, clean: Callable[[str], str]) -> None:
         self.texts, self._clean = Codes({"": 0}), clean
-        # A hash table, in which a slot holds the last cell that fell into it.
+        # A hash table, in which a bucket holds the last cell that fell into it.
         self._cells: Words = np.zeros((0, 0), np.uint64)
         self._codes: Ints = np.zeros(0, np.int32)
 
@@ -52,25 +55,25 @@ class Spellings(Codes[str]):
         return code
 
     def of_words(self, cells: Words) -> Ints:
-        slot = self._slots(cells)
-        codes = self._codes.take(slot)
-        if len(new := np.flatnonzero(self._differ(slot, cells))):
-            slot, cells, place = slot[new], cells.take(new, axis=0), np.arange(len(new), dtype=np.int32)
-            # Of the rows that want a slot, one gets it. Only those that differ from it are looked up by themselves.
-            self._codes[slot] = place
-            kept = np.flatnonzero(self._codes.take(slot) == place)
-            self._cells[slot[kept]], self._codes[slot[kept]] = cells[kept], self._looked_up(cells[kept])
-            codes[new] = self._codes.take(slot)
-            lost = self._differ(slot, cells)
+        bucket = self._buckets(cells)
+        codes = self._codes.take(bucket)
+        if len(new := np.flatnonzero(self._differ(bucket, cells))):
+            bucket, cells, place = bucket[new], cells.take(new, axis=0), np.arange(len(new), dtype=np.int32)
+            # One new cell is stored in each bucket. Cells that collide with it are looked up one by one.
+            self._codes[bucket] = place
+            kept = np.flatnonzero(self._codes.take(bucket) == place)
+            self._cells[bucket[kept]], self._codes[bucket[kept]] = cells[kept], self._looked_up(cells[kept])
+            codes[new] = self._codes.take(bucket)
+            lost = self._differ(bucket, cells)
             codes[new[lost]] = self._looked_up(cells[lost])
         return codes
 
-    def _slots(self, cells: Words) -> Ints:
+    def _buckets(self, cells: Words) -> Ints:
         """Starts afresh if the table is too small or of another width. Its memory follows that of `cells`."""
-        wanted = max(_SLOTS_EACH * min(len(self), len(cells)), _LEAST_SLOTS)
+        wanted = max(_BUCKETS_EACH * min(len(self), len(cells)), _LEAST_BUCKETS)
         if 2 * len(self._cells) < wanted or self._cells.shape[1] != cells.shape[1]:
-            slots = 1 << (wanted - 1).bit_length()
-            self._cells, self._codes = np.zeros((slots, cells.shape[1]), np.uint64), np.zeros(slots, np.int32)
+            buckets = 1 << (wanted - 1).bit_length()
+            self._cells, self._codes = np.zeros((buckets, cells.shape[1]), np.uint64), np.zeros(buckets, np.int32)
         mixed = cells[:, 0] * _ODD
         for word in cells.T[1:]:
             mixed ^= mixed >> np.uint64(29)
@@ -79,8 +82,8 @@ class Spellings(Codes[str]):
         mixed >>= np.uint64(65 - len(self._cells).bit_length())
         return mixed.view(np.int64)
 
-    def _differ(self, slot: Ints, cells: Words) -> Bools:
-        unequal = self._cells.take(slot, axis=0) != cells
+    def _differ(self, bucket: Ints, cells: Words) -> Bools:
+        unequal = self._cells.take(bucket, axis=0) != cells
         differ = unequal[:, 0].copy()
         for word in unequal.T[1:]:
             differ |= word
@@ -97,7 +100,10 @@ def unquoted(cells: Iterable[bytes]) -> list[str]:
 
 @dataclass(frozen=True)
 class PlainRows:
-    """`starts` and `sizes` are offsets into `text`, of shape (columns, rows)."""
+    """The fast path, for rows that each fill one line, are all equally wide, and are quoted by the rules.
+
+    `starts` and `sizes` locate the cells in `text`, and have the shape (columns, rows).
+    """
 
     text: bytes
     starts: Ints
@@ -162,18 +168,8 @@ def _enclose_cells(letters: NDArray[np.uint8], quotes: Ints, separator: int) -> 
     """Whether each quotation mark begins a cell, ends one, or is doubled within one."""
     edge = np.zeros(256, bool)
     edge[[separator, _NEWLINE, _RETURN, _QUOTE]] = True
-    # Before the first letter comes the last, which is a newline.
+    # For a quotation mark at offset 0, the index -1 gives the final newline, which is an edge too.
     return not len(quotes) % 2 and bool(edge[letters[quotes[::2] - 1]].all() and edge[letters[quotes[1::2] + 1]].all())
-
-
-class Chunk(Protocol):
-    def __len__(self) -> int: ...
-
-    def coded(self, column: int, spellings: Spellings) -> Ints:
-        """Each row's code."""
-
-    def encoded(self, column: int) -> NDArray[np.bytes_]:
-        """The cells in UTF-8, for times, which are nearly all distinct."""
 
 
 @dataclass(frozen=True)
@@ -255,6 +251,10 @@ class _ParsedRows:
 
     def encoded(self, column: int) -> NDArray[np.bytes_]:
         return _encoded(self.cells[column :: self.width])
+
+
+# Each kind gives a column's cells as codes, or, for times, which are nearly all distinct, as UTF-8.
+Chunk = PlainRows | _ParsedRows | Frame
 
 
 def _joined(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -14,13 +14,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.course.matrix import check_size
 from collusion_edx.errors import InputError
 from collusion_edx.records.ledger import Codes, groups, last_rows
 
 from ..sources import Remarks, Text, listed, texts
 from .cells import unguarded, utc_seconds
 from .chunks import Chunk, Frame, Spellings, chunks
-from .headers import Header, find_header, having, plain_name
+from .headers import Header, find_header, plain_name
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ class Column:
 
 
 @dataclass(frozen=True)
-class ColumnTable:
-    """The rows that hold anything. `seconds` has the times that needed no thought; `time` then holds no text."""
+class Table:
+    """The rows that hold anything. `seconds` has the times already understood, whose cells in `time` are empty."""
 
     name: str
     columns: dict[str, Column]
@@ -62,18 +63,23 @@ class ColumnTable:
     def __len__(self) -> int:
         return len(self.seconds)
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
     def __getitem__(self, name: str) -> Column:
         """A column that the table lacks is empty."""
         return self.columns.get(name) or Column(np.broadcast_to(np.int8(0), len(self)), [""])
 
-    def take(self, which: Bools | Ints | slice) -> ColumnTable:
+    def take(self, which: Bools | Ints | slice) -> Table:
         if isinstance(which, np.ndarray) and which.dtype == bool and which.all():
             return self
-        columns = {name: column.take(which) for name, column in self.columns.items()}
-        return ColumnTable(self.name, columns, self.seconds[which])
+        return Table(self.name, {name: one.take(which) for name, one in self.columns.items()}, self.seconds[which])
 
-    def having(self, **columns: Column) -> ColumnTable:
+    def having(self, **columns: Column) -> Table:
         return replace(self, columns=self.columns | columns)
+
+    def rows(self, *names: str) -> Iterator[tuple[str, ...]]:
+        return zip(*(self[name].cells() for name in names), strict=True)
 
     def distinct(self, *names: str) -> tuple[Ints, Iterator[tuple[str, ...]]]:
         """Each row's place among the distinct combinations of these cells, and those."""
@@ -88,14 +94,21 @@ class ColumnTable:
         return Column.of(group, [function(*some) for some in cells])
 
 
-def read_table(
-    source: Text | Frame,
-    header: Header,
-    positions: Mapping[str, int],
-    remarks: Remarks,
-    check: Callable[[Mapping[str, int]], None] = lambda _: None,
-) -> ColumnTable:
-    """The columns at `positions`. `check` is told as they grow how many distinct values each has, and may raise."""
+@dataclass(frozen=True)
+class TableFile:
+    """A table whose header is known, and whose rows are still to be read."""
+
+    source: Text | Frame
+    header: Header
+    remarks: Remarks
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+
+def read_table(file: TableFile, positions: Mapping[str, int], questions: int = 0) -> Table:
+    """The columns at `positions`. Given its least number of `questions`, too large a course is refused early."""
     spellings = {name: Spellings(_clean) for name in positions}
     parts: dict[str, list[Ints]] = {name: [np.zeros(0, np.int8)] for name in positions}
     seconds: list[Floats] = [np.zeros(0)]
@@ -112,18 +125,20 @@ def read_table(
         for name, codes in coded.items():
             parts[name].append(codes[keep].astype(np.min_scalar_type(-len(spellings[name].texts))))
         seconds.append(known[keep])
-        check({name: len(column.texts) - 1 for name, column in spellings.items()})
+        counts = {name: len(spellings[name].texts) - 1 for name in ("course_id", "username") if name in spellings}
+        if questions and counts.get("course_id", 0) <= 1:
+            check_size(file.name, counts.get("username", 1), questions)
 
     # One chunk is coded while the next is split into cells: about half of the work each.
     with ThreadPoolExecutor(1) as coder:
         adding = coder.submit(lambda: None)
-        for chunk in chunks(source, header, remarks):
+        for chunk in chunks(file.source, file.header, file.remarks):
             adding.result()
             adding = coder.submit(add, chunk)
         adding.result()
     columns = {name: Column(np.concatenate(parts.pop(name)), list(spellings[name].texts)) for name in positions}
-    table = ColumnTable(source.name, columns, np.concatenate(seconds))
-    return _without_headers(table, {name: header.cells[position] for name, position in positions.items()})
+    table = Table(file.name, columns, np.concatenate(seconds))
+    return _without_headers(table, {name: file.header.cells[position] for name, position in positions.items()})
 
 
 def read_columns(
@@ -132,8 +147,8 @@ def read_columns(
     """The named columns of a small table, such as a list of learners."""
     remarks = Remarks()
     for text in chain.from_iterable(texts(file, remarks) for file in listed([path])):
-        if header := find_header(text.head, having(required)):
-            table = read_table(text, header, header.positions(*required, *optional), remarks)
+        if header := find_header(text.head, lambda header: header.has(*required)):
+            table = read_table(TableFile(text, header, remarks), header.positions(*required, *optional))
             if remarks.notes or remarks.skipped.total():
                 raise InputError(f"{text.name} is cut off, or has rows that do not fit its header.")
             return {name: column.cells() for name, column in table.columns.items()}
@@ -145,7 +160,7 @@ def _clean(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\ufeff\u200b")
 
 
-def _without_headers(table: ColumnTable, names: Mapping[str, str]) -> ColumnTable:
+def _without_headers(table: Table, names: Mapping[str, str]) -> Table:
     """Files that were pasted together repeat their header."""
     repeated = np.ones(len(table), bool)
     for name, cell in sorted(names.items(), key=lambda pair: len(table[pair[0]].values))[:3]:

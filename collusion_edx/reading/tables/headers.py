@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
@@ -29,11 +29,8 @@ EXTRA_COLUMNS = (
 )
 
 _IDS = "learnerid studentid userid examineeid candidateid"
-# Each column's spellings, best first, without case, spaces and punctuation.
+# Each column's spellings, best first, without case, spaces and punctuation. Other columns have only their name.
 _SPELLINGS = {
-    **{name: name.replace("_", "") for name in (*EXTRA_COLUMNS, "group", "date", "module_id")},
-    **{name: name.replace("_", "") for name in ("state", "block_key", "location", "title", "answer_id", "question")},
-    **{name: name.replace("_", "") for name in ("student_id", "grade", "certificate_eligible", "enrollment_track")},
     "course_id": "courseid course coursekey",
     "username": f"username user learner student examinee candidate login {_IDS} email name studentname id "
     "studentnumber emailaddress idnumber fullname",
@@ -71,7 +68,7 @@ class Header:
         """Where each of these columns is, for those that the table has. A column serves the first name that fits."""
         found: dict[str, int] = {}
         for name in names:
-            fitting = (self._plain.get(spelling) for spelling in _SPELLINGS[name].split())
+            fitting = (self._plain.get(spelling) for spelling in _SPELLINGS.get(name, plain_name(name)).split())
             if (at := next((at for at in fitting if at is not None and at not in found.values()), None)) is not None:
                 found[name] = at
         return found
@@ -128,10 +125,6 @@ def find_header(head: bytes, rank: Callable[[Header], int | None] = Header.kind)
     ranked = ((rank(header) or 0, sum(map(bool, header.cells[1:])), header) for header in _candidates(head))
     best = max(ranked, key=lambda entry: entry[:2], default=None)
     return best[2] if best and best[0] else None
-
-
-def having(names: Collection[str]) -> Callable[[Header], int]:
-    return lambda header: header.has(*names)
 
 
 def _candidates(head: bytes) -> Iterator[Header]:

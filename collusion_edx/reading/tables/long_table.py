@@ -1,17 +1,16 @@
-"""The answer table: one row for each attempt. A wide table is first turned into one."""
+"""The answer table, with one row for each attempt, to facts. A wide table is first turned into one."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from zlib import crc32
 
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import canonical
-from collusion_edx.analysis.course.matrix import check_size
 from collusion_edx.analysis.inputs import NO_VARIANT, Learner
 from collusion_edx.errors import InputError
 from collusion_edx.records.facts import (
@@ -27,182 +26,43 @@ from collusion_edx.records.facts import (
     Wiped,
 )
 from collusion_edx.records.keys import name_key, split_item_key, user_id
-from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows
+from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows, rows_by
 from collusion_edx.records.versions import SCORES, version_name
 
-from ..sources import Remarks, Text
+from ..sources import Remarks
 from .cells import GAPS, is_lms_item, is_lms_key, spelled_seconds
-from .chunks import Frame
-from .columns import Column, ColumnTable, read_table
-from .headers import COLUMNS, EXTRA_COLUMNS, Header
-from .marking import UNCLEAR, verdict_in, verdicts, with_options_settled
+from .columns import Column, Table, TableFile, read_table
+from .headers import COLUMNS, EXTRA_COLUMNS
+from .marking import UNCLEAR, mark_in, marks_of, with_options_settled
 from .people import name_columns, refuse_namesakes, with_full_names
 
 
-@dataclass(frozen=True)
-class CheckedTable:
-    """An answer table whose rows can all be used. `rows.seconds` has every time that is known."""
-
-    rows: ColumnTable
-    correct: Ints
-    answer_shown_at: Floats
-
-    def take(self, which: Ints) -> CheckedTable:
-        return CheckedTable(self.rows.take(which), self.correct[which], self.answer_shown_at[which])
-
-
-def ledgers_of(table: CheckedTable, unnamed: str) -> Iterator[tuple[str, Ledger[Fact]]]:
-    """Rows that name no course belong to the course `unnamed`."""
-    courses = table.rows["course_id"]
-    if len(courses.values) <= 2:
-        yield courses.values[-1] or unnamed, _ledger(table)
-        return
-    order = np.argsort(courses.codes, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(courses.codes[order])) + 1):
-        yield courses.values[courses.codes[rows[0]]], _ledger(table.take(rows))
-
-
-def learner_of(given_id: str, username: str) -> Learner:
-    number = user_id(given_id.removesuffix(".0")) if given_id else None
-    return Learner(name_key(username or given_id) if number is None else str(number), username)
-
-
-def _item_key(exam: str, item: str) -> str:
-    """Each exam may have its own "q1". Only the LMS's items have inputs, which "#" sets off."""
-    return item if is_lms_item(item) else (f"{exam}/{item}" if exam else item).replace("#", "%23")
-
-
-def _ledger(table: CheckedTable) -> Ledger[Fact]:
-    rows = table.rows
-    account, names = rows.distinct("lms_user_id", "username")
-    accounts = tuple(learner_of(*both) for both in names)
-
-    said = ("exam", "item", "answer", "item_title", "answer_text", "variant", "retry", "key")
-    fact = groups(*(rows[name].codes for name in said if len(rows[name].values) > 1), table.correct)
-    examples = table.take(last_rows(fact))
-    answered, placed = _facts(examples, np.bincount(fact), accounts)
-
-    def about_the_problem(kind: type[Wiped | AskedForAnswer], which: Bools, time: Floats) -> Ledger[Fact]:
-        facts = tuple(kind(split_item_key(one.item)[0]) for one in answered) if which.any() else ()
-        return Ledger(accounts, facts, account[which], fact[which], time[which])
-
-    parts: list[Ledger[Fact]] = [Ledger(accounts, answered, account, fact, rows.seconds)]
-    if "answer_shown_at" in rows.columns:
-        shown = ~np.isnan(table.answer_shown_at)
-        only_shown = shown & ~rows["answer"].filled() & np.isnan(rows.seconds)
-        parts = [parts[0].take(~only_shown), about_the_problem(AskedForAnswer, shown, table.answer_shown_at)]
-    if "deleted" in rows.columns:
-        parts.append(about_the_problem(Wiped, rows["deleted"].mapped(_is_set), rows.seconds))
-    return Ledger.joined([*parts, Ledger.of((NOBODY, one, np.nan) for one in placed)])
-
-
-def _facts(
-    examples: CheckedTable, counts: Ints, accounts: tuple[Learner, ...]
-) -> tuple[tuple[Answered, ...], list[Placed]]:
-    """An attempt for each of the rows, which stand for `counts` rows each, and where the items are."""
-    rows = examples.rows
-    item, cells = rows.distinct("exam", "item", "exam_title", "exam_guessed")
-    keys, placed = [], []
-    for exam, name, exam_title, guessed in cells:
-        keys.append(_item_key("" if _is_set(guessed) else exam, name))
-        if exam:
-            placed.append(Placed(keys[-1], exam, exam_title[:MAX_TITLE] or exam, _is_set(guessed)))
-    items = [keys[number] for number in item.tolist()]
-    answers, titles = rows["answer"].cells(), rows["item_title"].cells()
-    # A table may give a question's text on only one of its rows.
-    usual = dict(zip(items, rows["item"].cells(), strict=True)) | dict(filter(all, zip(items, titles, strict=True)))
-    number = _table_number(items, answers, counts.tolist(), accounts)
-    tables = {key: 0 if is_lms_item(key) else number for key in keys}
-    others = (
-        examples.correct.tolist(),
-        _variants(rows, items),
-        rows["answer_text"].cells(),
-        rows["retry"].mapped(_is_set).tolist(),
-    )
-    return tuple(
-        Answered(
-            key,
-            answer or None,
-            correct,
-            variant,
-            Source.TABLE,
-            title=(title or usual[key])[:MAX_TITLE],
-            shown=shown[:MAX_TITLE] if answer else "",
-            table=tables[key],
-            retry=retry,
-        )
-        for key, answer, title, correct, variant, shown, retry in zip(items, answers, titles, *others, strict=True)
-    ), placed
-
-
-def _table_number(items: list[str], answers: list[str], counts: list[int], accounts: tuple[Learner, ...]) -> int:
-    """A checksum that survives a new export with other verdicts, but differs for another exam or other learners."""
-    given: defaultdict[tuple[str, str], int] = defaultdict(int)
-    for item, answer, count in zip(items, answers, counts, strict=True):
-        given[item, answer] += count
-    commonest = {item: answer for (item, answer), _ in sorted(given.items(), key=lambda pair: pair[::-1])}
-    # In a matrix of scores the commonest answer says too little.
-    content = sorted(given.items()) if set(answers) <= SCORES else sorted(commonest.items())
-    return 1 + crc32(repr((content, sorted(account.key for account in accounts))).encode())
-
-
-def _variants(rows: ColumnTable, items: list[str]) -> list[int]:
-    """An item whose key differs from row to row is a variant for each key."""
-    variants: list[int] = rows["variant"].mapped(_variant, np.int32).tolist()
-    if "key" not in rows.columns:
-        return variants
-    keys, first = list(map(canonical, rows["key"].cells())), dict[str, str]()
-    several = {item for item, key in zip(items, keys, strict=True) if key and first.setdefault(item, key) != key}
-    return [
-        crc32(key.encode()) % 2**31 if variant == NO_VARIANT and item in several else variant
-        for item, key, variant in zip(items, keys, variants, strict=True)
-    ]
-
-
-def _variant(text: str) -> int:
-    """A seed, or a number that stands for a name such as "B"."""
-    if text.casefold() in GAPS:
-        return NO_VARIANT
-    seed = user_id(text.removesuffix(".0"))
-    return (crc32(text.encode()) if seed is None else seed) % 2**31
-
-
-def _is_set(text: str) -> bool:
-    return verdict_in(text) == 1
-
-
-def read_long(source: Text | Frame, header: Header, remarks: Remarks) -> ColumnTable:
-    positions = header.positions(*COLUMNS, *EXTRA_COLUMNS, "version", "key", "date")
-    positions |= name_columns(header)
+def read_long(file: TableFile) -> Table:
+    header = file.header
+    positions = header.positions(*COLUMNS, *EXTRA_COLUMNS, "version", "key", "date") | name_columns(header)
     if missing := [name for name in ("username", "item", "answer") if name not in positions]:
-        raise InputError(f"{source.name} lacks the column {' and '.join(missing)}. {header.described()}.")
+        raise InputError(f"{file.name} lacks the column {' and '.join(missing)}. {header.described()}.")
     if not positions.keys() & {"correct", "key"}:
         raise InputError(
-            f"{source.name} lacks the column correct, or a column key with the right answer. {header.described()}."
+            f"{file.name} lacks the column correct, or a column key with the right answer. {header.described()}."
         )
     cells = [cell.casefold() for cell in header.cells]
     if twice := next((header.cells[at] for at in positions.values() if cells.count(cells[at]) > 1), None):
-        raise InputError(f'{source.name} has two columns named "{twice}". Remove or rename one.')
+        raise InputError(f'{file.name} has two columns named "{twice}". Remove or rename one.')
+    return with_full_names(read_table(file, positions, questions=1))
 
-    def refuse_early(distinct: Mapping[str, int]) -> None:
-        if distinct.get("course_id", 0) <= 1:
-            check_size(source.name, distinct["username"], 1)
 
-    table = read_table(source, header, positions, remarks, refuse_early)
+def ledgers_of(table: Table, unnamed: str, remarks: Remarks) -> Iterator[tuple[str, Ledger[Fact]]]:
+    """A ledger for each course, where `unnamed` is that of rows that name none. Rows of no use are counted."""
     if not len(table):
         raise InputError(f"{table.name} holds no answers.")
-    return with_full_names(table)
-
-
-def checked(table: ColumnTable, remarks: Remarks) -> CheckedTable:
-    """The rows that can be used, with their verdicts and times. The others are counted."""
     refuse_namesakes(table)
     table = table.having(exam=_in_one_case(table["exam"]), item=_in_one_case(table["item"]))
     if len(table["version"].values) > 2:
         table = table.having(item=table.combined(_in_version, "item", "version"))
-    given = verdicts(table) if "correct" in table.columns else None
+    given = marks_of(table) if "correct" in table else None
     table = with_options_settled(table, given)
-    correct = verdicts(table) if given is None else given
+    correct = marks_of(table) if given is None else given
     if given is None and (unmatched := _never_right(table, correct)):
         listed = ", ".join(unmatched[:5]) + (" and more" if len(unmatched) > 5 else "")
         remarks.notes.append(f"{table.name}: nobody gave the key's answer to {listed}. Check the key.")
@@ -222,8 +82,121 @@ def checked(table: ColumnTable, remarks: Remarks) -> CheckedTable:
         keep &= ~bad
     if not keep.any():
         raise InputError(f"{table.name} has no row with a username, an item and an answer.")
-    whole = CheckedTable(replace(table, seconds=time), correct, shown)
-    return whole if keep.all() else whole.take(np.flatnonzero(keep))
+    table, courses = replace(table, seconds=time), table["course_id"]
+    if len(courses.values) <= 2:
+        kept = slice(None) if keep.all() else keep
+        yield courses.values[-1] or unnamed, _ledger(table.take(kept), correct[kept], shown[kept])
+        return
+    for rows in rows_by(courses.codes):
+        if len(rows := rows[keep[rows]]):
+            yield courses.values[courses.codes[rows[0]]], _ledger(table.take(rows), correct[rows], shown[rows])
+
+
+def learner_of(given_id: str, username: str) -> Learner:
+    number = user_id(given_id.removesuffix(".0")) if given_id else None
+    return Learner(name_key(username or given_id) if number is None else str(number), username)
+
+
+def _item_key(exam: str, item: str) -> str:
+    """Each exam may have its own "q1". Only the LMS's items have inputs, which "#" sets off."""
+    return item if is_lms_item(item) else (f"{exam}/{item}" if exam else item).replace("#", "%23")
+
+
+def _ledger(table: Table, correct: Ints, shown_at: Floats) -> Ledger[Fact]:
+    """Rows that say the same of different learners share one fact."""
+    account, names = table.distinct("lms_user_id", "username")
+    accounts = tuple(learner_of(*both) for both in names)
+    said = ("exam", "item", "answer", "item_title", "answer_text", "variant", "retry", "key")
+    fact = groups(*(table[name].codes for name in said if len(table[name].values) > 1), correct)
+    examples = last_rows(fact)
+    answered, placed = _facts(table.take(examples), correct[examples], np.bincount(fact), accounts)
+
+    def about_the_problem(kind: type[Wiped | AskedForAnswer], which: Bools, time: Floats) -> Ledger[Fact]:
+        facts = tuple(kind(split_item_key(one.item)[0]) for one in answered) if which.any() else ()
+        return Ledger(accounts, facts, account[which], fact[which], time[which])
+
+    parts: list[Ledger[Fact]] = [Ledger(accounts, answered, account, fact, table.seconds)]
+    if "answer_shown_at" in table:
+        shown = ~np.isnan(shown_at)
+        only_shown = shown & ~table["answer"].filled() & np.isnan(table.seconds)
+        parts = [parts[0].take(~only_shown), about_the_problem(AskedForAnswer, shown, shown_at)]
+    if "deleted" in table:
+        parts.append(about_the_problem(Wiped, table["deleted"].mapped(_is_set), table.seconds))
+    return Ledger.joined([*parts, Ledger.of((NOBODY, one, np.nan) for one in placed)])
+
+
+def _facts(
+    rows: Table, correct: Ints, counts: Ints, accounts: tuple[Learner, ...]
+) -> tuple[tuple[Answered, ...], list[Placed]]:
+    """An attempt for each of the rows, which stand for `counts` rows each, and where the items are."""
+    item, cells = rows.distinct("exam", "item", "exam_title", "exam_guessed")
+    keys, placed = [], []
+    for exam, name, exam_title, guessed in cells:
+        keys.append(_item_key("" if _is_set(guessed) else exam, name))
+        if exam:
+            placed.append(Placed(keys[-1], exam, exam_title[:MAX_TITLE] or exam, _is_set(guessed)))
+    items = [keys[number] for number in item.tolist()]
+    answers, titles = rows["answer"].cells(), rows["item_title"].cells()
+    # A table may give a question's text on only one of its rows.
+    usual = dict(zip(items, rows["item"].cells(), strict=True)) | dict(filter(all, zip(items, titles, strict=True)))
+    number = _table_number(items, answers, counts.tolist(), accounts)
+    tables = {key: 0 if is_lms_item(key) else number for key in keys}
+    others = (
+        correct.tolist(),
+        _variants(rows, items),
+        rows["answer_text"].cells(),
+        rows["retry"].mapped(_is_set).tolist(),
+    )
+    return tuple(
+        Answered(
+            key,
+            answer or None,
+            mark,
+            variant,
+            Source.TABLE,
+            title=(title or usual[key])[:MAX_TITLE],
+            shown=shown[:MAX_TITLE] if answer else "",
+            table=tables[key],
+            retry=retry,
+        )
+        for key, answer, title, mark, variant, shown, retry in zip(items, answers, titles, *others, strict=True)
+    ), placed
+
+
+def _table_number(items: list[str], answers: list[str], counts: list[int], accounts: tuple[Learner, ...]) -> int:
+    """A checksum that survives a new export with other marks, but differs for another exam or other learners."""
+    given: defaultdict[tuple[str, str], int] = defaultdict(int)
+    for item, answer, count in zip(items, answers, counts, strict=True):
+        given[item, answer] += count
+    commonest = {item: answer for (item, answer), _ in sorted(given.items(), key=lambda pair: pair[::-1])}
+    # In a matrix of scores the commonest answer says too little.
+    content = sorted(given.items()) if set(answers) <= SCORES else sorted(commonest.items())
+    return 1 + crc32(repr((content, sorted(account.key for account in accounts))).encode())
+
+
+def _variants(rows: Table, items: list[str]) -> list[int]:
+    """An item whose key differs from row to row is a variant for each key."""
+    variants: list[int] = rows["variant"].mapped(_variant, np.int32).tolist()
+    if "key" not in rows:
+        return variants
+    keys, first = list(map(canonical, rows["key"].cells())), dict[str, str]()
+    several = {item for item, key in zip(items, keys, strict=True) if key and first.setdefault(item, key) != key}
+    return [
+        crc32(key.encode()) % 2**31 if variant == NO_VARIANT and item in several else variant
+        for item, key, variant in zip(items, keys, variants, strict=True)
+    ]
+
+
+def _variant(text: str) -> int:
+    """A seed, or a number that stands for a name such as "B"."""
+    if text.casefold() in GAPS:
+        return NO_VARIANT
+    seed = user_id(text.removesuffix(".0"))
+    return (crc32(text.encode()) if seed is None else seed) % 2**31
+
+
+def _is_set(text: str) -> bool:
+    return mark_in(text) == 1
 
 
 def _in_one_case(column: Column) -> Column:
@@ -236,7 +209,7 @@ def _in_one_case(column: Column) -> Column:
     return Column.of(column.codes, [usual[name] for name in folded])
 
 
-def _never_right(table: ColumnTable, correct: Ints) -> list[str]:
+def _never_right(table: Table, correct: Ints) -> list[str]:
     """Items on which so many were wrong, and none right, that the key is in doubt."""
     items = table["item"]
     right, wrong = (np.bincount(items.codes[correct == mark], minlength=len(items.values)) for mark in (1, 0))
@@ -247,7 +220,7 @@ def _in_version(item: str, version: str) -> str:
     return version_name(item, version.upper()) if item and version else item
 
 
-def _oversized(table: ColumnTable) -> Bools:
+def _oversized(table: Table) -> Bools:
     oversized = np.zeros(len(table), bool)
     for name in ("course_id", "username", "exam", "item", "answer"):
         sizes = np.fromiter(map(len, table[name].values), int) > (MAX_ANSWER if name == "answer" else MAX_ID)
@@ -256,10 +229,10 @@ def _oversized(table: ColumnTable) -> Bools:
     return oversized
 
 
-def _times(table: ColumnTable) -> tuple[Floats, Floats, Bools]:
+def _times(table: Table) -> tuple[Floats, Floats, Bools]:
     """The times of the attempt and of Show Answer, and the rows where one of them cannot be read."""
     time, shown = table["time"], table["answer_shown_at"]
-    if "date" in table.columns and len(time.values) > 1:
+    if "date" in table and len(time.values) > 1:
         time = table.combined(lambda day, hour: f"{day} {hour}".strip() if len(hour) < 16 else hour, "date", "time")
     # Together, since either column may be the one that shows whether the day or the month comes first.
     spelled = np.split(spelled_seconds([*time.values, *shown.values], table.name), [len(time.values)])
@@ -272,14 +245,11 @@ def _times(table: ColumnTable) -> tuple[Floats, Floats, Bools]:
     attempted = table.seconds
     if len(time.values) > 1:
         attempted = np.where(np.isnan(attempted), spelled[0][time.codes], attempted)
-    return attempted, _each_row(spelled[1], shown), unread
+    shown_at = spelled[1][shown.codes] if len(shown.values) > 1 else np.broadcast_to(np.nan, len(table))
+    return attempted, shown_at, unread
 
 
-def _each_row(seconds: Floats, column: Column) -> Floats:
-    return seconds[column.codes] if len(seconds) > 1 else np.broadcast_to(np.nan, len(column.codes))
-
-
-def _refuse_if_common(table: ColumnTable, name: str, bad: Bools, fix: str) -> None:
+def _refuse_if_common(table: Table, name: str, bad: Bools, fix: str) -> None:
     """A slip is skipped. A spelling that many rows use would bias the result if they were all left out."""
     if np.count_nonzero(bad) > max(1, len(table) // 100) or (len(table) == 1 and bad.all()):
         example = table[name].values[table[name].codes[np.argmax(bad)]]

@@ -13,12 +13,12 @@ from collusion_edx.analysis.inputs import NO_MARK
 from collusion_edx.records.versions import SCORES
 
 from .cells import GAPS, is_lms_item, number_in
-from .columns import Column, ColumnTable
+from .columns import Column, Table
 
 UNCLEAR = -2
 
 # Spreadsheets write TRUE and FALSE in their own language.
-_VERDICTS = {
+_MARKS = {
     **dict.fromkeys(
         ["true", "t", "yes", "y", "correct", "right", "verdadero", "vrai", "wahr", "verdadeiro", "vero"], 1
     ),
@@ -37,17 +37,17 @@ _ERROR_CELL = re.compile(r"#[A-Z/0]+[!?]")
 _WORDS = re.compile(r"[^\W\d_]{3,}")
 
 
-def verdict_in(text: str) -> int:
+def mark_in(text: str) -> int:
     """Partial credit is not fully right."""
     if (share := number_in(text)) is not None:
         return int(share == 1) if share <= 1 else UNCLEAR
-    return _VERDICTS.get(text.casefold(), UNCLEAR)
+    return _MARKS.get(text.casefold(), UNCLEAR)
 
 
-def verdicts(table: ColumnTable) -> Ints:
+def marks_of(table: Table) -> Ints:
     """From the column `correct`, or else by holding each answer against the column `key`."""
-    if "correct" in table.columns:
-        return table["correct"].mapped(verdict_in, np.int8)
+    if "correct" in table:
+        return table["correct"].mapped(mark_in, np.int8)
     group, cells = table.distinct("answer", "key")
     plain = cache(canonical)
     marks = (1 if key and plain(answer) == plain(key) else _leniently(answer, key) for answer, key in cells)
@@ -74,10 +74,10 @@ def _as_plain_number(text: str) -> str:
     return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
 
 
-def with_options_settled(table: ColumnTable, correct: Ints | None) -> ColumnTable:
+def with_options_settled(table: Table, correct: Ints | None) -> Table:
     """Blanks out codes such as NA among options or numbers, and gives option letters one case.
 
-    `correct` is the table's own verdicts, if it has any. What they or a key call right is never a blank. The LMS's
+    `correct` is the table's own marks, if it has any. What they or a key call right is never a blank. The LMS's
     items stay as they are: there, a learner typed it.
     """
     texts = {*table["answer"].values[1:], *table["key"].values[1:]}
@@ -99,7 +99,7 @@ def with_options_settled(table: ColumnTable, correct: Ints | None) -> ColumnTabl
     numbered = sum(options.mostly("numbered") for options in items.values()) >= max(5, 0.9 * len(items))
     numbered &= not any(options.right & _BLANK_NUMBERS for options in items.values())
     settled = {"answer": [options.settled(answer, lower, numbered) for options, answer, _ in given]}
-    if "key" in table.columns:
+    if "key" in table:
         settled["key"] = [options.settled(key, lower, numbered) for options, _, key in given]
     return table.having(**{name: Column.of(group, cells) for name, cells in settled.items()})
 

@@ -9,7 +9,7 @@ from collusion_edx.errors import InputError
 
 from ..sources import Remarks
 from .cells import GAPS
-from .columns import ColumnTable
+from .columns import Table
 from .headers import Header, plain_name
 
 _UNIQUE_NAMES = frozenset(["username", "login"])
@@ -33,15 +33,15 @@ def name_columns(header: Header) -> dict[str, int]:
     return positions
 
 
-def with_full_names(table: ColumnTable) -> ColumnTable:
-    if "surname" not in table.columns:
+def with_full_names(table: Table) -> Table:
+    if "surname" not in table:
         return table
     return table.having(username=table.combined(lambda *names: " ".join(names).strip(), "username", "surname"))
 
 
-def refuse_namesakes(table: ColumnTable) -> None:
+def refuse_namesakes(table: Table) -> None:
     """Two ids for one name may be two people or two sittings of one. Either guess could wrong somebody."""
-    if "some_id" not in table.columns:
+    if "some_id" not in table:
         return
     ids, names = defaultdict(set), defaultdict(set)
     for exam, name, given in table.distinct("exam", "username", "some_id")[1]:
@@ -58,11 +58,11 @@ def refuse_namesakes(table: ColumnTable) -> None:
         )
 
 
-def with_one_name_each(tables: Sequence[ColumnTable], remarks: Remarks) -> list[ColumnTable]:
+def with_one_name_each(tables: Sequence[Table], remarks: Remarks) -> list[Table]:
     """A name that several ids have gets the id beside it, and an id with several names the last of them."""
     names: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for table in tables:
-        if "person_id" in table.columns:
+        if "person_id" in table:
             for name, given in table.distinct("username", "person_id")[1]:
                 if given.casefold() not in GAPS:
                     names[given][name] = None
@@ -83,8 +83,6 @@ def with_one_name_each(tables: Sequence[ColumnTable], remarks: Remarks) -> list[
         return f"{name_of[given]} ({given})" if given in namesakes else name_of.get(given, name)
 
     return [
-        table.having(username=table.combined(settled, "username", "person_id"))
-        if "person_id" in table.columns
-        else table
+        table.having(username=table.combined(settled, "username", "person_id")) if "person_id" in table else table
         for table in tables
     ]

@@ -13,9 +13,9 @@ from collusion_edx.records.ledger import Ledger
 
 from ..sources import Remarks, Text
 from .chunks import Frame
-from .columns import ColumnTable
+from .columns import Table, TableFile
 from .headers import Header, TableKind, find_header
-from .long_table import checked, ledgers_of, read_long
+from .long_table import ledgers_of, read_long
 from .people import with_one_name_each
 from .reports import names_course, read_grades, read_responses
 from .wide_table import KeyEntry, WideTable, holds_scores, lengthened, read_key, read_wide
@@ -29,8 +29,9 @@ class TableReader:
     """Reads tables one by one, and gives their facts once all are known: a key or a course may come later."""
 
     def __init__(self, course: str | None, remarks: Remarks) -> None:
+        self.count = 0
         self._course, self._remarks = course, remarks
-        self._answers: list[ColumnTable | WideTable | _Courses] = []
+        self._answers: list[Table | WideTable | _Courses] = []
         self._key: list[KeyEntry] = []
         self._grades: list[tuple[str, Ledger[Fact]]] = []  # Each with its source's name.
 
@@ -65,17 +66,19 @@ class TableReader:
             yield ids[0], grades
 
     def _read(self, source: Text | Frame, header: Header) -> None:
+        file = TableFile(source, header, self._remarks)
+        self.count += 1
         match header.kind():
             case TableKind.RESPONSES:
-                self._answers.append(read_responses(source, header, self._course or UNNAMED, self._remarks))
+                self._answers.append(read_responses(file, self._course or UNNAMED))
             case TableKind.ANSWERS:
-                self._answers.append(read_long(source, header, self._remarks))
+                self._answers.append(read_long(file))
             case TableKind.GRADES:
-                self._grades.append((source.name, read_grades(source, header, self._remarks)))
+                self._grades.append((file.name, read_grades(file)))
             case TableKind.KEY:
-                self._key += read_key(source, header, self._remarks)
+                self._key += read_key(file)
             case _:
-                self._answers.append(read_wide(source, header, self._remarks))
+                self._answers.append(read_wide(file))
 
     def _answered(self, has_logs: bool) -> Iterator[tuple[str, Ledger[Fact]]]:
         read, self._answers = self._answers, []
@@ -84,16 +87,16 @@ class TableReader:
             if not has_logs and all(part is None for part in parts):
                 raise InputError(f"{wide.rows.name} {_why_no_key(wide.header)}.")
             self._remarks.notes.append(f"{wide.rows.name} was left out: it {_why_no_key(wide.header)}.")
-        tables = with_one_name_each([part for part in parts if isinstance(part, ColumnTable)], self._remarks)
+        tables = with_one_name_each([part for part in parts if isinstance(part, Table)], self._remarks)
         if sum(len(table["course_id"].values) == 1 for table in tables) > 1:
             self._remarks.notes.append("Tables without a course_id were read as one course.")
         for part in parts:
-            if isinstance(part, ColumnTable):
-                yield from ledgers_of(checked(tables.pop(0), self._remarks), self._course or UNNAMED)
+            if isinstance(part, Table):
+                yield from ledgers_of(tables.pop(0), self._course or UNNAMED, self._remarks)
             elif part:
                 yield from part
 
-    def _lengthened(self, wide: WideTable) -> ColumnTable | None:
+    def _lengthened(self, wide: WideTable) -> Table | None:
         """A workbook's own key comes before one in another file."""
         workbook = wide.rows.name.rpartition(" (sheet ")[0]
         beside = [entry for entry in self._key if workbook and entry.source.startswith(f"{workbook} (sheet ")]

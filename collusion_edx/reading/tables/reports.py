@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec import Struct, structs
@@ -18,11 +18,8 @@ from collusion_edx.records.ledger import NOBODY, Ledger
 
 from ..logs.events import State, answers_in
 from ..logs.lines import parse_time, payload
-from ..sources import Remarks, Text
 from .cells import number_in
-from .chunks import Frame
-from .columns import read_table
-from .headers import Header
+from .columns import TableFile, read_table
 from .long_table import learner_of
 
 REPORT_ROWS = 5000  # Where the LMS stops by default.
@@ -42,16 +39,16 @@ _BANKS = frozenset(["library_content", "itembank"])
 _UNGRADED = frozenset(["course", "chapter", "sequential", "vertical", "video", "html", "discussion", "split_test"])
 
 
-def read_responses(
-    source: Text | Frame, header: Header, unnamed: str, remarks: Remarks
-) -> list[tuple[str, Ledger[Fact]]]:
-    """A ledger for each course. Blocks whose keys name none belong to the course `unnamed`."""
+def read_responses(file: TableFile, unnamed: str) -> list[tuple[str, Ledger[Fact]]]:
+    """A ledger for each course in a Problem Responses report. `unnamed` is that of blocks whose keys name none.
+
+    Answers come from the column `state`, which no language changes.
+    """
     names = ("username", "block_key", "state", "location", "title", "answer_id", "question", "answer")
-    report = read_table(source, header, header.positions(*names), remarks)
-    rows = list(zip(*(report[name].cells() for name in names), strict=True))
+    rows = list(read_table(file, file.header.positions(*names)).rows(*names))
     wording = {(row[0], row[1], row[5]): row[6:] for row in rows}
     courses: defaultdict[str, list[tuple[Learner, Fact, float]]] = defaultdict(list)
-    exams: dict[tuple[str, str], list[str]] = {}
+    placed: defaultdict[str, dict[str, tuple[Learner, Fact, float]]] = defaultdict(dict)
     unread, dealt, listed = Counter[str](), set[str](), set[str]()
     for username, block, state, location, title in dict.fromkeys(row[:5] for row in rows):
         try:
@@ -66,22 +63,18 @@ def read_responses(
                 for fact in facts:
                     texts = wording.get((username, block, keys.split_item_key(fact.item)[1]), ("", ""))
                     courses[course].append((learner, _worded(fact, *texts), time))
-                    exams[course, fact.item] = exam
+                    if exam:
+                        place = Placed(fact.item, " > ".join(exam)[:MAX_ID], exam[-1][:MAX_TITLE], False)
+                        placed[course][fact.item] = NOBODY, place, np.nan
             elif key.block_type not in _UNGRADED:
                 unread[key.block_type] += 1
         except SkipError as error:
-            remarks.skipped[error.reason] += 1
+            file.remarks.skipped[error.reason] += 1
     left_out = list(_left_out(unread, dealt - listed))
     if not courses:
-        raise InputError(" ".join([f"{source.name} holds no answers to problems.", *(f"It {one}" for one in left_out)]))
-    remarks.notes += [f"{source.name} {note}" for note in (*_cautions(len(report)), *left_out)]
-    return [(course, Ledger.of([*said, *_placed(course, exams)])) for course, said in courses.items()]
-
-
-def _placed(course: str, exams: Mapping[tuple[str, str], list[str]]) -> Iterable[tuple[Learner, Fact, float]]:
-    for (own_course, item), path in exams.items():
-        if path and own_course == course:
-            yield NOBODY, Placed(item, " > ".join(path)[:MAX_ID], path[-1][:MAX_TITLE], False), np.nan
+        raise InputError(" ".join([f"{file.name} holds no answers to problems.", *(f"It {one}" for one in left_out)]))
+    file.remarks.notes += [f"{file.name} {note}" for note in (*_cautions(len(rows)), *left_out)]
+    return [(course, Ledger.of([*said, *placed[course].values()])) for course, said in courses.items()]
 
 
 def _learner(username: str) -> Learner:
@@ -129,16 +122,15 @@ def _left_out(unread: Counter[str], missing: set[str]) -> Iterable[str]:
         )
 
 
-def read_grades(source: Text | Frame, header: Header, remarks: Remarks) -> Ledger[Fact]:
+def read_grades(file: TableFile) -> Ledger[Fact]:
     names = ("student_id", "username", "grade", "certificate_eligible", "enrollment_track")
-    table = read_table(source, header, header.positions(*names), remarks)
     grades = {}
-    for key, username, grade, eligible, track in zip(*(table[name].cells() for name in names), strict=True):
+    for key, username, grade, eligible, track in read_table(file, file.header.positions(*names)).rows(*names):
         percent = number_in(grade)
         if percent is None or not 0 <= percent <= 2:  # Extra credit can pass 1, but points out of 100 are no share.
-            remarks.skipped[Skip.MALFORMED] += 1
+            file.remarks.skipped[Skip.MALFORMED] += 1
         elif not key and not username:
-            remarks.skipped[Skip.NO_LEARNER] += 1
+            file.remarks.skipped[Skip.NO_LEARNER] += 1
         else:
             says = eligible.upper() == "Y" or (eligible.upper() == "N" and track.lower() in _CERTIFIED_TRACKS)
             grades[learner_of(key, username)] = Graded(min(percent, 1.0), eligible.upper() == "Y" if says else None)

@@ -16,10 +16,9 @@ from collusion_edx.analysis.course.matrix import MAX_QUESTIONS, check_size
 from collusion_edx.errors import InputError
 from collusion_edx.records.ledger import Codes
 
-from ..sources import Remarks, Text
+from ..sources import Remarks
 from .cells import GAPS, number_in
-from .chunks import Frame
-from .columns import Column, ColumnTable, read_table
+from .columns import Column, Table, TableFile, read_table
 from .headers import Header, plain_name, without_remark
 from .marking import with_options_settled
 from .people import name_columns, with_full_names
@@ -50,16 +49,15 @@ class KeyEntry(NamedTuple):
     answer: str
 
 
-def read_key(source: Text | Frame, header: Header, remarks: Remarks) -> list[KeyEntry]:
-    names = ("exam", "item", "key" if header.has("key") else "answer")
-    table = read_table(source, header, header.positions_with_version(*names), remarks)
-    rows = zip(*(table[name].cells() for name in ("version", *names)), strict=True)
-    return [KeyEntry(source.name, exam, version, item, answer) for version, exam, item, answer in rows if answer]
+def read_key(file: TableFile) -> list[KeyEntry]:
+    names = ("exam", "item", "key" if file.header.has("key") else "answer")
+    rows = read_table(file, file.header.positions_with_version(*names)).rows("version", *names)
+    return [KeyEntry(file.name, exam, version, item, answer) for version, exam, item, answer in rows if answer]
 
 
 def by_column(entries: Iterable[KeyEntry], columns: Sequence[str]) -> dict[str, list[KeyEntry]]:
     """The entries for each column that has any. Item 7 is also the column "Q7", "item 07" or "Q7 (2 points)"."""
-    left: Mapping[str, list[KeyEntry]] = _grouped(entries)
+    left = _grouped(entries)
     found: dict[str, list[KeyEntry]] = {}
     for spelled in (str, _words, _number, lambda name: _number(without_remark(name))):
         items, takers = defaultdict(list), defaultdict(list)
@@ -119,31 +117,28 @@ def _number(name: str) -> str:
 @dataclass(frozen=True)
 class WideTable:
     header: Header
-    rows: ColumnTable  # The learners'.
+    rows: Table  # The learners'.
     items: list[str]
     key: dict[str, list[KeyEntry]]  # From its own rows, by item.
 
 
-def read_wide(source: Text | Frame, header: Header, remarks: Remarks) -> WideTable:
+def read_wide(file: TableFile) -> WideTable:
+    header = file.header
     positions = name_columns(header) | header.positions_with_version("course_id", "exam", "time", "date")
     if "username" not in positions and not header.cells[0]:  # As R and pandas save the rows' names.
         positions["username"] = 0
     named = ((cell, at) for at, cell in enumerate(header.cells) if cell and at not in positions.values())
     items = [(cell, at) for cell, at in named if not _NOT_ITEM.fullmatch(plain_name(cell))]
     if len(items) > 2 * MAX_QUESTIONS:  # There may be a second column, of seconds or points, for each item.
-        check_size(source.name, 1, len(items))
+        check_size(file.name, 1, len(items))
     if twice := next((name for name, count in Counter(name for name, _ in items).items() if count > 1), None):
         raise InputError(
-            f'{source.name} has two columns named "{twice}". Give each question one column with a name of its own, '
+            f'{file.name} has two columns named "{twice}". Give each question one column with a name of its own, '
             f"and remove columns of points. {header.described()}."
         )
 
-    def refuse_early(distinct: Mapping[str, int]) -> None:
-        if distinct.get("course_id", 0) <= 1:
-            check_size(source.name, distinct.get("username", 1), len(items) // 2)
-
     positions |= {_ITEM + name: at for name, at in items}
-    table = with_full_names(read_table(source, header, positions, remarks, refuse_early))
+    table = with_full_names(read_table(file, positions, max(1, len(items) // 2)))
     if "username" not in positions:
         table = table.having(username=Column.of(np.arange(len(table)), [f"row {n + 1}" for n in range(len(table))]))
     names = [name for name, _ in items]
@@ -152,11 +147,18 @@ def read_wide(source: Text | Frame, header: Header, remarks: Remarks) -> WideTab
     is_summary = _summaries(table, names)
     if is_summary.any():
         left_out = ", ".join(dict.fromkeys(table["username"].take(is_summary).cells()))
-        remarks.notes.append(f"{table.name}: rows of totals were passed over: {left_out}.")
-    return WideTable(header, table.take(~is_key & ~is_summary), names, _own_key(table.take(is_key), names))
+        file.remarks.notes.append(f"{table.name}: rows of totals were passed over: {left_out}.")
+    keys = table.take(is_key)
+    entries = (
+        KeyEntry(table.name, exam, version, item, answer)
+        for item in names
+        for exam, version, answer in keys.rows("exam", "version", _ITEM + item)
+        if answer
+    )
+    return WideTable(header, table.take(~is_key & ~is_summary), names, _grouped(entries))
 
 
-def lengthened(wide: WideTable, entries: Sequence[KeyEntry], remarks: Remarks) -> ColumnTable | None:
+def lengthened(wide: WideTable, entries: Sequence[KeyEntry], remarks: Remarks) -> Table | None:
     """The answer table that a wide one stands for, or None if it has neither a key nor scores. Gaps give no row."""
     table = wide.rows
     if key := wide.key or by_column(entries, wide.items):
@@ -174,8 +176,6 @@ def lengthened(wide: WideTable, entries: Sequence[KeyEntry], remarks: Remarks) -
         raise InputError(f"{table.name}: the key names none of its columns. {wide.header.described()}.")
     else:
         return None
-    if not len(long):
-        raise InputError(f"{table.name} holds no answers.")
     sitting = table.distinct("course_id", "exam", "username", "person_id")[0][table["username"].filled()]
     if np.isnan(table.seconds).all() and not table["time"].filled().any() and (np.bincount(sitting) > 1).any():
         remarks.notes.append(
@@ -191,14 +191,14 @@ def holds_scores(rows: Sequence[Sequence[str]]) -> bool:
     return sum(bool(cells) and cells <= _SCORES.keys() for cells in columns) >= max(3, 0.75 * len(columns))
 
 
-def _rows_named(table: ColumnTable, pattern: re.Pattern[str], *columns: str) -> Bools:
+def _rows_named(table: Table, pattern: re.Pattern[str], *columns: str) -> Bools:
     named: Bools = np.logical_or.reduce(
         [table[column].mapped(lambda name: bool(pattern.fullmatch(plain_name(name)))) for column in columns]
     )
     return named
 
 
-def _summaries(table: ColumnTable, items: Sequence[str]) -> Bools:
+def _summaries(table: Table, items: Sequence[str]) -> Bools:
     """Rows named like totals, if they hold mostly numbers that no learner gave. Sum and Mean are surnames too."""
     named = _rows_named(table, _SUMMARY_ROW, "username")
     named |= table["username"].mapped(lambda name: name.startswith("%"))
@@ -214,20 +214,7 @@ def _summaries(table: ColumnTable, items: Sequence[str]) -> Bools:
     return named
 
 
-def _own_key(rows: ColumnTable, items: Sequence[str]) -> dict[str, list[KeyEntry]]:
-    about = list(zip(rows["exam"].cells(), rows["version"].cells(), strict=True))
-    key = {
-        item: [
-            KeyEntry(rows.name, *where, item, answer)
-            for where, answer in zip(about, rows[_ITEM + item].cells(), strict=True)
-            if answer
-        ]
-        for item in items
-    }
-    return {item: entries for item, entries in key.items() if entries}
-
-
-def _with_key(wide: WideTable, key: Mapping[str, list[KeyEntry]], remarks: Remarks) -> ColumnTable:
+def _with_key(wide: WideTable, key: Mapping[str, list[KeyEntry]], remarks: Remarks) -> Table:
     table = wide.rows
     if len(key) < 3 and all(_ANSWER_STRING.fullmatch(e.answer) for entries in key.values() for e in entries):
         lengths = {len(e.answer) for entries in key.values() for e in entries}
@@ -273,7 +260,7 @@ def _scored(wide: WideTable) -> dict[str, Column]:
     return scored if len(scored) >= 2 and 3 * len(scored) > len(wide.items) else {}
 
 
-def _stacked(table: ColumnTable, items: Mapping[str, Column]) -> ColumnTable:
+def _stacked(table: Table, items: Mapping[str, Column]) -> Table:
     answers = Codes({"": 0})
     filled = [np.flatnonzero(column.filled()).astype(np.int32) for column in items.values()]
     given = [answers.of(column.values)[column.codes[rows]] for column, rows in zip(items.values(), filled, strict=True)]
@@ -281,4 +268,4 @@ def _stacked(table: ColumnTable, items: Mapping[str, Column]) -> ColumnTable:
     about = {name: column.take(rows) for name, column in table.columns.items() if not name.startswith(_ITEM)}
     about["item"] = Column(np.arange(1, len(items) + 1, dtype=np.int32).repeat(list(map(len, filled))), ["", *items])
     about["answer"] = Column(np.concatenate(given), list(answers))
-    return ColumnTable(table.name, about, table.seconds[rows])
+    return Table(table.name, about, table.seconds[rows])
