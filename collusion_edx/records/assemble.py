@@ -18,7 +18,7 @@ from collusion_edx.analysis.inputs import BLANK, Activity, Attempts, Exam, Grade
 
 from .corrections import rescored_marks, without_starter_text
 from .duplicates import SAME_CLICK_SECONDS, each_click_once, latest_grades, without_copies
-from .exams import Placement, exams_by_item, graded_exams, sat_together
+from .exams import Placement, exams_by_item, graded_exams, with_guessed_exams
 from .facts import Acted, Answered, AskedForAnswer, Fact, Rescored, SatExam, Source, Wiped
 from .identity import Directory, identified, masquerades
 from .keys import item_title, natural, split_item_key
@@ -121,7 +121,7 @@ def attempts_of(
     item = np.array([numbers[fact.item] for fact in used.facts], np.int32)[used.fact]
     answer = np.array([BLANK if fact.answer is None else answers[fact.answer] for fact in used.facts], np.int32)
 
-    exams = _every_exam(exam_of, answered, item, problem_of)
+    exams = with_guessed_exams(exam_of, answered, item, problem_of)
     order = {problem.exam.key: None for problem in outline.values() if problem.graded}
     position = {key: number for number, key in enumerate(order)}
     listed = sorted(set(exams), key=lambda one: (position.get(one.key, np.inf), one.guessed, natural(one.key)))
@@ -156,22 +156,6 @@ def attempts_of(
         exam_starts=Moments(learner[starts.learner[started]], starts.subject[started], starts.time[started]),
         outline=Outline(tuple(order), published) if outline else None,
     )
-
-
-def _every_exam(
-    exam_of: Mapping[str, Exam | None], answered: Ledger[Answered], item: Ints, problem_of: Ints
-) -> list[Exam]:
-    """Each item's exam. Where none is known, it is the sitting in which learners did it."""
-    unplaced = np.array([exam is None for exam in exam_of.values()], bool)
-    sitting = np.zeros(len(unplaced), np.intp)
-    if unplaced.any():
-        rows, problem = answered.take(unplaced[item]), np.zeros(len(unplaced), np.int32)
-        used, problem[unplaced] = renumbered(problem_of[unplaced])
-        sitting = 1 + sat_together(rows.account, problem[item[unplaced[item]]], rows.time, len(used))[problem]
-    return [
-        exam or Exam(f"sitting-{number}", f"Sitting {number}", guessed=True)
-        for exam, number in zip(exam_of.values(), sitting.tolist(), strict=True)
-    ]
 
 
 def _wording(

@@ -40,7 +40,8 @@ def each_click_once(answered: Ledger[Answered]) -> Ledger[Answered]:
         known[name] = column[best]
         np.maximum.at(known[name], click, column)
     copied = np.bincount(click) > 1
-    answered = answered.amended(rows[best[copied]], **{name: column[copied] for name, column in known.items()})
+    values: dict[str, Any] = {name: column[copied] for name, column in known.items()}
+    answered = answered.amended(rows[best[copied]], **values)
 
     kept, same_time = rows[best], (repeated.time[best], cell[best])
     order = np.arange(len(answered))

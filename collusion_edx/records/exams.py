@@ -15,7 +15,7 @@ from collusion_edx.analysis.inputs import Exam, ProblemSettings
 from . import keys
 from .duplicates import SAME_CLICK_SECONDS
 from .facts import Answered, Clue, Fact, Hinted, Placed, SatExam
-from .ledger import Ledger, groups, last_rows, latest_before
+from .ledger import Ledger, groups, last_rows, latest_before, renumbered
 
 # A link between two things: its kind, its ends, when it was last seen (0 where that is not to count) and how often.
 _Vote = tuple[Clue, str, str, float, int]
@@ -140,8 +140,24 @@ def _winners(votes: Iterable[_Vote]) -> defaultdict[Clue, dict[str, str]]:
     return won
 
 
-def sat_together(learner: Ints, problem: Ints, time: Floats, problems: int) -> Ints:
-    """For problems whose exam is unknown, the number of their sitting. Those without times share the last.
+def with_guessed_exams(
+    exam_of: Mapping[str, Exam | None], answered: Ledger[Answered], item: Ints, problem_of: Ints
+) -> list[Exam]:
+    """Each item's exam. Where none is known, it is the sitting in which learners did it."""
+    unplaced = np.array([exam is None for exam in exam_of.values()], bool)
+    sitting = np.zeros(len(unplaced), np.intp)
+    if unplaced.any():
+        rows, problem = answered.take(unplaced[item]), np.zeros(len(unplaced), np.int32)
+        used, problem[unplaced] = renumbered(problem_of[unplaced])
+        sitting = 1 + _sat_together(rows.account, problem[item[unplaced[item]]], rows.time, len(used))[problem]
+    return [
+        exam or Exam(f"sitting-{number}", f"Sitting {number}", guessed=True)
+        for exam, number in zip(exam_of.values(), sitting.tolist(), strict=True)
+    ]
+
+
+def _sat_together(learner: Ints, problem: Ints, time: Floats, problems: int) -> Ints:
+    """The number of each problem's sitting, in order of time. Problems without times share the last.
 
     Two problems are linked if most of the learners who did both first tried them in the same sitting.
     """

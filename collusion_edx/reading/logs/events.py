@@ -220,8 +220,9 @@ def parser_for(name: str, source: Source) -> Parser | None:
     if marking := _MARKING_PARSERS.get(name):
         return partial(marking, source)
     if _PAGE_REQUEST.match(name):
-        unit = step_to(name.removeprefix("/xblock/").rstrip("/"), "vertical") if source == Source.LOG else ()
-        return partial(_acted, _SAW_PAGE + unit, _course_in_path(name[: 4 * MAX_ID]), "server")
+        is_unit, rest = name.startswith("/xblock/"), name[1 : 4 * MAX_ID].partition("/")[2].rstrip("/")
+        unit = step_to(rest, "vertical") if is_unit and source == Source.LOG else ()
+        return partial(_acted, _SAW_PAGE + unit, keys.course_of(rest) if is_unit else keys.course_id(rest), "server")
     return _timed_exam if name.startswith("edx.special_exam.") and ".attempt." in name else _PARSERS.get(name)
 
 
@@ -290,9 +291,8 @@ def _rescore(source: Source, event: Event) -> RawRecord | None:
     facts = tuple(as_rescore(fact, state.graded_attempts()) for fact in inputs)
     context = event.context
     username = plain_text(check.student) if context.user_id in (None, "", "None") else ""
-    return (
-        ((_course(None, context.course_id, problem), context.user_id, username), event.time, facts) if facts else None
-    )
+    who = _course(None, context.course_id, problem), context.user_id, username
+    return (who, event.time, facts) if facts else None
 
 
 def _show_answer(event: Event) -> RawRecord | None:
@@ -328,17 +328,15 @@ def _graded(event: Event) -> RawRecord | None:
     if event.event_source in _CLIENTS:
         return None
     about = payload(event.event, _ABOUT)
-    course, facts = _grade(about.course_id, event.context.course_id, about.percent_grade, about.letter_grade)
-    return (course, about.user_id, ""), event.time, facts
+    if about.percent_grade is None or not 0 <= about.percent_grade <= 10:  # Extra credit can pass 1.
+        raise SkipError(Skip.MALFORMED)
+    who = _course(about.course_id, event.context.course_id, ""), about.user_id, ""
+    return who, event.time, _grade(about.percent_grade, bool(about.letter_grade))
 
 
 @lru_cache(maxsize=4096)
-def _grade(
-    named: str | None, in_context: str | None, percent: float | None, letter: str | None
-) -> tuple[str, tuple[Graded]]:
-    if percent is None or not 0 <= percent <= 10:  # Extra credit can pass 1.
-        raise SkipError(Skip.MALFORMED)
-    return _course(named, in_context, ""), (Graded(min(percent, 1.0), bool(letter)),)
+def _grade(percent: float, passed: bool) -> tuple[Graded]:
+    return (Graded(min(percent, 1.0), passed),)
 
 
 def _acted(facts: tuple[Fact, ...], course: str | None, only_from: str | None, event: Event) -> RawRecord | None:
@@ -347,12 +345,6 @@ def _acted(facts: tuple[Fact, ...], course: str | None, only_from: str | None, e
     if not course or event.username in ("", "anonymous") or (only_from and event.event_source != only_from):
         return None
     return (course, event.context.user_id, event.username), event.time, facts
-
-
-def _course_in_path(path: str) -> str | None:
-    if path.startswith("/xblock/"):
-        return keys.course_of(path.removeprefix("/xblock/").rstrip("/"))
-    return keys.course_id(path.removeprefix("/courses/"))
 
 
 def _video(event: Event) -> RawRecord | None:
