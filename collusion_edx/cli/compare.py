@@ -20,6 +20,7 @@ from collusion_edx.report import without_a_site, wording
 from collusion_edx.report.courses import counted
 from collusion_edx.report.figures import Table
 from collusion_edx.report.formats import number
+from collusion_edx.report.kinds.presenter import fields
 from collusion_edx.report.public_json import write_json
 from collusion_edx.report.terminal import Terminal, note, progress_bar
 
@@ -31,10 +32,8 @@ _LEGEND = (
     "Precision, recall and F1 count everyone whom a method names."
 )
 _PAIR_LEGEND = "Pair F1 counts the pairs that it puts into one group."
-_SCORE_KEYS = (
-    *("method", "flagged", "absent", "named", "largest", "power", "type_one_error"),
-    *("precision", "recall", "f1", "pair_precision", "pair_recall", "pair_f1"),
-)
+_SCORES = "method flagged absent named largest power type_one_error precision recall f1"
+_PAIR_SCORES = "pair_precision pair_recall pair_f1"
 
 
 @without_a_site()
@@ -67,7 +66,7 @@ def run(args: Namespace) -> int:
         note(f"Of the {len(truth):,} learners in {args.truth}, {absent:,} have no submission here.", sys.stderr)
     if args.json:
         methods = [
-            {name: getattr(one, name) for name in _SCORE_KEYS} | {"facts": result.statistics}
+            fields(one, f"{_SCORES} {_PAIR_SCORES}") | {"facts": result.statistics}
             for one, result in zip(scores, results, strict=True)
         ]
         document = {"course_id": course.course_id, "learners": len(scan.learners), "methods": methods}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
@@ -92,11 +92,6 @@ def _engagement(read: AssembledCourse, result: CourseResult, pass_mark: float) -
     )
 
 
-class ScanRun(NamedTuple):
-    scanned: list[tuple[ReportedCourse, Scan | None]]
-    notes: tuple[str, ...]  # Those that are about no one course.
-
-
 def run_scan(
     read: Callable[[], Reading],
     options: Mapping[str, Any],
@@ -106,8 +101,11 @@ def run_scan(
     keep_scans: bool = False,
     progress: Callable[[Stage, float], None] | None = None,
     tell: Callable[[str], None] = lambda note: None,
-) -> ScanRun:
-    """`tell` gets each note. Unless scans are kept, memory follows the largest course and not their number."""
+) -> tuple[list[tuple[ReportedCourse, Scan | None]], tuple[str, ...]]:
+    """Returns the courses, and the notes that are about no one course. `tell` gets every note as it comes.
+
+    Unless scans are kept, memory follows the largest course and not their number.
+    """
     check_method(needs.method)
     settings_from({name: value for name, value in options.items() if name not in ("team", "teams")})  # To refuse early.
     reading = read()
@@ -127,4 +125,4 @@ def run_scan(
             pairs += pair_rows(scan, needs.method)
         scanned.append((course, scan if keep_scans else None))
     outputs.write([course for course, _ in scanned], notes, pairs, tell)
-    return ScanRun(scanned, notes)
+    return scanned, notes

@@ -6,14 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
-
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.results import CourseResult, MethodResult
 
 from . import wording
-from .formats import duration, names, number, percent
+from .formats import _, duration, filled, names, ngettext, number, percent
 from .headline import Headline, checked, guessed_exams, headline, left_out
 from .kinds import KINDS, case_gist
 from .patterns import pattern_words
@@ -51,14 +48,15 @@ class ReportedCourse:
     @property
     def line(self) -> str:
         if self.refusal:
-            return _("Not scanned: %(reason)s") % {"reason": self.refusal}
+            return _("Not scanned: %(reason)s", reason=self.refusal)
         if self.method:
-            groups = ngettext("%(count)s group", "%(count)s groups", self.groups) % {"count": number(self.groups)}
+            groups = ngettext("%(count)s group", "%(count)s groups", self.groups)
             return f"{wording.method_title(self.method.method)}: {groups}."
         sentences = [headline(self.result).words]
         if self.warnings:
-            warnings = ngettext("%(count)s warning on its exams.", "%(count)s warnings on its exams.", self.warnings)
-            sentences.append(warnings % {"count": number(self.warnings)})
+            sentences.append(
+                ngettext("%(count)s warning on its exams.", "%(count)s warnings on its exams.", self.warnings)
+            )
         return " ".join(sentences)
 
     @property
@@ -94,18 +92,18 @@ def overall_headline(courses: Sequence[ReportedCourse]) -> Headline:
         _("Nothing unusual: %(count)s."): tones.count("clear"),
         _("Not scanned: %(count)s."): sum(bool(course.refusal) and not course.result for course in courses),
     }
-    explanation = " ".join(text % {"count": number(count)} for text, count in counts.items() if count)
-    values = {"total": number(len(courses)), "count": number(tones.count("review"))}
+    explanation = " ".join(filled(text, count=count) for text, count in counts.items() if count)
     if "review" in tones:
         words = ngettext(
             "%(count)s of %(total)s courses has a case to review.",
             "%(count)s of %(total)s courses have cases to review.",
             tones.count("review"),
+            total=len(courses),
         )
-        return Headline("review", words % values, explanation)
+        return Headline("review", words, explanation)
     if not tones:
-        return Headline("unknown", _("%(total)s courses.") % values, explanation)
-    words = _("No case was found in %(total)s courses.") % values
+        return Headline("unknown", _("%(total)s courses.", total=len(courses)), explanation)
+    words = _("No case was found in %(total)s courses.", total=len(courses))
     if "pattern" in tones:
         return Headline("pattern", words, explanation)
     return Headline("clear" if tones.count("clear") == len(courses) else "unknown", words, explanation)

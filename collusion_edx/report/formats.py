@@ -7,13 +7,28 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from string import ascii_uppercase
 
-from django.utils import dateformat, formats, timezone
-from django.utils.translation import gettext as _
+from django.utils import dateformat, formats, timezone, translation
+from django.utils.functional import Promise
 
 from collusion_edx.analysis.inputs import Learner
 
 MISSING = "\N{EN DASH}"
 MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+def _(text: str, /, **values: str | float | None) -> str:
+    """Django's `gettext`, which also fills in any `values`. It has this name so that `makemessages` finds its texts."""
+    return filled(translation.gettext(text), **values) if values else translation.gettext(text)
+
+
+def ngettext(one: str, many: str, count: int, /, **values: str | float | None) -> str:
+    """Django's `ngettext`, which also fills in `count` and any `values`."""
+    return filled(translation.ngettext(one, many, count), count=count, **values)
+
+
+def filled(text: str, /, **values: str | float | None) -> str:
+    """With each `%(name)s` replaced. Numbers are written as whole ones, in the reader's way."""
+    return text % {name: value if isinstance(value, str | Promise) else number(value) for name, value in values.items()}
 
 
 def number(value: float | None, digits: int = 0) -> str:
@@ -24,7 +39,7 @@ def number(value: float | None, digits: int = 0) -> str:
 
 
 def out_of(count: int, total: int) -> str:
-    return _("%(count)s of %(total)s") % {"count": number(count), "total": number(total)}
+    return _("%(count)s of %(total)s", count=count, total=total)
 
 
 def percent(share: float | None) -> str:
@@ -45,7 +60,7 @@ def rate(share: float) -> str:
 
 def minutes(limit: float) -> str:
     """A setting, to every digit that it was given with."""
-    return _("%(count)s min") % {"count": formats.number_format(f"{limit:g}")}
+    return _("%(count)s min", count=formats.number_format(f"{limit:g}"))
 
 
 def duration(seconds: float | None) -> str:
@@ -57,8 +72,8 @@ def duration(seconds: float | None) -> str:
         (HOUR, 2 * DAY, _("%(count)s h")),
     ):
         if round(seconds / unit) * unit < below:
-            return text % {"count": number(seconds / unit)}
-    return _("%(count)s days") % {"count": number(seconds / DAY)}
+            return filled(text, count=seconds / unit)
+    return _("%(count)s days", count=seconds / DAY)
 
 
 def day(time: float | datetime | None, zone: tzinfo | None = None) -> str:
@@ -106,7 +121,7 @@ def letter(position: int) -> str:
 
 
 def _alias(position: int) -> str:
-    return _("Learner %(letter)s") % {"letter": letter(position)}
+    return _("Learner %(letter)s", letter=letter(position))
 
 
 def people_of(
@@ -134,7 +149,7 @@ def some_names(learners: Sequence[Learner], hide_names: bool) -> str:
     """As many names as fit in a table's cell."""
     names = [member.name for member in people_of(learners[:NAMES_IN_A_CELL], hide_names=hide_names)]
     if len(learners) > NAMES_IN_A_CELL:
-        names.append(_("and %(count)s more") % {"count": len(learners) - NAMES_IN_A_CELL})
+        names.append(_("and %(count)s more", count=len(learners) - NAMES_IN_A_CELL))
     return ", ".join(names)
 
 

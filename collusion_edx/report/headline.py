@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
-
-from collusion_edx.analysis.findings import CaseKind, Reach, Unjudged
+from collusion_edx.analysis.findings import Unjudged
 from collusion_edx.analysis.inputs import Exam
 from collusion_edx.analysis.results import CourseResult
 
-from .formats import moment, number
+from .formats import _, moment, ngettext
 from .kinds import KINDS
 from .wording import remedies
 
@@ -29,7 +26,7 @@ def headline(result: CourseResult | None, *, cases: int | None = None, awaiting:
         cases = len(result.verdict.cases) if result else 0
     if awaiting := cases if awaiting is None else awaiting:
         words = ngettext("%(count)s group to review.", "%(count)s groups to review.", awaiting)
-        return Headline("review", words % {"count": number(awaiting)}, _("A case is a reason to look, not proof."))
+        return Headline("review", words, _("A case is a reason to look, not proof."))
     if cases:
         why = _("Everyone in a case has an outcome or is referred. A closed case comes back only on new evidence.")
         return Headline("clear", _("Every group has been reviewed."), why)
@@ -38,11 +35,11 @@ def headline(result: CourseResult | None, *, cases: int | None = None, awaiting:
     if patterns := len(result.patterns):
         words = ngettext("No case, but %(count)s shared pattern.", "No case, but %(count)s shared patterns.", patterns)
         why = _("Several learners answer alike, in a way that a common source or habit can explain. Nobody is named.")
-        return Headline("pattern", words % {"count": number(patterns)}, why)
+        return Headline("pattern", words, why)
     if result.verdict.reach.can_tell:
         sentences = [_("The checks that this course allows found no case.")]
         if unchecked := [KINDS[kind].title() for kind, reach in result.verdict.reaches.items() if not reach.can_tell]:
-            sentences.append(_("It could not be checked for: %(kinds)s.") % {"kinds": ", ".join(unchecked)})
+            sentences.append(_("It could not be checked for: %(kinds)s.", kinds=", ".join(unchecked)))
         return Headline("clear", _("Nothing unusual."), " ".join(sentences))
     if not result.learners:
         why = _("No graded answers have been recorded in the exams that count.")
@@ -64,14 +61,9 @@ class KindChecked(NamedTuple):
 
 def checked(result: CourseResult) -> list[KindChecked]:
     return [
-        KindChecked(KINDS[kind].title(), reach.can_tell, reach_words(kind, reach))
+        KindChecked(KINDS[kind].title(), reach.can_tell, KINDS[kind].reach_words(reach))
         for kind, reach in result.verdict.reaches.items()
     ]
-
-
-def reach_words(kind: CaseKind, reach: Reach) -> str:
-    """What the course could reveal of one kind of case, and what would help."""
-    return KINDS[kind].reach_words(reach)
 
 
 def left_out(result: CourseResult) -> list[str]:
@@ -83,19 +75,17 @@ def left_out(result: CourseResult) -> list[str]:
             "%(count)s account is left out, as staff or on request.",
             "%(count)s accounts are left out, as staff or on request.",
             accounts,
-        )
-        % {"count": number(accounts)},
+        ),
         teams
         and ngettext(
             "%(count)s team may work together, so matches within it open no case.",
             "%(count)s teams may work together, so matches within each open no case.",
             teams,
-        )
-        % {"count": number(teams)},
+        ),
         _exams(result.left_out.exams),
         settings.exams and _("Only the chosen exams count, so any new exam is left out too."),
-        settings.since is not None and _("Answers before %(time)s are left out.") % {"time": moment(settings.since)},
-        settings.until is not None and _("Answers after %(time)s are left out.") % {"time": moment(settings.until)},
+        settings.since is not None and _("Answers before %(time)s are left out.", time=moment(settings.since)),
+        settings.until is not None and _("Answers after %(time)s are left out.", time=moment(settings.until)),
         *(_unjudged(reason, count) for reason, count in result.verdict.unjudged.items() if count),
         _lost_firsts(result.lost_firsts),
     ]
@@ -110,7 +100,7 @@ def guessed_exams(result: CourseResult) -> str:
         "The data does not say which exam some questions belong to, so %(count)s exam was inferred.",
         "The data does not say which exam some questions belong to, so %(count)s exams were inferred.",
         count,
-    ) % {"count": number(count)}
+    )
 
 
 def _exams(exams: Sequence[Exam]) -> str:
@@ -118,13 +108,13 @@ def _exams(exams: Sequence[Exam]) -> str:
         return ""
     titles = [exam.title or exam.key for exam in exams[:EXAMS_LISTED]]
     if len(exams) > EXAMS_LISTED:
-        titles.append(_("and %(count)s more") % {"count": number(len(exams) - EXAMS_LISTED)})
+        titles.append(_("and %(count)s more", count=len(exams) - EXAMS_LISTED))
     return ngettext(
-        "%(count)s exam is left out: %(titles)s.", "%(count)s exams are left out: %(titles)s.", len(exams)
-    ) % {
-        "count": number(len(exams)),
-        "titles": "; ".join(titles),
-    }
+        "%(count)s exam is left out: %(titles)s.",
+        "%(count)s exams are left out: %(titles)s.",
+        len(exams),
+        titles="; ".join(titles),
+    )
 
 
 def _unjudged(reason: Unjudged, count: int) -> str:
@@ -137,7 +127,8 @@ def _unjudged(reason: Unjudged, count: int) -> str:
         "%(count)s learner could not be judged for shared answers: %(reason)s.",
         "%(count)s learners could not be judged for shared answers: %(reason)s.",
         count,
-    ) % {"count": number(count), "reason": reasons[reason]}
+        reason=reasons[reason],
+    )
 
 
 def _lost_firsts(count: int) -> str:
@@ -149,4 +140,4 @@ def _lost_firsts(count: int) -> str:
         "%(count)s answers are left out because only retries were recorded. "
         "Earlier logs or the course's history may hold the first attempts.",
         count,
-    ) % {"count": number(count)}
+    )

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.utils.text import get_text_list
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import gettext_lazy
 from msgspec import to_builtins
 
 from collusion_edx.analysis.detectors.patterns.evidence import Pattern, QuickAndRight, SameErrors
 
 from .figures import Table
-from .formats import duration, number, out_of, percent
+from .formats import _, duration, filled, ngettext, out_of, percent
 
 NAMES_CAUTION = gettext_lazy(
     "A pattern is not evidence against anyone in it. It often has an innocent cause, its members need not know each "
@@ -26,26 +25,21 @@ ERRORS_LISTED = 100
 
 def pattern_words(pattern: Pattern) -> str:
     """One sentence."""
-    size = number(pattern.size)
     if isinstance(pattern, SameErrors):
-        values = {"size": size, "count": number(len(pattern.errors)), "typical": number(pattern.typical_errors)}
         if pattern.fewest_errors == len(pattern.errors):
-            return _("%(size)s learners gave the same %(count)s wrong answers.") % values
-        return _("%(size)s learners typically gave %(typical)s of the same %(count)s wrong answers.") % values
-    values = {
-        "size": size,
-        "exams": _exams(pattern),
-        "time": percent(pattern.seconds / pattern.usual_seconds),
-    }
+            words = _("%(size)s learners gave the same %(count)s wrong answers.")
+        else:
+            words = _("%(size)s learners typically gave %(typical)s of the same %(count)s wrong answers.")
+        return filled(words, size=pattern.size, count=len(pattern.errors), typical=pattern.typical_errors)
     if pattern.share_right_elsewhere is None or pattern.share_right - pattern.share_right_elsewhere < FAR_ABOVE:
-        return _("%(size)s learners were nearly all right in %(exams)s, in %(time)s of the usual time.") % values
-    return (
-        _(
+        words = _("%(size)s learners were nearly all right in %(exams)s, in %(time)s of the usual time.")
+    else:
+        words = _(
             "%(size)s learners were nearly all right in %(exams)s, "
             "far above their other work and in %(time)s of the usual time."
         )
-        % values
-    )
+    time = percent(pattern.seconds / pattern.usual_seconds)
+    return filled(words, size=pattern.size, exams=_exams(pattern), time=time)
 
 
 def pattern_summaries(patterns: Sequence[Pattern]) -> list[dict[str, Any]]:
@@ -78,7 +72,7 @@ def pattern_context(pattern: Pattern, position: int) -> dict[str, object]:
 def _exams(pattern: Pattern) -> str:
     titles = [exam.title or exam.key for exam in pattern.exams]
     if (rest := len(titles) - EXAMS_LISTED) > 0:
-        titles[EXAMS_LISTED:] = [ngettext("%(count)s other exam", "%(count)s other exams", rest) % {"count": rest}]
+        titles[EXAMS_LISTED:] = [ngettext("%(count)s other exam", "%(count)s other exams", rest)]
     return str(get_text_list(list(titles), _("and")))
 
 
@@ -92,7 +86,7 @@ def _facts(pattern: Pattern) -> list[tuple[str, str]]:
         if pattern.share_right_elsewhere is not None:
             facts.append((_("Their share right elsewhere"), percent(pattern.share_right_elsewhere)))
         times = {"own": duration(pattern.seconds), "usual": duration(pattern.usual_seconds)}
-        facts.append((_("Time for an answer"), _("%(own)s, against %(usual)s") % times))
+        facts.append((_("Time for an answer"), _("%(own)s, against %(usual)s", **times)))
     return facts
 
 

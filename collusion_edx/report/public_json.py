@@ -8,18 +8,22 @@ from typing import TextIO
 
 from collusion_edx.analysis.findings import CaseKind, Reach
 from collusion_edx.analysis.published import DEFAULT
-from collusion_edx.analysis.results import Closeness, CourseResult, ExamSummary, Group, MethodResult, RuleCounts
+from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.version import __version__
 
 from . import wording
 from .courses import ReportedCourse
 from .formats import names
-from .headline import headline, left_out, reach_words
-from .kinds import case_json
-from .kinds.presenter import Json, exam_json
+from .headline import headline, left_out
+from .kinds import KINDS, case_json
+from .kinds.presenter import Json, exam_json, fields
 from .patterns import pattern_summaries
 from .questions import advice_summaries
+
+_MEANS = "similarity seconds_apart"
+_RULE = "eligible by_answers by_time in_both_sets in_groups outside_cases teammates"
+_EXAM = "learners questions share_right first_time last_time"
 
 
 def reported_summary(course: ReportedCourse) -> Json:
@@ -50,7 +54,8 @@ def _verdict(result: CourseResult) -> Json:
         "headline": headline(result).words,
         "caution": str(wording.CAUTION),
         "groups": [
-            case_json(case) | _closeness(means) for case, means in zip(verdict.cases, distances.case_means, strict=True)
+            case_json(case) | fields(means, _MEANS)
+            for case, means in zip(verdict.cases, distances.case_means, strict=True)
         ],
         "patterns": pattern_summaries(result.patterns),
         "advice": advice_summaries(result.review.advice),
@@ -63,11 +68,9 @@ def _verdict(result: CourseResult) -> Json:
         },
         "judged": verdict.judged,
         "unjudged": {reason.value: count for reason, count in verdict.unjudged.items()},
-        "fixed_rule": _rule(distances.rule, result.settings),
-        "questions": result.questions,
-        "attempts": result.attempts,
-        "lost_firsts": result.lost_firsts,
-        "exams": list(map(_exam_summary, result.exams)),
+        "fixed_rule": fields(distances.rule, _RULE) | {"words": wording.rule(distances.rule, result.settings)},
+        **fields(result, "questions attempts lost_firsts"),
+        "exams": [{"exam": exam_json(one.exam)} | fields(one, _EXAM) for one in result.exams],
         "settings": _settings(result.settings),
     }
 
@@ -78,71 +81,24 @@ def _method(method: MethodResult) -> Json:
         "method": method.method,
         "caution": " ".join([wording.method_trust(method.method), *wording.method_statistics(method)]),
         "facts": method.statistics,
-        "groups": [_group(group) for group in method.groups],
+        "groups": [{"members": names(group.members)} | fields(group, _MEANS) for group in method.groups],
     }
-
-
-def _group(group: Group) -> Json:
-    return {"members": names(group.members)} | _closeness(group)
-
-
-def _closeness(means: Closeness | Group) -> Json:
-    return {"similarity": means.similarity, "seconds_apart": means.seconds_apart}
 
 
 def _reach(kind: CaseKind, reach: Reach) -> Json:
     return {
-        "sharing_all": reach.sharing_all,
-        "sharing_most": reach.sharing_most,
-        "can_tell": reach.can_tell,
+        **fields(reach, "sharing_all sharing_most can_tell"),
         "remedies": [remedy.value for remedy in reach.remedies],
-        "words": reach_words(kind, reach),
-    }
-
-
-def _rule(rule: RuleCounts, settings: Settings) -> Json:
-    return {
-        "eligible": rule.eligible,
-        "by_answers": rule.by_answers,
-        "by_time": rule.by_time,
-        "in_both_sets": rule.in_both_sets,
-        "in_groups": rule.in_groups,
-        "outside_cases": rule.outside_cases,
-        "teammates": rule.teammates,
-        "words": wording.rule(rule, settings),
-    }
-
-
-def _exam_summary(summary: ExamSummary) -> Json:
-    return {
-        "exam": exam_json(summary.exam),
-        "learners": summary.learners,
-        "questions": summary.questions,
-        "share_right": summary.share_right,
-        "first_time": summary.first_time,
-        "last_time": summary.last_time,
+        "words": KINDS[kind].reach_words(reach),
     }
 
 
 def _settings(settings: Settings) -> Json:
     return {
-        "false_alarm_rate": settings.false_alarm_rate,
-        "exams": settings.exams,
-        "excluded_exams": settings.excluded_exams,
-        "since": settings.since,
-        "until": settings.until,
+        **fields(settings, "false_alarm_rate exams excluded_exams since until"),
         # Counts, since these learners are in no case.
         "excluded": len(settings.excluded),
         "teams": len(settings.teams),
-        "max_distance": settings.max_distance,
-        "max_minutes": settings.max_minutes,
-        "min_shared": settings.min_shared,
-        "neighbours": settings.neighbours,
-        "clusters": settings.clusters,
-        "gbt_alpha": settings.gbt_alpha,
-        "gbt_on_options": settings.gbt_on_options,
-        "ddclone_decay": settings.ddclone_decay,
-        "ddclone_cutoff": settings.ddclone_cutoff,
-        "ddclone_alpha": settings.ddclone_alpha,
-        "seed": settings.seed,
+        **fields(settings, "max_distance max_minutes min_shared neighbours clusters gbt_alpha gbt_on_options"),
+        **fields(settings, "ddclone_decay ddclone_cutoff ddclone_alpha seed"),
     }

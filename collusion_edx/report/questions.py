@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 from msgspec import to_builtins
 
 from collusion_edx.analysis.questions.results import (
@@ -21,7 +19,7 @@ from collusion_edx.analysis.questions.results import (
 )
 from collusion_edx.analysis.results import CourseResult
 
-from .formats import duration, moment, number, percent
+from .formats import _, duration, moment, ngettext, number, percent
 from .tables import QuestionRow
 
 ADVICE_LINES = 6  # More are folded away.
@@ -53,26 +51,24 @@ def advice_words(advice: Advice) -> str:
         case WrongKey():
             return _(
                 "Check the key of “%(question)s” in %(exam)s: %(answered)s of the strongest learners answered "
-                "“%(answer)s”, which is marked wrong, and %(right)s were marked right."
-            ) % {
-                "question": advice.title,
-                "exam": advice.exam,
-                "answered": percent(advice.share_answer),
-                "answer": advice.answer,
-                "right": percent(advice.share_right),
-            }
+                "“%(answer)s”, which is marked wrong, and %(right)s were marked right.",
+                question=advice.title,
+                exam=advice.exam,
+                answered=percent(advice.share_answer),
+                answer=advice.answer,
+                right=percent(advice.share_right),
+            )
         case EasierLater():
             return _(
                 "%(exam)s was easier later: the %(count)s learners who submitted from %(time)s were right on "
                 "%(right)s, where their other exams suggest %(expected)s. Its questions may have got around, or "
-                "been taught or changed meanwhile. Give a later sitting questions of its own."
-            ) % {
-                "exam": advice.exam,
-                "count": number(advice.learners),
-                "time": moment(advice.since),
-                "right": percent(advice.share_right),
-                "expected": percent(advice.share_expected),
-            }
+                "been taught or changed meanwhile. Give a later sitting questions of its own.",
+                exam=advice.exam,
+                count=advice.learners,
+                time=moment(advice.since),
+                right=percent(advice.share_right),
+                expected=percent(advice.share_expected),
+            )
         case AnswersShown():
             return ngettext(
                 "On %(count)s question, Show Answer can give the key away while others have yet to answer. "
@@ -80,7 +76,7 @@ def advice_words(advice: Advice) -> str:
                 "On %(count)s questions, Show Answer can give the key away while others have yet to answer. "
                 "In an exam, set it to “Past Due” or “Never”.",
                 advice.questions,
-            ) % {"count": number(advice.questions)}
+            )
         case ManyAttempts():
             return ngettext(
                 "On %(count)s question, learners can try again until they find the key, and pass it on. "
@@ -88,19 +84,22 @@ def advice_words(advice: Advice) -> str:
                 "On %(count)s questions, learners can try again until they find the key, and pass it on. "
                 "In an exam, allow one attempt, or hide the results until the due date.",
                 advice.questions,
-            ) % {"count": number(advice.questions)}
+            )
         case FewHardQuestions():
             return _(
                 "Questions that at least one learner in five gets wrong: %(count)s of %(total)s. "
-                "Add harder ones: they tell learners apart, and copying shows in shared errors."
-            ) % {"count": number(advice.questions), "total": number(advice.total)}
+                "Add harder ones: they tell learners apart, and copying shows in shared errors.",
+                count=advice.questions,
+                total=advice.total,
+            )
         case OpenLong():
             return ngettext(
                 "%(count)s exam was sat over %(time)s. A shorter window leaves less time to pass answers on.",
                 "%(count)s exams were sat over about %(time)s each. "
                 "A shorter window leaves less time to pass answers on.",
                 advice.exams,
-            ) % {"count": number(advice.exams), "time": duration(advice.seconds)}
+                time=duration(advice.seconds),
+            )
         case NoBanks():
             return ngettext(
                 "In %(count)s exam, everyone gets the same questions, so one set of answers serves all. "
@@ -108,7 +107,7 @@ def advice_words(advice: Advice) -> str:
                 "In %(count)s exams, everyone gets the same questions, so one set of answers serves all. "
                 "Deal some of them from an item bank.",
                 advice.exams,
-            ) % {"count": number(advice.exams)}
+            )
 
 
 def _cells(row: QuestionRow) -> dict[str, object]:

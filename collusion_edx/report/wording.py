@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext, pgettext
+from django.utils.translation import gettext_lazy, pgettext
 
 from collusion_edx.analysis.findings import Reach, Remedy, Strength
 from collusion_edx.analysis.published import METHODS, PATTERNS
@@ -13,7 +12,7 @@ from collusion_edx.analysis.results import MethodResult, RuleCounts
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
 
-from .formats import minutes, number, rate
+from .formats import _, filled, minutes, ngettext, number, rate
 from .patterns import NAMES_CAUTION
 
 CAUTION = gettext_lazy(
@@ -55,9 +54,10 @@ def _rounded_down(rarity: float) -> str:
 def chance(rarity: float) -> str:
     if rarity < 2:
         return _("A match like this is to be expected in an honest course.")
-    return _("An honest course like this one shows so strong a match less than once in %(count)s.") % {
-        "count": _rounded_down(rarity)
-    }
+    return _(
+        "An honest course like this one shows so strong a match less than once in %(count)s.",
+        count=_rounded_down(rarity),
+    )
 
 
 def assumption() -> str:
@@ -71,21 +71,23 @@ def assumption() -> str:
 def once_in(rarity: float) -> str:
     if rarity < 2:
         return _("to be expected")
-    return _("less than 1 in %(count)s") % {"count": _rounded_down(rarity)}
+    return _("less than 1 in %(count)s", count=_rounded_down(rarity))
 
 
 def in_ten(share: float) -> str:
     tenths = round(share * 10)
     if tenths == 0:
         return _("almost none")
-    return _("nearly all") if tenths == 10 else _("about %(count)s in 10") % {"count": tenths}
+    return _("nearly all") if tenths == 10 else _("about %(count)s in 10", count=tenths)
 
 
 def reach(value: Reach) -> str:
     return _(
         "Of pairs who share every answer, this course would reveal %(all)s; "
-        "of pairs who share over half of their answers, %(most)s."
-    ) % {"all": in_ten(value.sharing_all), "most": in_ten(value.sharing_most)}
+        "of pairs who share over half of their answers, %(most)s.",
+        all=in_ten(value.sharing_all),
+        most=in_ten(value.sharing_most),
+    )
 
 
 def remedies(value: Reach) -> list[str]:
@@ -103,18 +105,14 @@ def remedies(value: Reach) -> list[str]:
 def rule(counts: RuleCounts, settings: Settings) -> str:
     """What only the paper's fixed rule matches, and why that names nobody."""
     others = counts.outside_cases - counts.teammates
-    terms = {
-        "similarity": rate(1 - settings.max_distance),
-        "time": minutes(settings.max_minutes),
-        "count": number(counts.in_groups),
-    }
     sentences = [
         ngettext(
             "The fixed rule (over %(similarity)s of answers alike, under %(time)s apart) matches %(count)s learner.",
             "The fixed rule (over %(similarity)s of answers alike, under %(time)s apart) matches %(count)s learners.",
             counts.in_groups,
+            similarity=rate(1 - settings.max_distance),
+            time=minutes(settings.max_minutes),
         )
-        % terms
     ]
     if counts.in_groups and not counts.outside_cases:
         sentences.append(_("All of them are in cases."))
@@ -125,7 +123,6 @@ def rule(counts: RuleCounts, settings: Settings) -> str:
                 "%(count)s of them are matched with allowed teammates.",
                 counts.teammates,
             )
-            % {"count": number(counts.teammates)}
         )
     if others:
         sentences.append(
@@ -136,7 +133,6 @@ def rule(counts: RuleCounts, settings: Settings) -> str:
                 "The rule alone is no evidence: right answers are alike, and many submit near a deadline.",
                 others,
             )
-            % {"count": number(others)}
         )
     return " ".join(sentences)
 
@@ -161,12 +157,11 @@ def method_trust(name: str) -> str:
     trust = METHODS[name]
     measured = _(
         "It named someone in %(wronged)s of %(courses)s trial courses where nobody worked together: "
-        "on average, %(named)s honest learners per course."
-    ) % {
-        "wronged": number(trust.wronged),
-        "courses": number(trust.courses),
-        "named": number(trust.named, 1 if trust.named >= 1 else 2),
-    }
+        "on average, %(named)s honest learners per course.",
+        wronged=trust.wronged,
+        courses=trust.courses,
+        named=number(trust.named, 1 if trust.named >= 1 else 2),
+    )
     nature = {
         "calibrated": _("It is held to the false-alarm rate, and only it opens cases."),
         "intersection": _("It takes no account of easy exams, second attempts or deadlines."),
@@ -185,16 +180,18 @@ def method_statistics(result: MethodResult) -> list[str]:
     sentences = []
     if "r_hat" in statistics:
         sentences.append(
-            (
+            filled(
                 _("The chains converged (R-hat %(value)s, limit 1.1).")
                 if statistics["converged"]
-                else _("The chains did not converge (R-hat %(value)s, limit 1.1). Do not rely on these groups.")
+                else _("The chains did not converge (R-hat %(value)s, limit 1.1). Do not rely on these groups."),
+                value=number(statistics["r_hat"], 2),
             )
-            % {"value": number(statistics["r_hat"], 2)}
         )
     if "in_both_sets" in statistics:
         sentences.append(
-            _("Learners close to another by answers: %(by_answers)s; by time: %(by_time)s; both: %(in_both_sets)s.")
-            % {name: number(statistics[name]) for name in ("by_answers", "by_time", "in_both_sets")}
+            _(
+                "Learners close to another by answers: %(by_answers)s; by time: %(by_time)s; both: %(in_both_sets)s.",
+                **statistics,
+            )
         )
     return sentences

@@ -10,13 +10,12 @@ from typing import NamedTuple
 from django import forms
 from django.http import HttpResponse, HttpResponseRedirect, JsonResponse, QueryDict
 from django.templatetags.static import static
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collusion_edx import api
 from collusion_edx.records.keys import row_id
 from collusion_edx.report import review_words
-from collusion_edx.report.formats import Person, people_of
+from collusion_edx.report.formats import Person, _, people_of
 from collusion_edx.report.kinds import KINDS, case_context
 from collusion_edx.review import LONGEST_TEXT
 
@@ -63,7 +62,7 @@ class PairForm(Form):
         else:
             return _("The last scan has no answers of this learner. They may be staff, left out, or new since then.")
         names = [] if self._visit.hide_names else _containing(typed, learners) or _resembling(typed, learners)
-        return f"{reason} {_('Did you mean %(names)s?') % {'names': ', '.join(names[:3])}}" if names else reason
+        return reason + " " + _("Did you mean %(names)s?", names=", ".join(names[:3])) if names else reason
 
 
 class RaiseForm(Form):
@@ -112,7 +111,7 @@ def _holders(visit: Visit, pair: Sequence[api.Learner], people: Sequence[Person]
         held = [member for key in name_of for member in view.members if member.learner.key == key]
         states = [(name_of[member.learner.key], review_words.standing(member.standing.label)) for member in held]
         if len(held) == 1:
-            words = _("It holds %(name)s, and not the other.") % {"name": states[0][0]}
+            words = _("It holds %(name)s, and not the other.", name=states[0][0])
         elif view.kind is api.CaseKind.RAISED or view.number not in evidence:
             words = _("It holds both.")
         else:
@@ -125,17 +124,19 @@ def _how_joined(visit: Visit, case: api.Case, places: list[int]) -> str:
     if kinds := [pair.kind for pair in case.pairs() if {pair.a, pair.b} == set(places)]:
         if api.CaseKind.SHARED_ANSWERS in kinds:
             return _("It holds both, and this pair is part of its evidence.")
-        return _("It holds both on other evidence (%(kind)s), which this comparison does not weigh.") % {
-            "kind": KINDS[kinds[0]].title()
-        }
+        return _(
+            "It holds both on other evidence (%(kind)s), which this comparison does not weigh.",
+            kind=KINDS[kinds[0]].title(),
+        )
     path = _between(case, *places)
     # The case has its own letters, which would be taken for those of this page.
     if visit.hide_names or not path:
         return _("It holds both through other members. This pair is not part of its evidence.")
     people = people_of(case.members)
-    return _("It holds both through %(names)s. This pair is not part of its evidence.") % {
-        "names": ", ".join(people[member].name for member in path)
-    }
+    return _(
+        "It holds both through %(names)s. This pair is not part of its evidence.",
+        names=", ".join(people[member].name for member in path),
+    )
 
 
 def _between(case: api.Case, a: int, b: int) -> list[int] | None:

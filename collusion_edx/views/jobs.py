@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonResponse
-from django.utils.translation import gettext as _
 
 from collusion_edx import api
 from collusion_edx.conf import conf
-from collusion_edx.report.formats import moment
+from collusion_edx.report.formats import _, filled, moment
 
 from .base import Visit, staff_view
 
 
 def _doing(job: api.JobView) -> str:
     if job.state is api.JobState.QUEUED:
-        return _("Waiting for a worker, since %(date)s…") % {"date": moment(job.queued_at)}
+        return _("Waiting for a worker, since %(date)s…", date=moment(job.queued_at))
     if job.kind is api.JobKind.BACKFILL:
         return _("Reading the course's history…")
     stages: dict[str, str] = {
@@ -51,7 +50,7 @@ def _next_try(job: api.JobView) -> str:
         words = _("It is not repeated until the course changes, and not before %(date)s, unless you ask for it.")
     else:
         words = _("It is repeated after %(date)s, or when you ask for it.")
-    return words % {"date": moment(job.retry_at)}
+    return filled(words, date=moment(job.retry_at))
 
 
 def job_context(job: api.JobView | None, url: str = "") -> dict[str, object]:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonResponse
-from django.utils.translation import ngettext
 
 from collusion_edx import api
 from collusion_edx.report import wording
 from collusion_edx.report.figures.closeness import Marks, mark_groups
-from collusion_edx.report.formats import number
+from collusion_edx.report.formats import ngettext
 from collusion_edx.report.pages.methods import (
     agreement,
     closeness_context,
@@ -30,7 +29,7 @@ def _card(visit: Visit, name: str, run: api.JobResult[api.MethodResult], marks: 
     }
     if result:
         count = len(result.groups)
-        title = ngettext("%(count)s group", "%(count)s groups", count) % {"count": number(count)}
+        title = ngettext("%(count)s group", "%(count)s groups", count)
         card["heatmap"] = method_heatmap(result, marks, title)
     return card
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from django import forms
 from django.http import Http404, HttpResponse, HttpResponseRedirect, QueryDict
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collusion_edx import api
 from collusion_edx.errors import InputError
+from collusion_edx.report.formats import _
 from collusion_edx.report.patterns import NAMES_CAUTION, pattern_context
 from collusion_edx.report.wording import refusal
 from collusion_edx.review import LONGEST_TEXT
@@ -39,7 +39,7 @@ class PatternCaseForm(Form):
 @staff_view("GET", "POST")
 def pattern(visit: Visit, number: int) -> HttpResponse:
     shown = api.get_pattern(visit.course_id, number)
-    posted, title = visit.posted, _("Pattern %(number)s") % {"number": number}
+    posted, title = visit.posted, _("Pattern %(number)s", number=str(number))
     # A scan may have changed or ended the pattern while staff typed their reason.
     kept = posted.get("reason") or posted.get("kept", "") if posted else ""
     if shown is None:

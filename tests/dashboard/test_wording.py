@@ -13,6 +13,7 @@ from collusion_edx.errors import InputError
 from collusion_edx.report import formats, headline, wording
 from collusion_edx.report.figures import tag, ticks
 from collusion_edx.report.formats import letter
+from collusion_edx.report.kinds import KINDS
 from tests.methods.courses import scan_of
 
 
@@ -49,7 +50,7 @@ def test_every_code_has_a_sentence_of_its_own(language):
         sentences = [
             *map(wording.strength, Strength),
             *map(wording.status, api.Status),
-            *(headline.reach_words(CaseKind.SHARED_ANSWERS, Reach(0.9, 0.5, True, (one,))) for one in remedies),
+            *(KINDS[CaseKind.SHARED_ANSWERS].reach_words(Reach(0.9, 0.5, True, (one,))) for one in remedies),
             *headline.left_out(replace(result, verdict=replace(result.verdict, unjudged=dict.fromkeys(Unjudged, 2)))),
             *map(wording.method_trust, METHODS),
         ]

@@ -15,8 +15,8 @@ from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import simulate
-from collusion_edx.report.headline import reach_words
 from collusion_edx.report.kinds import case_context, case_gist, case_json, passed_on
+from collusion_edx.report.kinds.passed_on import reach_words
 from collusion_edx.report.pages import render
 
 from .courses import Term, detect
@@ -185,7 +185,7 @@ def test_a_pair_found_both_ways_is_one_case():
 
 def test_the_overview_says_what_could_be_checked():
     def said(attempts):
-        return reach_words(CaseKind.PASSED_ON, detect(attempts).reach)
+        return reach_words(detect(attempts).reach)
 
     assert "would reveal nearly all" in said(Term().attempts())
     assert "could not be checked" in said(simulate().attempts)

@@ -12,12 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext as _
 from PIL import Image
 
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.results import Dendrogram, Heatmap
-from collusion_edx.report.formats import duration, number, people_of, percent, some_names
+from collusion_edx.report.formats import _, duration, number, people_of, percent, some_names
 
 from . import Figure, Plot, Scale, Table, badge, shortened, tag, ticks, time_ticks
 
@@ -217,7 +216,7 @@ def dendrogram_figure(tree: Dendrogram, title: str, *, timed: bool = False) -> F
             tag("g", *tips, class_="cx-fill cx-series-2"),
         ),
         Table(
-            (_("Of %(count)s learners") % {"count": number(leaves)}, measure),
+            (_("Of %(count)s learners", count=leaves), measure),
             [
                 (_("The closest, to their nearest branch"), written(min(nearest))),
                 (_("The median, to their nearest branch"), written(median(nearest))),

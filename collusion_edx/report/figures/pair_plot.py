@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.results import Closeness, PairPlot
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.report.formats import duration, number, percent
+from collusion_edx.report.formats import _, duration, number, percent
 
 from . import Figure, Plot, Scale, Table, badge, tag, ticks, time_ticks
 

@@ -68,8 +68,13 @@ class Presenter(Protocol):
 Json = dict[str, Any]
 
 
+def fields(thing: object, keys: str) -> Json:
+    """Those attributes of `thing` that are public under their own names."""
+    return {key: getattr(thing, key) for key in keys.split()}
+
+
 def exam_json(exam: Exam) -> Json:
-    return {"key": exam.key, "title": exam.title, "guessed": exam.guessed}
+    return fields(exam, "key title guessed")
 
 
 def doubt_json(doubt: Doubt) -> Json:

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from collusion_edx.analysis.detectors.raised import Raised
 from collusion_edx.analysis.findings import Reach, Tally
-from collusion_edx.report.formats import Person
+from collusion_edx.report.formats import Person, _
 
 from .presenter import Prompt
 

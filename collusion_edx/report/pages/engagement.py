@@ -6,8 +6,6 @@ from collections.abc import Callable, Sequence
 from datetime import UTC
 
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from collusion_edx.analysis.engagement.results import (
     MIN_COHORT,
@@ -20,7 +18,7 @@ from collusion_edx.analysis.engagement.results import (
     Measure,
 )
 from collusion_edx.report.figures import Figure, Plot, Scale, Table, tag, ticks
-from collusion_edx.report.formats import DAY, day, number, percent
+from collusion_edx.report.formats import DAY, _, day, ngettext, number, percent
 
 ROW = 52
 LEVEL = 0.05
@@ -77,8 +75,9 @@ def _notes(engagement: Engagement) -> list[str]:
             "%(cohort)s: %(count)s learner. A cohort needs %(least)s to be shown, so that it points to no one person.",
             "%(cohort)s: %(count)s learners. A cohort needs %(least)s to be shown, so that it points to no one person.",
             cohort.learners,
+            cohort=_name(cohort.cohort),
+            least=MIN_COHORT,
         )
-        % {"cohort": _name(cohort.cohort), "count": cohort.learners, "least": MIN_COHORT}
         for cohort in engagement.cohorts
         if 0 < cohort.learners < MIN_COHORT
     ]
@@ -89,14 +88,15 @@ def _notes(engagement: Engagement) -> list[str]:
                 "The cohorts hold those who sat more than half of the exams. That leaves out %(count)s learners.",
                 engagement.sat_too_few,
             )
-            % {"count": number(engagement.sat_too_few)}
         )
     if any(cohort.cohort is Cohort.OTHERS for cohort in engagement.cohorts):
         notes.append(_("No grades are known, so learners are not divided by whether they passed."))
     elif engagement.assumed_pass_mark is not None:
         notes.append(
-            _("The grades do not say who passed, so %(mark)s or more counts as a pass.")
-            % {"mark": percent(engagement.assumed_pass_mark)}
+            _(
+                "The grades do not say who passed, so %(mark)s or more counts as a pass.",
+                mark=percent(engagement.assumed_pass_mark),
+            )
         )
     if Measure.CONTENT not in engagement.measures:
         notes.append(_("No page views or video plays are known for this course."))
@@ -111,7 +111,7 @@ def _others_pass_rate(engagement: Engagement) -> float | None:
 
 def _grades(cohorts: Sequence[CohortFigures], others_pass_rate: float | None) -> Figure | None:
     rows = [
-        (cohort.cohort, grades.learners, grades.box, _("%(share)s passed") % {"share": percent(grades.pass_rate)})
+        (cohort.cohort, grades.learners, grades.box, _("%(share)s passed", share=percent(grades.pass_rate)))
         for cohort in cohorts
         if (grades := cohort.grades)
     ]
@@ -119,7 +119,7 @@ def _grades(cohorts: Sequence[CohortFigures], others_pass_rate: float | None) ->
         return None
     caption = _("The course grade so far.")
     if others_pass_rate is not None:
-        caption += " " + _("Of all learners outside cases, %(share)s passed.") % {"share": percent(others_pass_rate)}
+        caption += " " + _("Of all learners outside cases, %(share)s passed.", share=percent(others_pass_rate))
     return _box_plot(_("Grades"), caption, rows, 1, percent, percent)
 
 
@@ -221,8 +221,10 @@ def _finding(differences: Sequence[Difference]) -> str:
         return _("The activity of learners in cases differs from the others' by no more than chance explains.")
     return _(
         "The activity of learners in cases differs from the others' by more than chance explains "
-        "in %(count)s of %(total)s comparisons."
-    ) % {"count": clear, "total": len(theirs)}
+        "in %(count)s of %(total)s comparisons.",
+        count=clear,
+        total=len(theirs),
+    )
 
 
 def _tests(differences: Sequence[Difference]) -> Table:

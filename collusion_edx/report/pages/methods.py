@@ -6,16 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
-
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.published import DEFAULT
 from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.report import wording
 from collusion_edx.report.figures import Figure, Table
 from collusion_edx.report.figures.closeness import Marks, dendrogram_figure, heatmap_figure, mark_groups
-from collusion_edx.report.formats import number, people_of
+from collusion_edx.report.formats import _, ngettext, number, people_of
 
 
 def closeness_context(result: CourseResult, marks: Marks) -> dict[str, object]:
@@ -88,11 +85,9 @@ def _finding(learners: Sequence[Learner], result: MethodResult, group_of: Mappin
     if together < 2:
         return _("Not grouped")
     if together < len(learners):
-        return _("%(count)s of %(total)s together") % {"count": together, "total": len(learners)}
+        return _("%(count)s of %(total)s together", count=together, total=len(learners))
     if others := len(result.groups[group].members) - together:
-        return ngettext("Together, with %(count)s other", "Together, with %(count)s others", others) % {
-            "count": number(others)
-        }
+        return ngettext("Together, with %(count)s other", "Together, with %(count)s others", others)
     return _("The same group")
 
 
@@ -102,7 +97,7 @@ def agreement(
     """A row for each of `cases`, and a column for each other method. `in_cases` has the keys of all cases' members."""
     others = {name: result for name, result in results.items() if name != DEFAULT}
     columns = [
-        [*(_("Case %(number)s") % {"number": case} for case, _members in cases), _("Other learners in its groups")]
+        [*(_("Case %(number)s", number=str(case)) for case, _members in cases), _("Other learners in its groups")]
     ]
     for result in others.values():
         if result is None:

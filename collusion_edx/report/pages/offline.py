@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language, get_language_bidi
-from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.report.courses import (
@@ -20,7 +19,7 @@ from collusion_edx.report.courses import (
 )
 from collusion_edx.report.figures import Table
 from collusion_edx.report.figures.closeness import mark_groups
-from collusion_edx.report.formats import people_of
+from collusion_edx.report.formats import _, people_of
 from collusion_edx.report.headline import headline
 from collusion_edx.report.kinds import case_context, case_gist, method_templates
 from collusion_edx.report.patterns import patterns_context

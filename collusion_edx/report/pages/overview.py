@@ -6,13 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from collusion_edx.analysis.findings import CaseKind, Strength
 from collusion_edx.analysis.results import CourseResult
 from collusion_edx.report.figures import Table
 from collusion_edx.report.figures.pair_plot import pair_figure
-from collusion_edx.report.formats import NAMES_IN_A_CELL, Person, day, number, percent
+from collusion_edx.report.formats import NAMES_IN_A_CELL, Person, _, day, number, percent
 from collusion_edx.report.headline import checked, guessed_exams, left_out
 from collusion_edx.report.kinds import KINDS
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from django.utils.translation import gettext as _
-
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, PassedOn, Showing
 from collusion_edx.analysis.findings import Reach, Remedy, Tally, once_in
-from collusion_edx.report.formats import Person, duration, number, people_of, percent
-from collusion_edx.report.kinds.presenter import Json, Prompt, doubt_json, exam_json
+from collusion_edx.report.formats import Person, _, duration, filled, people_of, percent
+from collusion_edx.report.kinds.presenter import Json, Prompt, doubt_json, exam_json, fields
 from collusion_edx.report.wording import in_ten
 
 from .page import page_context
@@ -25,8 +23,12 @@ def title() -> str:
 def gist(tally: Tally, member: str, partner: str) -> str:
     return _(
         "%(a)s and %(b)s: on %(followed)s questions, a first attempt came soon after the other account was marked "
-        "right or pressed Show Answer. It was right on %(right)s of them."
-    ) % {"a": member, "b": partner, "followed": number(tally.matching), "right": number(tally.telling)}
+        "right or pressed Show Answer. It was right on %(right)s of them.",
+        a=member,
+        b=partner,
+        followed=tally.matching,
+        right=tally.telling,
+    )
 
 
 def reach_words(reach: Reach) -> str:
@@ -39,8 +41,10 @@ def reach_words(reach: Reach) -> str:
         )
     found = _(
         "Of learners for whom a second account fetches every answer just before, this course would reveal %(all)s; "
-        "of those who do so only when stuck, %(stuck)s."
-    ) % {"all": in_ten(reach.sharing_all), "stuck": in_ten(reach.sharing_most)}
+        "of those who do so only when stuck, %(stuck)s.",
+        all=in_ten(reach.sharing_all),
+        stuck=in_ten(reach.sharing_most),
+    )
     remedies = {
         Remedy.MORE_QUESTIONS: _("It takes about three exams with feedback, in which learners set their own pace."),
         Remedy.HARDER_QUESTIONS: _("Harder questions would help: where most are right, a right answer says little."),
@@ -66,7 +70,7 @@ def prompts(finding: PassedOn, member: int) -> list[Prompt]:
             finding.exams[one.exam].title,
             one.title,
             one.reply.text or "",
-            why % {"wait": duration(one.seconds), "share": percent(one.class_right)},
+            filled(why, wait=duration(one.seconds), share=percent(one.class_right)),
         )
         for handover in finding.seen_by(member).handovers
         if handover.follower == member
@@ -99,8 +103,7 @@ def _direction(finding: PassedOn, handover: Handover, places: Sequence[int]) -> 
         "with_lead": _showing(handover.with_lead),
         "without_lead": _showing(handover.without_lead),
         "exams": [
-            {"key": finding.exams[one.exam].key, "followed": one.followed, "place": one.place, "learners": one.learners}
-            for one in handover.places
+            {"key": finding.exams[one.exam].key} | fields(one, "followed place learners") for one in handover.places
         ],
         "questions": [_question(finding, one) for one in handover.exchanges],
     }

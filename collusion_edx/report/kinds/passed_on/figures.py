@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from django.utils.translation import gettext as _
-
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, LearntBy
 from collusion_edx.analysis.inputs import Exam
 from collusion_edx.report.figures import Figure, Plot, Scale, Table, badge, shortened, tag
-from collusion_edx.report.formats import Person, duration, moment, number, out_of, percent
+from collusion_edx.report.formats import Person, _, duration, moment, number, out_of, percent
 
 MOST_EXAMS = 6
 EXAM_HEIGHT, LANES_APART = 84, 30
@@ -38,13 +36,14 @@ def time_line(handover: Handover, exams: Sequence[Exam], source: Person, followe
             ]
         marks += _marks(own, scale, top + 34)
 
-    names = {"source": source.name, "follower": follower.name}
     title = _("The time line")
     caption = _(
         "Each line runs from the moment that %(source)s was marked right or pressed Show Answer to the first attempt "
         "of %(follower)s at the same question. Each exam has its own scale, whose length is at the right. "
-        "Answers given at quite another time are not drawn."
-    ) % names  # fmt: skip
+        "Answers given at quite another time are not drawn.",
+        source=source.name,
+        follower=follower.name,
+    )
     if len(drawn) < len(handover.places):
         caption += " " + _("The table has all the exams.")
     head = [_("Exam"), _("Began"), _("Questions with a lead"), _("Place in the class, by closeness")]
@@ -120,8 +119,11 @@ def with_and_without(handover: Handover, source: Person, follower: Person) -> Fi
     title = _("Right first time, with and without a lead")
     caption = _(
         "A question has a lead if %(source)s was marked right on it, or pressed Show Answer, in the %(window)s "
-        "before %(follower)s answered."
-    ) % {"source": source.name, "follower": follower.name, "window": duration(handover.window)}
+        "before %(follower)s answered.",
+        source=source.name,
+        follower=follower.name,
+        window=duration(handover.window),
+    )
     rows = [[label, number(one.questions), number(one.right), number(one.class_right, 1)] for label, one in groups]
     table = Table([_("Questions"), _("Answered"), _("Right first time"), _("The class's average")], rows)
     legend = [("cx-series-2", follower.name), ("cx-series-3", _("The class, on the same questions"))]

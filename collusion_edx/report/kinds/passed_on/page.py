@@ -8,13 +8,11 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, PassedOn
 from collusion_edx.analysis.findings import once_in, strength_of
 from collusion_edx.analysis.inputs import Exam
 from collusion_edx.report.figures import Figure
-from collusion_edx.report.formats import MISSING, Person, duration
+from collusion_edx.report.formats import MISSING, Person, _, duration, filled
 from collusion_edx.report.kinds.presenter import Doubt
 
 from . import figures, sentences
@@ -67,9 +65,9 @@ class Direction:
         elif one.seconds == 0:
             wait = _("At the same time")
         else:
-            wait = (_("%(time)s later") if one.seconds > 0 else _("%(time)s earlier")) % {
-                "time": duration(abs(one.seconds))
-            }
+            wait = filled(
+                _("%(time)s later") if one.seconds > 0 else _("%(time)s earlier"), time=duration(abs(one.seconds))
+            )
         lesson = sentences.lesson_words(one.lesson.way) if one.lesson else ""
         return ExchangeRow(one, self.exams[one.exam].title, lesson, wait)
 

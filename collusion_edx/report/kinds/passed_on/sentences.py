@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext, pgettext
+from django.utils.translation import pgettext
 
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, LearntBy, Showing
-from collusion_edx.report.formats import duration, number
+from collusion_edx.report.formats import _, duration, filled, ngettext, number
 from collusion_edx.report.kinds.presenter import Doubt
 
 HARDEST = 5
@@ -21,48 +20,56 @@ def reasons(handover: Handover, source: str, follower: str) -> Iterator[str]:
     names = {"source": source, "follower": follower}
     yield _(
         "On %(followed)s of %(questions)s questions, %(follower)s first answered within %(window)s after %(source)s "
-        "was marked right or pressed Show Answer; typically %(typical)s after."
-    ) % {
+        "was marked right or pressed Show Answer; typically %(typical)s after.",
         **names,
-        "followed": number(handover.followed),
-        "questions": number(handover.questions),
-        "window": duration(handover.window),
-        "typical": duration(handover.typical_seconds),
-    }
+        followed=handover.followed,
+        questions=handover.questions,
+        window=duration(handover.window),
+        typical=duration(handover.typical_seconds),
+    )
     if handover.with_lead:
         yield _(
-            "%(follower)s was right first time on %(right)s of those %(questions)s. The class averaged %(usual)s."
-        ) % (names | _counts(handover.with_lead))
+            "%(follower)s was right first time on %(right)s of those %(questions)s. The class averaged %(usual)s.",
+            **names,
+            **_counts(handover.with_lead),
+        )
     else:
         yield (
-            _("On those questions, %(follower)s was right more often than is expected of a learner who works alone.")
-            % names
+            _(
+                "On those questions, %(follower)s was right more often than is expected of a learner who works alone.",
+                **names,
+            )
         )
     if (alone := handover.without_lead) and alone.questions >= LEAST_ALONE and not _did_well(alone):
         yield _(
             "On the other %(questions)s questions, %(follower)s was right first time on %(right)s. "
-            "The class averaged %(usual)s."
-        ) % (names | _counts(alone))
+            "The class averaged %(usual)s.",
+            **names,
+            **_counts(alone),
+        )
     if handover.guessing and handover.source_alone:
         yield _(
             "%(source)s was right first time, before any press of Show Answer, on %(right)s of %(questions)s "
-            "questions. The class averaged %(usual)s. That looks like guessing to get at the answer."
-        ) % (names | _counts(handover.source_alone))
+            "questions. The class averaged %(usual)s. That looks like guessing to get at the answer.",
+            **names,
+            **_counts(handover.source_alone),
+        )
     elif handover.guessing:
-        yield _("The first attempts of %(source)s look like guesses made to get at the answer.") % names
+        yield _("The first attempts of %(source)s look like guesses made to get at the answer.", **names)
     if closest := sum(place.place == 1 for place in handover.places):
         yield ngettext(
             "In %(count)s exam, no classmate followed %(source)s as closely as %(follower)s did.",
             "In %(count)s exams, no classmate followed %(source)s as closely as %(follower)s did.",
             closest,
-        ) % (names | {"count": number(closest)})
+            **names,
+        )
 
 
 def doubts(handover: Handover, source: str, follower: str) -> Iterator[Doubt]:
     names = {"source": source, "follower": follower}
 
     def counted(kind: str, words: str, part: int, whole: int) -> Doubt:
-        return Doubt(kind, words % (names | {"part": number(part), "whole": number(whole)}), part, whole)
+        return Doubt(kind, filled(words, **names, part=part, whole=whole), part, whole)
 
     if (led := handover.with_lead) and led.right < led.questions:
         words = _(
@@ -71,13 +78,13 @@ def doubts(handover: Handover, source: str, follower: str) -> Iterator[Doubt]:
         yield counted("wrong_with_lead", words, led.questions - led.right, led.questions)
     if (alone := handover.without_lead) and alone.questions < LEAST_ALONE:
         words = _("Too few other questions show how %(follower)s does alone. They may simply know the subject.")
-        yield Doubt("nothing_alone", words % names, alone.questions, handover.questions)
+        yield Doubt("nothing_alone", filled(words, **names), alone.questions, handover.questions)
     elif alone and _did_well(alone):
         words = _(
             "%(follower)s also did well on the other %(questions)s questions: right first time on %(right)s, "
             "where the class averaged %(usual)s."
         )
-        yield Doubt("strong_alone", words % (names | _counts(alone)), alone.right, alone.questions)
+        yield Doubt("strong_alone", filled(words, **names, **_counts(alone)), alone.right, alone.questions)
     if rivalled := sum(place.place > 1 for place in handover.places):
         words = _("In %(part)s of these %(whole)s exams, a classmate followed %(source)s at least as closely.")
         yield counted("closer_classmates", words, rivalled, len(handover.places))
@@ -98,7 +105,7 @@ def pair_doubts(pair: Sequence[Handover]) -> Iterator[Doubt]:
             "At least %(count)s other pairs in this course follow about as closely, with no sign of help.",
             count,
         )
-        yield Doubt("look_alikes", words % {"count": number(count)}, count)
+        yield Doubt("look_alikes", words, count)
     if not handover.guessing:
         yield Doubt(
             "side_by_side", _("Friends who work side by side can keep such a pace without passing anything on.")
@@ -137,9 +144,5 @@ def _did_well(showing: Showing) -> bool:
     return showing.questions - showing.right <= (showing.questions - showing.class_right) / 2
 
 
-def _counts(showing: Showing) -> dict[str, str]:
-    return {
-        "questions": number(showing.questions),
-        "right": number(showing.right),
-        "usual": number(showing.class_right),
-    }
+def _counts(showing: Showing) -> dict[str, float]:
+    return {"questions": showing.questions, "right": showing.right, "usual": showing.class_right}

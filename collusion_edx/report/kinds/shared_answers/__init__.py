@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from django.utils.translation import gettext as _
-
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
     MOST_TELLING,
     Given,
@@ -18,8 +16,8 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
 )
 from collusion_edx.analysis.findings import Reach, Tally, once_in
 from collusion_edx.report import wording
-from collusion_edx.report.formats import Person, number, people_of
-from collusion_edx.report.kinds.presenter import Doubt, Json, Prompt, doubt_json, exam_json
+from collusion_edx.report.formats import Person, _, filled, people_of
+from collusion_edx.report.kinds.presenter import Doubt, Json, Prompt, doubt_json, exam_json, fields
 
 from .page import Layout
 from .sentences import doubts, group_doubts
@@ -33,13 +31,14 @@ def title() -> str:
 
 def gist(tally: Tally, member: str, partner: str) -> str:
     """A tally does not say whether answers or only marks are known, so this must be true of both."""
-    return _("%(a)s and %(b)s match on %(same)s of %(shared)s questions, and are wrong on %(wrong)s of those.") % {
-        "a": member,
-        "b": partner,
-        "same": number(tally.matching),
-        "shared": number(tally.questions),
-        "wrong": number(tally.telling),
-    }
+    return _(
+        "%(a)s and %(b)s match on %(same)s of %(shared)s questions, and are wrong on %(wrong)s of those.",
+        a=member,
+        b=partner,
+        same=tally.matching,
+        shared=tally.questions,
+        wrong=tally.telling,
+    )
 
 
 def reach_words(reach: Reach) -> str:
@@ -64,11 +63,13 @@ def prompts(finding: SharedAnswers, member: int) -> list[Prompt]:
 
 
 def _why(error: SharedError, retried: bool, marks_only: bool) -> str:
-    words = (
+    words = filled(
         _("Another member got this wrong too. So did %(count)s of %(total)s classmates.")
         if marks_only
-        else _("Another member gave this wrong answer too. So did %(count)s of %(total)s classmates.")
-    ) % {"count": number(error.answer.classmates), "total": number(error.question.classmates)}
+        else _("Another member gave this wrong answer too. So did %(count)s of %(total)s classmates."),
+        count=error.answer.classmates,
+        total=error.question.classmates,
+    )
     return f"{_('This was their last attempt.')} {words}" if retried else words
 
 
@@ -110,11 +111,7 @@ def _link(finding: SharedAnswers, link: Link, places: Sequence[int]) -> Json:
 
 
 def _counts(counts: MatchCounts | None) -> Json:
-    return {
-        "shared": counts and counts.shared,
-        "same": counts and counts.same,
-        "same_wrong": counts and counts.same_wrong,
-    }
+    return {key: counts and getattr(counts, key) for key in ("shared", "same", "same_wrong")}
 
 
 def _exam(finding: SharedAnswers, at: int, parts: list[tuple[int, PairInExam]], places: Sequence[int]) -> Json:
@@ -164,14 +161,7 @@ def _members_by_place(places: Sequence[int]) -> list[int | None]:
 
 
 def _given(given: Given, set_aside: bool) -> Json:
-    return {
-        "text": given.text,
-        "code": given.code,
-        "correct": given.correct,
-        "classmates": given.classmates,
-        "time": given.time,
-        "set_aside": set_aside,
-    }
+    return fields(given, "text code correct classmates time") | {"set_aside": set_aside}
 
 
 def _doubts(finding: SharedAnswers, places: Sequence[int]) -> list[Json]:

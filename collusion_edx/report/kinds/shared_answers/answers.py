@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from django.utils import dateformat
 from django.utils.text import Truncator
-from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
     ExamEvidence,
@@ -17,7 +16,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
     SharedAnswers,
     Sign,
 )
-from collusion_edx.report.formats import Person, day, local, number, zone_name
+from collusion_edx.report.formats import Person, _, day, local, number, zone_name
 
 SIDE_BY_SIDE = 4  # A larger group's answers are listed once each, with who gave them.
 LONGEST_TEXT = 200

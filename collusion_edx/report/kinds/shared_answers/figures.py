@@ -9,11 +9,10 @@ from statistics import median
 from typing import NamedTuple
 
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers, showing
 from collusion_edx.report.figures import Plot, Table, badge, tag
-from collusion_edx.report.formats import MINUTE, Person, duration, instant, local, moment, number
+from collusion_edx.report.formats import MINUTE, Person, _, duration, instant, local, moment, number
 
 from .answers import fitted
 
@@ -99,7 +98,7 @@ def timelines(finding: SharedAnswers, people: Sequence[Person], budget: int | No
         for start in range(0, len(lanes), MOST_LANES):
             some = lanes[start : start + MOST_LANES]
             began = moment(min(min(own.values()) for _member, own in some))
-            figures.append(Timeline(title, _("From %(time)s") % {"time": began}, _draw(title, some, people)))
+            figures.append(Timeline(title, _("From %(time)s", time=began), _draw(title, some, people)))
             spent += len(figures[-1].svg) + (len(title) + 150) * len(some)
         rows += [
             (title, people[member].name, number(len(own)), instant(min(own.values())), instant(max(own.values())))
@@ -134,7 +133,7 @@ def _draw(title: str, lanes: Sequence[Lane], people: Sequence[Person]) -> SafeSt
         )
     )
     return plot.svg(
-        _("When they answered each question of %(exam)s") % {"exam": title},
+        _("When they answered each question of %(exam)s", exam=title),
         *_frame(x, TOP + LANE * len(lanes)),
         tag("path", d=rungs, class_="cx-line cx-thin cx-series-3"),
         tag("path", d=marks, class_="cx-line cx-series-1"),

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
     MOST_TELLING,
     PAIRS_IN_A_COPY,
@@ -25,7 +23,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
 from collusion_edx.analysis.findings import RETIRED, Agreement, Strength, once_in, strength_of
 from collusion_edx.report import wording
 from collusion_edx.report.figures import Table
-from collusion_edx.report.formats import MISSING, Person, duration, number, out_of
+from collusion_edx.report.formats import MISSING, Person, _, duration, number, out_of
 
 from . import sentences
 from .answers import SIDE_BY_SIDE, ExamAnswers, all_answers, fitted
@@ -78,7 +76,7 @@ class PairLayout:
                 exam=fitted(error.exam.title, self.cut),
                 question=fitted(error.question.title, self.cut),
                 answer=fitted(error.answer.text, self.cut),
-                note=_("Last attempt of %(name)s") % {"name": retrier.name} if error.retried else "",
+                note=_("Last attempt of %(name)s", name=retrier.name) if error.retried else "",
                 gave=error.answer.classmates,
                 classmates=error.question.classmates,
                 apart=error.seconds_apart,
@@ -213,8 +211,8 @@ class Layout:
     def _names(self, a: int, b: int, last_of: int | None = None) -> str:
         names = [self.people[member].name for member in (a, b)]
         if last_of is not None:
-            names[last_of == b] = _("%(name)s (last attempts)") % {"name": names[last_of == b]}
-        return _("%(a)s and %(b)s") % {"a": names[0], "b": names[1]}
+            names[last_of == b] = _("%(name)s (last attempts)", name=names[last_of == b])
+        return _("%(a)s and %(b)s", a=names[0], b=names[1])
 
     @cached_property
     def timelines(self) -> Timelines:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from django.utils.text import Truncator, get_text_list
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
     Likeness,
@@ -17,7 +15,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
     Sign,
     showing,
 )
-from collusion_edx.report.formats import duration, number
+from collusion_edx.report.formats import _, duration, filled, ngettext
 from collusion_edx.report.kinds.presenter import Doubt
 
 EXAMS_BY_NAME = 3
@@ -70,8 +68,8 @@ def where(finding: SharedAnswers, link: Link, parts: Sequence[PairInExam]) -> st
     if len(parts) <= EXAMS_BY_NAME:
         titles = [Truncator(finding.exams[part.exam].exam.title).chars(LONGEST_TITLE) for part in parts]
         return str(get_text_list(list(titles), _("and")))
-    terms = {"count": number(len(parts)), "total": number(len(link.exams))}
-    return (_("all %(total)s exams") if len(parts) == len(link.exams) else _("%(count)s of %(total)s exams")) % terms
+    words = _("all %(total)s exams") if len(parts) == len(link.exams) else _("%(count)s of %(total)s exams")
+    return filled(words, count=len(parts), total=len(link.exams))
 
 
 def attempts(link: Link, a: str, b: str) -> str:
@@ -79,10 +77,9 @@ def attempts(link: Link, a: str, b: str) -> str:
     if link.last_of is None:
         return ""
     first, last = (b, a) if link.last_of == link.a else (a, b)
-    return _("The first attempts of %(first)s are compared here with the last attempts of %(last)s.") % {
-        "first": first,
-        "last": last,
-    }
+    return _(
+        "The first attempts of %(first)s are compared here with the last attempts of %(last)s.", first=first, last=last
+    )
 
 
 def reasons(finding: SharedAnswers, link: Link, a: str, b: str) -> list[str]:
@@ -97,47 +94,45 @@ def reasons(finding: SharedAnswers, link: Link, a: str, b: str) -> list[str]:
                 "%(count)s of those errors counted and were each made by fewer than 1 in 10 classmates.",
                 link.counts.rare,
             )
-            % {"count": number(link.counts.rare)}
             if link.counts.set_aside
             else ngettext(
                 "%(count)s of those errors was made by fewer than 1 in 10 classmates.",
                 "%(count)s of those errors were each made by fewer than 1 in 10 classmates.",
                 link.counts.rare,
             )
-            % {"count": number(link.counts.rare)}
         )
     return [*found, *_exams(finding, link), *_timing(finding, link)]
 
 
 def _agreement(counts: MatchCounts, a: str, b: str, marks_only: bool) -> str:
     if not counts.shared:
-        return _("%(a)s and %(b)s have no question in common.") % {"a": a, "b": b}
-    return (
+        return _("%(a)s and %(b)s have no question in common.", a=a, b=b)
+    return filled(
         _("%(a)s and %(b)s had the same mark on %(same)s of %(shared)s questions, and were both wrong on %(wrong)s.")
         if marks_only
-        else _("%(a)s and %(b)s gave the same answer to %(same)s of %(shared)s questions, %(wrong)s of them wrong.")
-    ) % {
-        "a": a,
-        "b": b,
-        "same": number(counts.same),
-        "shared": number(counts.shared),
-        "wrong": number(counts.same_wrong),
-    }
+        else _("%(a)s and %(b)s gave the same answer to %(same)s of %(shared)s questions, %(wrong)s of them wrong."),
+        a=a,
+        b=b,
+        same=counts.same,
+        shared=counts.shared,
+        wrong=counts.same_wrong,
+    )
 
 
 def _exams(finding: SharedAnswers, link: Link) -> list[str]:
     if not (parts := showing(link)):
         return []
-    exams = {"exams": where(finding, link, parts)}
+    exams = where(finding, link, parts)
     if parts[0].sign is Sign.SLIGHT:
-        return [_("No single exam shows the match clearly. It adds up in %(exams)s.") % exams]
-    sentence = _("The match shows in %(exams)s.") % exams
+        return [_("No single exam shows the match clearly. It adds up in %(exams)s.", exams=exams)]
+    sentence = _("The match shows in %(exams)s.", exams=exams)
     counts = [part.counts for part in parts if part.counts]
     if counts and len(parts) < len(link.exams):
-        sentence += " " + _("There they match on %(same)s of %(shared)s questions.") % {
-            "same": number(sum(one.same for one in counts)),
-            "shared": number(sum(one.shared for one in counts)),
-        }
+        sentence += " " + _(
+            "There they match on %(same)s of %(shared)s questions.",
+            same=sum(one.same for one in counts),
+            shared=sum(one.shared for one in counts),
+        )
     return [sentence]
 
 
@@ -151,8 +146,8 @@ def _timing(finding: SharedAnswers, link: Link) -> list[str]:
     ):
         if gaps := [part.gap for part in parts if part.gap is not None]:
             least, most = duration(min(gaps)), duration(max(gaps))
-            time = least if least == most else _("%(least)s to %(most)s") % {"least": least, "most": most}
-            found.append(words % {"exams": where(finding, link, parts), "time": time})
+            time = least if least == most else _("%(least)s to %(most)s", least=least, most=most)
+            found.append(filled(words, exams=where(finding, link, parts), time=time))
     return found
 
 
@@ -163,11 +158,11 @@ def _within(part: PairInExam, share: float) -> bool:
 def doubts(finding: SharedAnswers, link: Link) -> list[Doubt]:
     found = _doubts_in_counts(finding, link.counts) if link.counts else []
     if without := [part for part in link.exams if part.sign is Sign.NONE]:
-        words = _("There is no sign of it in %(exams)s.") % {"exams": where(finding, link, without)}
+        words = _("There is no sign of it in %(exams)s.", exams=where(finding, link, without))
         found.append(Doubt("exams_without", words, len(without), len(link.exams)))
     timed = [part for part in link.exams if part.closer_pairs is not None]
     if apart := [part for part in timed if not part.kept_pace and not _within(part, CLOSE)]:
-        words = _("In %(exams)s the two were not unusually close in time.") % {"exams": where(finding, link, apart)}
+        words = _("In %(exams)s the two were not unusually close in time.", exams=where(finding, link, apart))
         found.append(Doubt("apart_in_time", words, len(apart), len(timed)))
     if link.exams and link.seconds_apart is None and all(part.gap is None for part in link.exams):
         found.append(Doubt("no_times", _("No times are known that would show whether the two worked side by side.")))
@@ -177,7 +172,7 @@ def doubts(finding: SharedAnswers, link: Link) -> list[Doubt]:
             "At least %(count)s other learners made many of these errors too, which may have an outside source.",
             link.company,
         )
-        found.append(Doubt("company", words % {"count": number(link.company)}, link.company))
+        found.append(Doubt("company", words, link.company))
     return found
 
 
@@ -218,7 +213,7 @@ def _doubts_in_counts(finding: SharedAnswers, counts: MatchCounts) -> list[Doubt
         ),
     )
     found = [
-        Doubt(kind, words % {"count": number(part), "total": number(whole)}, part, whole)
+        Doubt(kind, filled(words, count=part, total=whole), part, whole)
         for kind, part, whole, words in candidates
         if part
     ]
@@ -233,8 +228,8 @@ def group_doubts(finding: SharedAnswers) -> list[Doubt]:
     found = []
     if finding.judged is not None and finding.judged < SMALL_CLASS:
         words = _("With only %(count)s learners, it is hard to know how rare an answer is.")
-        found.append(Doubt("small_class", words % {"count": number(finding.judged)}, finding.judged))
+        found.append(Doubt("small_class", filled(words, count=finding.judged), finding.judged))
     if (size := len(finding.members)) >= LARGE_GROUP:
         words = _("In a group of %(count)s, a shared tutor or study guide could also explain it.")
-        found.append(Doubt("large_group", words % {"count": number(size)}, size))
+        found.append(Doubt("large_group", filled(words, count=size), size))
     return found
