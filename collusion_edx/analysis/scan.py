@@ -22,10 +22,9 @@ from .findings import CaseKind
 from .groups import Teams
 from .inputs import Attempts, Learner, Stage
 from .overview import exam_summaries, left_out
-from .published import PATTERNS, Clustering, PairStatistic, check_method
+from .published import DEFAULT, PATTERNS, check_method
 from .published.figures import method_heatmap, overview, rule_counts
-from .published.fixed_rule import Matched, Rule
-from .published.survey import WHOLE_CLASS, Survey
+from .published.survey import WHOLE_CLASS, Clustering, Survey
 from .questions.review import review_questions
 from .resources import spare_threads
 from .results import Closeness, CourseResult, Distances, Group, Matrices, MeasuredPairs, MethodResult, Overview
@@ -34,7 +33,6 @@ from .settings import Settings
 Progress = Callable[[Stage, float], None]  # A stage, and the share of it that is done.
 
 MOST_PAIRS = 2_000_000
-PAIRS_AT_ONCE = 2_048
 
 
 class Scan:
@@ -56,7 +54,7 @@ class Scan:
     def result(self, *, distances: bool = True, figures: bool = True) -> CourseResult:
         """The distances and the figures share a second pass over all pairs."""
         if distances or figures:
-            _ = self._rule  # It runs while the verdict's model is fitted, which takes only one thread.
+            _ = self.survey.rule  # It runs while the verdict's model is fitted, which takes only one thread.
         return CourseResult(
             course_id=self.matrix.course_id,
             settings=self.settings,
@@ -81,23 +79,18 @@ class Scan:
         return Matrices(self.learners, smc, mad)
 
     def method(self, name: str, *, figures: bool = True) -> MethodResult:
-        groups, statistics, _ = self._clustering(name)
+        groups, statistics, *_ = self._clustering(name)
         heatmap = method_heatmap(self.survey, groups) if figures else None
         return MethodResult(name, tuple(map(self.survey.describe, groups)), dict(statistics), heatmap)
 
     def method_pairs(self, name: str) -> MeasuredPairs:
-        groups, _, statistic = self._clustering(name)
-        statistic = statistic or PairStatistic.untested("smc_distance", self.survey.answers.pairs)
+        groups, _, statistic_name, measure = self._clustering(name)
         sizes = [len(members) * (len(members) - 1) // 2 for members in groups]
         if sum(sizes) > MOST_PAIRS:
             raise InputError(f"The groups of {name} hold {sum(sizes):,} pairs. At most {MOST_PAIRS:,} can be listed.")
         within = (members[np.array(np.triu_indices(len(members), 1))] for members in groups)
         a, b = np.concatenate([np.empty((2, 0), np.intp), *within], axis=1)
-        values = np.empty((2, len(a)))
-        for start in range(0, len(a), PAIRS_AT_ONCE):
-            part = slice(start, start + PAIRS_AT_ONCE)
-            values[:, part] = statistic.of(a[part], b[part])
-        return MeasuredPairs(np.repeat(np.arange(len(groups)), sizes), a, b, statistic.name, values[0], values[1])
+        return MeasuredPairs(np.repeat(np.arange(len(groups)), sizes), a, b, statistic_name, *measure(a, b))
 
     def compare(self, a: str, b: str) -> Comparison:
         """Two learners, each given by key or by username."""
@@ -130,16 +123,6 @@ class Scan:
         )
 
     @cached_property
-    @spare_threads()
-    def matched(self) -> Matched:
-        """What the paper's fixed rule matches."""
-        return self._rule.matched(lambda done: self.progress(Stage.COMPARING, 0.8 + 0.2 * done))
-
-    @cached_property
-    def _rule(self) -> Rule:
-        return Rule(self.matrix, self.settings)
-
-    @cached_property
     def patterns(self) -> list[FoundPattern]:
         return find_patterns(self._graded, [*(self.rows(case.members) for case in self.verdict.cases), *self._teams])
 
@@ -149,13 +132,13 @@ class Scan:
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey(self.matrix, self.settings)
+        return Survey(self.matrix, self.settings, self.progress)
 
     @cached_property
     def distances(self) -> Distances:
         cases = [self.rows(case.members) for case in self.verdict.cases]
         means = (Closeness(group.similarity, group.seconds_apart) for group in map(self.survey.describe, cases))
-        return Distances(rule_counts(self.matched, cases, self._teams), tuple(means))
+        return Distances(rule_counts(self.survey.matched, cases, self._teams), tuple(means))
 
     @cached_property
     def _teams(self) -> list[Ints]:
@@ -174,10 +157,10 @@ class Scan:
 
     def overview(self) -> Overview:
         # Both passes over all pairs come first, so that progress never moves back.
-        cases, matched = self.verdict.cases, self.matched
+        cases, _ = self.verdict.cases, self.survey.matched
         self.progress(Stage.GROUPING, 0)
         pairs = np.array([self._strongest_pair(case) for case in cases], np.intp).reshape(-1, 2)
-        figures = overview(self.survey, [self.rows(case.members) for case in cases], pairs, matched)
+        figures = overview(self.survey, [self.rows(case.members) for case in cases], pairs)
         self.progress(Stage.GROUPING, 1)
         return figures
 
@@ -189,11 +172,17 @@ class Scan:
     def _clustering(self, name: str) -> Clustering:
         """Without the groups that lie within an allowed team."""
         check_method(name)
+        if name == PATTERNS:
+            return self.survey.by_distance([found.rows for found in self.patterns])
         if name not in self._clusterings:
             from .published.methods import RUNNERS  # The default scan needs none of their libraries.
 
-            found = RUNNERS[name](self)
-            teams = [set(team.tolist()) for team in self._teams if name != PATTERNS]  # Those must match the patterns.
+            if name == DEFAULT:
+                cases = [self.rows(case.members) for case in self.verdict.cases]
+                found = self.survey.by_distance(cases, judged=self.verdict.judged)
+            else:
+                found = RUNNERS[name](self.survey)
+            teams = [set(team.tolist()) for team in self._teams]
             groups = [group for group in found.groups if not any(team.issuperset(group.tolist()) for team in teams)]
             self._clusterings[name] = found._replace(groups=groups)
         return self._clusterings[name]

@@ -23,9 +23,8 @@ from collusion_edx.analysis.groups import Components, groups_of
 from collusion_edx.analysis.inputs import NO_MARK, Stage
 from collusion_edx.errors import InputError, gettext_noop
 
-from . import Clustering, PairStatistic, Scanned
 from .distances import AnswerDistance
-from .survey import WHOLE_CLASS
+from .survey import WHOLE_CLASS, Clustering, Survey, untested
 
 LARGEST_PART = 300  # Learners connected by close answers. The time grows fast with this.
 CHAINS = 4
@@ -35,8 +34,8 @@ CONVERGED = 1.1  # The customary limit for Gelman and Rubin's R-hat.
 MOST_R_HAT = 100.0  # Stands in for infinity, which JSON lacks.
 
 
-def run(scan: Scanned) -> Clustering:
-    settings, learners, course_id = scan.settings, len(scan.learners), scan.matrix.course_id
+def run(survey: Survey) -> Clustering:
+    settings, learners, course_id = survey.settings, len(survey.answers), survey.matrix.course_id
     if learners > WHOLE_CLASS:
         raise InputError(
             gettext_noop("ddclone takes at most %(limit)s learners, and %(course)s has %(count)s."),
@@ -44,7 +43,7 @@ def run(scan: Scanned) -> Clustering:
             course=course_id,
             count=learners,
         )
-    answers = AnswerDistance(np.where(scan.matrix.right == NO_MARK, GAP, scan.matrix.right), settings.min_shared)
+    answers = AnswerDistance(np.where(survey.matrix.right == NO_MARK, GAP, survey.matrix.right), settings.min_shared)
     matches, shared = answers.counts(slice(None), slice(None))
     misses = shared - matches
     log_prior = -misses / shared.clip(1) / settings.ddclone_decay
@@ -72,7 +71,7 @@ def run(scan: Scanned) -> Clustering:
     sizes = sorted({len(part) for part in parts})
     r_hat, sweeps, similarities = 1.0, 0, []
     for done, size in enumerate(sizes):
-        scan.progress(Stage.GROUPING, sum(sizes[:done]) / sum(sizes))
+        survey.progress(Stage.GROUPING, sum(sizes[:done]) / sum(sizes))
         rows = np.array([part for part in parts if len(part) == size])
         cells = rows[:, :, None], rows[:, None, :]
         posterior = sample(Links(log_prior[cells], matches[cells], misses[cells]), rng)
@@ -81,16 +80,14 @@ def run(scan: Scanned) -> Clustering:
 
     statistics = {"r_hat": r_hat, "converged": r_hat < CONVERGED, "sweeps": sweeps, "largest_part": largest}
     if not parts:
-        return Clustering([], statistics)
+        return survey.by_distance([], **statistics)
     together = block_diag(*similarities)
     labels = maximise_pear(together, learners * (learners - 1) // 2)
     linked = np.concatenate(parts)
     place = np.zeros(learners, np.intp)
     place[linked] = np.arange(len(linked))
-    statistic = PairStatistic.untested("posterior_together", lambda a, b: together[place[a], place[b]])
-    return Clustering(
-        scan.survey.tightest_first([linked[members] for members in groups_of(labels)]), statistics, statistic
-    )
+    groups = survey.tightest_first([linked[members] for members in groups_of(labels)])
+    return Clustering(groups, statistics, "posterior_together", untested(lambda a, b: together[place[a], place[b]]))
 
 
 class Links(NamedTuple):

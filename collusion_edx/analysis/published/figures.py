@@ -31,15 +31,15 @@ SECONDS_EDGES = np.array([
 ])  # fmt: skip
 
 
-def overview(survey: Survey, cases: Sequence[Ints], pairs: Ints, matched: Matched) -> Overview:
+def overview(survey: Survey, cases: Sequence[Ints], pairs: Ints) -> Overview:
     """Names the members of `cases` and nobody else. `pairs` holds the rows of each case's strongest pair."""
     names, in_cases = _names(survey, cases), _members(cases)
     rows = np.arange(len(survey.answers))
     if len(rows) > SHOWN:
-        seeds = distinct(np.concatenate([in_cases[:GROUPED], survey.closest_learners(matched, 10 * SHOWN)]))
+        seeds = distinct(np.concatenate([in_cases[:GROUPED], survey.closest_learners(10 * SHOWN)]))
         rows = _shown(survey, seeds[: max(SHOWN // 2, len(in_cases))])
     by_answers, by_time = (dendrogram(measure, rows)[1] for measure in (survey.answers, survey.times))
-    identified = _members(sorted(matched.groups, key=len))[:SHOWN]
+    identified = _members(sorted(survey.matched.groups, key=len))[:SHOWN]
     places = np.column_stack([1 - survey.answers.pairs(*pairs.T), survey.times.pairs(*pairs.T)])
     return Overview(
         case_points=tuple(Closeness(*(None if math.isnan(x) else x for x in place)) for place in places.tolist()),

@@ -1,36 +1,21 @@
-"""Each method's code, by its name."""
-
-from __future__ import annotations
+"""Each published method's code, by its name."""
 
 from collections.abc import Callable
 
-from . import Clustering, Scanned, ddclone, spectral
-from .pair_tests import OmegaTest, TrinomialTest, gbt, link_pairs
+from . import ddclone, spectral
+from .pair_tests import BinomialTest, OmegaTest, TrinomialTest
+from .survey import Clustering, Survey
 
-
-def _calibrated(scan: Scanned) -> Clustering:
-    """The product's own verdict in the shape of a method: its groups are its cases."""
-    return Clustering([scan.rows(case.members) for case in scan.verdict.cases], {"judged": scan.verdict.judged})
-
-
-def _patterns(scan: Scanned) -> Clustering:
-    """The members of each pattern, in the patterns' order."""
-    return Clustering([found.rows for found in scan.patterns], {})
-
-
-def _intersection(scan: Scanned) -> Clustering:
-    """Jaramillo-Morillo et al. (2020): learners linked by pairs that are close both in answers and in time."""
-    statistics = {**scan.matched.counts(), "timed": scan.survey.times.known}
-    return Clustering(scan.survey.tightest_first(scan.matched.groups), statistics)
-
-
-RUNNERS: dict[str, Callable[[Scanned], Clustering]] = {
-    "calibrated": _calibrated,
-    "intersection": _intersection,
+RUNNERS: dict[str, Callable[[Survey], Clustering]] = {
+    # Jaramillo-Morillo et al. (2020): learners linked by pairs that are close both in answers and in time.
+    "intersection": lambda survey: survey.by_distance(
+        survey.tightest_first(survey.matched.groups), **survey.matched.counts(), timed=survey.times.known
+    ),
     "spectral": spectral.run,
-    "gbt": gbt,
+    "gbt": lambda survey: BinomialTest(survey.matrix, on_options=survey.settings.gbt_on_options).groups(
+        survey, on_options=survey.settings.gbt_on_options
+    ),
     "ddclone": ddclone.run,
-    "omega": lambda scan: link_pairs(scan, OmegaTest(scan.matrix)),
-    "m4": lambda scan: link_pairs(scan, TrinomialTest(scan.matrix)),
-    "patterns": _patterns,
+    "omega": lambda survey: OmegaTest(survey.matrix).groups(survey),
+    "m4": lambda survey: TrinomialTest(survey.matrix).groups(survey),
 }

@@ -27,9 +27,9 @@ from collusion_edx.analysis.groups import Components, groups_of
 from collusion_edx.analysis.inputs import Stage
 from collusion_edx.analysis.resources import Batch, blocks, spare_threads
 
-from . import Clustering, PairStatistic, Scanned
 from .distances import AnswerDistance
 from .nominal import categories_of, fit_nominal
+from .survey import Clustering, Survey
 
 CELLS_AT_ONCE = 100_000  # Pairs times questions.
 BLOCKS_AT_ONCE = 16  # With a leaked sheet, all of a block's pairs may be candidates.
@@ -93,32 +93,27 @@ class SimilarityTest(ABC):
             for a, b in found:
                 yield done / len(work), a, b
 
-
-def link_pairs(scan: Scanned, test: SimilarityTest, **statistics: bool) -> Clustering:
-    """Groups are the connected sets of pairs that pass, the one with the smallest p-value first."""
-    learners = len(scan.learners)
-    pairs = learners * (learners - 1) // 2
-    threshold = scan.settings.gbt_alpha / max(pairs, 1)
-    components, smallest = Components(learners), np.ones(learners)
-    for done, a, b in test.candidates(threshold):
-        scan.progress(Stage.COMPARING, done)
-        _, p_values = test.measure_many(a, b)
-        passed = p_values < threshold
-        components.link(a[passed], b[passed])
-        np.minimum.at(smallest, a[passed], p_values[passed])
-    groups = sorted(groups_of(components.root), key=lambda members: float(smallest[members].min()))
-    statistic = PairStatistic(test.STATISTIC, test.measure_many)
-    return Clustering(groups, {"pairs": pairs, "threshold": threshold, **statistics}, statistic)
+    def groups(self, survey: Survey, **statistics: bool) -> Clustering:
+        """Groups are the connected sets of pairs that pass, the one with the smallest p-value first."""
+        learners = len(survey.answers)
+        pairs = learners * (learners - 1) // 2
+        threshold = survey.settings.gbt_alpha / max(pairs, 1)
+        components, smallest = Components(learners), np.ones(learners)
+        for done, a, b in self.candidates(threshold):
+            survey.progress(Stage.COMPARING, done)
+            _, p_values = self.measure_many(a, b)
+            passed = p_values < threshold
+            components.link(a[passed], b[passed])
+            np.minimum.at(smallest, a[passed], p_values[passed])
+        groups = sorted(groups_of(components.root), key=lambda members: float(smallest[members].min()))
+        return Clustering(
+            groups, {"pairs": pairs, "threshold": threshold, **statistics}, self.STATISTIC, self.measure_many
+        )
 
 
 def products(left: Floats, right: Floats) -> Floats:
     """Shaped (left, right): the sums over all questions and categories."""
     return np.asarray(left.reshape(len(left), -1) @ right.reshape(len(right), -1).T)
-
-
-def gbt(scan: Scanned) -> Clustering:
-    on_options = scan.settings.gbt_on_options
-    return link_pairs(scan, BinomialTest(scan.matrix, on_options=on_options), on_options=on_options)
 
 
 class BinomialTest(SimilarityTest):

@@ -7,32 +7,30 @@ import numpy as np
 from collusion_edx.analysis.arrays import Floats, Ints
 from collusion_edx.analysis.groups import groups_of
 
-from . import Clustering, PairStatistic, Scanned
 from .distances import AnswerDistance
 from .fixed_rule import CLOSEST_PAIRS
+from .survey import Clustering, Survey, untested
 
 LEARNERS_PER_CLUSTER = 4  # Chosen, for when the settings give no number of clusters.
 LARGEST_GRAPH = 1_000  # The decomposition's time grows with the cube of this.
 FAINT = 1e-9
 
 
-def run(scan: Scanned) -> Clustering:
-    settings, survey = scan.settings, scan.survey
-    rows = np.arange(len(scan.learners))
+def run(survey: Survey) -> Clustering:
+    settings = survey.settings
+    rows = np.arange(len(survey.answers))
     if len(rows) > LARGEST_GRAPH:
-        seeds = survey.closest_learners(scan.matched, CLOSEST_PAIRS)
+        seeds = survey.closest_learners(CLOSEST_PAIRS)
         rows = np.sort(survey.around(seeds, settings.neighbours, LARGEST_GRAPH))
 
-    graph = neighbour_graph(AnswerDistance(scan.matrix.first[rows], settings.min_shared), settings.neighbours)
+    graph = neighbour_graph(AnswerDistance(survey.matrix.first[rows], settings.min_shared), settings.neighbours)
     linked = graph.any(1)
     rows, graph = rows[linked], graph[np.ix_(linked, linked)]
     clusters = min(settings.clusters or max(len(rows) // LEARNERS_PER_CLUSTER, 1), len(rows))
     groups = [rows[members] for members in groups_of(cluster(graph, clusters, settings.seed))]
     statistics = {"clusters": clusters, "neighbours": settings.neighbours, "clustered": len(rows)}
-    statistic = PairStatistic.untested(
-        "first_answer_distance", AnswerDistance(scan.matrix.first, settings.min_shared).pairs
-    )
-    return Clustering(survey.tightest_first(groups), statistics, statistic)
+    firsts = AnswerDistance(survey.matrix.first, settings.min_shared)
+    return Clustering(survey.tightest_first(groups), statistics, "first_answer_distance", untested(firsts.pairs))
 
 
 def neighbour_graph(answers: AnswerDistance, neighbours: int) -> Floats:

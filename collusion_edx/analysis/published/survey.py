@@ -1,8 +1,8 @@
-"""A class seen through the SMC and MAD distances: who is close to whom, and how tight a group is."""
+"""What every method and figure starts from: a class seen through the SMC and MAD distances, and the fixed rule."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,11 +10,13 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Floats, Ints, evenly_spaced
 from collusion_edx.analysis.course.matrix import AnswerMatrix
+from collusion_edx.analysis.inputs import Stage
+from collusion_edx.analysis.resources import spare_threads
 from collusion_edx.analysis.results import Group
 from collusion_edx.analysis.settings import Settings
 
 from .distances import AnswerDistance, TimeDistance, closest, mean_distance
-from .fixed_rule import Matched
+from .fixed_rule import Matched, Rule
 
 WHOLE_CLASS = 2_000  # Up to this many learners, an N-by-N array may be held.
 SAMPLED_LEARNERS = 1_000
@@ -27,13 +29,36 @@ class Pairs(NamedTuple):
     seconds: Floats
 
 
+class Clustering(NamedTuple):
+    """What a method finds. `measure` gives, for two lists of rows, each pair's statistic and its own p-value."""
+
+    groups: list[Ints]  # Rows of the answer matrix, strongest group first.
+    statistics: Mapping[str, float | int | bool]  # About the whole run, such as R-hat.
+    statistic_name: str
+    measure: Callable[[Ints, Ints], tuple[Floats, Floats]]
+
+
+def untested(statistic: Callable[[Ints, Ints], Floats]) -> Callable[[Ints, Ints], tuple[Floats, Floats]]:
+    """The `measure` of a method that has no test: its p-values are NaN."""
+    return lambda a, b: (statistic(a, b), a * np.nan)
+
+
 class Survey:
-    def __init__(self, matrix: AnswerMatrix, settings: Settings) -> None:
-        self.matrix = matrix
+    def __init__(self, matrix: AnswerMatrix, settings: Settings, progress: Callable[[Stage, float], None]) -> None:
+        self.matrix, self.settings, self.progress = matrix, settings, progress
         self.answers = AnswerDistance(matrix.final, settings.min_shared)
         self.times = TimeDistance(matrix.submitted_at)
         self.sampled = len(matrix.learners) > WHOLE_CLASS
         self._nearest: dict[tuple[int, int], Ints] = {}  # The figures of one scan mostly have the same seeds.
+
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule(self.matrix, self.settings)
+
+    @cached_property
+    @spare_threads()
+    def matched(self) -> Matched:
+        return self.rule.matched(lambda done: self.progress(Stage.COMPARING, 0.8 + 0.2 * done))
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -43,10 +68,10 @@ class Survey:
         distances, seconds = (measure.block(rows, rows)[upper] for measure in (self.answers, self.times))
         return Pairs(rows[np.argwhere(upper)], distances, seconds)
 
-    def closest_learners(self, matched: Matched, pairs: int) -> Ints:
+    def closest_learners(self, pairs: int) -> Ints:
         """The members of that many pairs: the closest of the rule's, then the closest of `self.pairs`."""
         others, _ = closest(self.pairs.rows, self.pairs.distances, pairs)
-        return distinct(np.concatenate([matched.closest, others])[:pairs].ravel())
+        return distinct(np.concatenate([self.matched.closest, others])[:pairs].ravel())
 
     def around(self, seeds: Ints, neighbours: int, most: int) -> Ints:
         """The seeds, then everyone's nearest neighbour, then the second nearest, and so on, up to `most` learners."""
@@ -66,6 +91,10 @@ class Survey:
             similarity=None if distance is None else 1 - distance,
             seconds_apart=mean_distance(self.times, members),
         )
+
+    def by_distance(self, groups: list[Ints], **statistics: float) -> Clustering:
+        """Groups whose pairs have no statistic but their SMC distance."""
+        return Clustering(groups, statistics, "smc_distance", untested(self.answers.pairs))
 
     def tightest_first(self, groups: Sequence[Ints]) -> list[Ints]:
         distances = [mean_distance(self.answers, members) for members in groups]

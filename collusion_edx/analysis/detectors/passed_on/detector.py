@@ -19,9 +19,9 @@ from .evidence import ExamPlace, Exchange, Handover, Lesson, PassedOn, Reply, Sh
 from .lessons import WAYS, Feedback, Lessons, cell_keys
 from .model import Ability, Effort
 from .reach import SecondAccounts
-from .score import TOLD_ERRORS, PairScorer, PairType, Weighed, evidence_needed
-from .search import LEAST_FOLLOWED, Candidate, ClosePairs
-from .timing import Arrivals, Replies, by_exam, marked_firsts, replies_to
+from .score import TOLD_ERRORS, PairScorer, PairType, Passed, evidence_needed
+from .search import LEAST_FOLLOWED, ClosePairs
+from .timing import Arrivals, Replies, marked_firsts, replies_to
 
 # The constants of this module were chosen on trials.
 LEAST_LEARNERS = 8
@@ -54,11 +54,7 @@ class Detector:
         arrivals = Arrivals(matrix)
         pairs = ClosePairs(matrix, first_keys, feedback, arrivals, effort)
         bar = -math.log(settings.false_alarm_rate)
-        candidates = [
-            one
-            for one in pairs.candidates
-            if MOST_HELP_PER_ERROR * one.spared > bar + evidence_needed(one.pair_type, one.companions)
-        ]
+        candidates = [one for one in pairs.candidates if MOST_HELP_PER_ERROR * one.spared > bar + evidence_needed(one)]
         candidates.sort(key=lambda candidate: candidate.companions)
         singular = [candidate for candidate in candidates if candidate.companions < 1]
         candidates = candidates[: len(singular) + MOST_CROWDED_CANDIDATES]
@@ -68,30 +64,22 @@ class Detector:
         ability = Ability(matrix, even_sample(ordinary, REFERENCE_LEARNERS))
         scorer = PairScorer(matrix, arrivals, ability, len(pairs.guessers), bar)
 
-        sources = {source for candidate in candidates for source, _ in candidate.ways_round}
-        lessons = feedback.lessons(np.array(sorted(sources), np.intp))
-        passed = _best_sources(_passing(matrix, lessons, scorer, candidates), Teams(matrix.learners, settings.teams))
-        self.findings = tuple(
-            map(Writer(matrix, lessons, arrivals, effort, ability).finding, _connected(passed, len(matrix.learners)))
-        )
-        self.reach = SecondAccounts(matrix, feedback, effort, pairs, scorer, settings.seed).reach(ordinary)
-
-
-def _passing(
-    matrix: AnswerMatrix, lessons: Lessons, scorer: PairScorer, candidates: Sequence[Candidate]
-) -> list[Passed]:
-    # One account may serve several, and these are not each other's rivals.
-    served = defaultdict(list)
-    for candidate in candidates:
-        if candidate.companions < 1:
-            served[candidate.source].append(candidate.follower)
-    passed = []
-    for candidate in candidates:
-        directions = tuple(replies_to(matrix, lessons, *rows) for rows in candidate.ways_round)
-        ignored = [np.array([source, follower, *served[source]]) for source, follower in candidate.ways_round]
-        if weighed := scorer.weigh(directions, candidate.window, candidate.companions, ignored, candidate.pair_type):
-            passed.append(Passed(candidate, directions, weighed))
-    return passed
+        lessons = feedback.lessons(np.unique(np.array([one[:2] for one in candidates], np.intp)))
+        # One account may serve several, and these are not each other's rivals.
+        served = defaultdict(list)
+        for one in singular:
+            served[one.source].append(one.follower)
+        passed = []
+        for one in candidates:
+            directions = [replies_to(matrix, lessons, one.source, one.follower, one.window)]
+            if one.pair_type is PairType.TURNS:
+                directions.append(replies_to(matrix, lessons, one.follower, one.source, one.window))
+            passed.append(scorer.weigh(one, directions, served))
+        kept = _best_sources(list(filter(None, passed)), Teams(matrix.learners, settings.teams))
+        writer = Writer(matrix, lessons, arrivals, effort, ability)
+        self.findings = tuple(map(writer.finding, _connected(kept, len(matrix.learners))))
+        rng = np.random.default_rng(settings.seed)
+        self.reach = SecondAccounts(matrix, feedback, effort, pairs, scorer, rng).reach(ordinary)
 
 
 def _best_sources(passed: list[Passed], teams: Teams) -> list[Passed]:
@@ -99,24 +87,17 @@ def _best_sources(passed: list[Passed], teams: Teams) -> list[Passed]:
 
     Otherwise the honest neighbour of someone who is told would be named too.
     """
-    allowed = teams.together(*_rows(passed)).tolist()
-    explained: defaultdict[int, set[int]] = defaultdict(set)
+    ranked = sorted(passed, key=lambda pair: (pair.pair_type is not PairType.GUESSER, -pair.score))
+    allowed = teams.together(*_rows(ranked))
+    explained: set[tuple[int, int]] = set()
     kept = []
-    for one in sorted(
-        range(len(passed)),
-        key=lambda n: (not allowed[n], passed[n].candidate.pair_type is not PairType.GUESSER, -passed[n].weighed.score),
-    ):
-        pair = passed[one]
-        told = {
-            follower: set(replies.column[replies.followed(pair.candidate.window)].tolist())
-            for _, follower, replies in pair.telling()
-        }
-        if 2 * sum(len(columns - explained[row]) for row, columns in told.items()) > sum(map(len, told.values())):
-            for row, columns in told.items():
-                explained[row] |= columns
-            if not allowed[one]:
-                kept.append(pair)
-    return sorted(kept, key=lambda pair: -pair.weighed.score)
+    for at in np.argsort(~allowed, kind="stable"):
+        told = {(one.follower, column) for one in ranked[at].telling for column in one.column[one.followed].tolist()}
+        if 2 * len(told - explained) > len(told):
+            explained |= told
+            if not allowed[at]:
+                kept.append(ranked[at])
+    return sorted(kept, key=lambda pair: -pair.score)
 
 
 def _connected(passed: list[Passed], learners: int) -> list[list[Passed]]:
@@ -124,24 +105,12 @@ def _connected(passed: list[Passed], learners: int) -> list[list[Passed]]:
     linked.link(*_rows(passed))
     groups = defaultdict(list)
     for pair in passed:
-        groups[linked.root[pair.candidate.source]].append(pair)
+        groups[linked.root[pair.telling[0].source]].append(pair)
     return list(groups.values())
 
 
 def _rows(passed: list[Passed]) -> Ints:
-    return np.array([pair.candidate.ways_round[0] for pair in passed], np.intp).reshape(-1, 2).T
-
-
-@dataclass(frozen=True)
-class Passed:
-    candidate: Candidate
-    directions: tuple[Replies, ...]
-    weighed: Weighed
-
-    def telling(self) -> Iterator[tuple[int, int, Replies]]:
-        """Source, follower and replies of each direction in which the answers favour help."""
-        each = zip(self.candidate.ways_round, self.directions, self.weighed.helps, strict=True)
-        return ((*rows, replies) for rows, replies, help_ in each if help_ > 0)
+    return np.array([(pair.telling[0].source, pair.telling[0].follower) for pair in passed], np.intp).reshape(-1, 2).T
 
 
 @dataclass(frozen=True)
@@ -156,62 +125,48 @@ class Writer:
         """The pairs are connected, and come strongest first."""
         scores: dict[int, float] = {}
         for pair in pairs:
-            for source, follower, *_ in pair.telling():
-                scores.setdefault(follower, pair.weighed.score)
-                scores.setdefault(source, pair.weighed.score)
+            for replies in pair.telling:
+                scores.setdefault(replies.follower, pair.score)
+                scores.setdefault(replies.source, pair.score)
         members = list(scores)
         return PassedOn(
             members=tuple(self.matrix.learners[row] for row in members),
             scores=tuple(scores.values()),
             exams=self.matrix.exams,
-            handovers=tuple(self._handover(pair, members, *one) for pair in pairs for one in pair.telling()),
+            handovers=tuple(self._handover(pair, members, one) for pair in pairs for one in pair.telling),
         )
 
-    def _handover(self, pair: Passed, members: list[int], source: int, follower: int, replies: Replies) -> Handover:
-        matrix, effort = self.matrix, self.effort
-        followed, exam = replies.followed(pair.candidate.window), matrix.exam_of[replies.column]
-        window, own = pair.candidate.window, by_exam(matrix, replies, pair.candidate.window)
-        places = self.arrivals.places(
-            replies.lesson_column, replies.lesson_time, window, own, np.array([source, follower])
-        )
+    def _handover(self, pair: Passed, members: list[int], replies: Replies) -> Handover:
+        matrix, effort, source, followed = self.matrix, self.effort, replies.source, replies.followed
+        exam, usual = matrix.exam_of[replies.column], effort.class_right[replies.column]
+        counts = (np.bincount(exam, on, len(matrix.exams)).astype(int) for on in (followed, None))
+        by_exam = np.column_stack([*counts, self.arrivals.places(replies), self.arrivals.exam_learners]).tolist()
 
         def showing(on: Bools) -> Showing:
-            return Showing(
-                int(on.sum()), int(replies.right[on].sum()), float(effort.class_right[replies.column[on]].sum())
-            )
+            return Showing(int(on.sum()), int(replies.right[on].sum()), float(usual[on].sum()))
 
+        alone = Showing(int(effort.questions[source]), int(effort.right[source]), float(effort.expected[source]))
         return Handover(
             source=members.index(source),
-            follower=members.index(follower),
-            score=pair.weighed.score,
-            window=pair.candidate.window,
+            follower=members.index(replies.follower),
+            score=pair.score,
+            window=replies.window,
             questions=len(followed),
             followed=int(followed.sum()),
             typical_seconds=float(np.median(replies.seconds[followed])),
-            guessing=pair.candidate.pair_type is PairType.GUESSER,
+            guessing=pair.pair_type is PairType.GUESSER,
             settings_known=all(matrix.problems[column] for column in replies.column[followed].tolist()),
-            source_alone=Showing(
-                int(effort.questions[source]), int(effort.right[source]), float(effort.expected[source])
-            ),
+            source_alone=alone,
             with_lead=showing(followed),
             without_lead=showing(~followed),
-            look_alikes=pair.candidate.look_alikes,
-            places=tuple(
-                ExamPlace(
-                    e,
-                    int(followed[exam == e].sum()),
-                    int((exam == e).sum()),
-                    int(places[e]),
-                    int(self.arrivals.exam_learners[e]),
-                )
-                for e in np.unique(exam[followed]).tolist()
-            ),
-            exchanges=tuple(self._exchanges(source, follower, replies, followed)),
+            look_alikes=pair.look_alikes,
+            places=tuple(ExamPlace(at, *by_exam[at]) for at in np.unique(exam[followed]).tolist()),
+            exchanges=tuple(self._exchanges(replies)),
         )
 
-    def _exchanges(self, source: int, follower: int, replies: Replies, followed: Bools) -> Iterator[Exchange]:
-        matrix, at = self.matrix, marked_firsts(self.matrix, follower)
-        ways = self.lessons.way[self.lessons.of(source)]
+    def _exchanges(self, replies: Replies) -> Iterator[Exchange]:
+        matrix, at, followed = self.matrix, marked_firsts(self.matrix, replies.follower), replies.followed
+        ways = self.lessons.way[self.lessons.of(replies.source)]
         learnt = zip(replies.lesson_column.tolist(), replies.lesson_time.tolist(), ways.tolist(), strict=True)
         lessons = {column: Lesson(time, WAYS[way]) for column, time, way in learnt}
         chance, errors = self.ability.chances(replies.column, replies.right), TOLD_ERRORS[-1]

@@ -20,7 +20,6 @@ WAYS = tuple(LearntBy)
 class Lessons:
     """The earliest for each row and column that has one, sorted by both."""
 
-    key: Ints
     row: Ints
     column: Ints
     time: Floats
@@ -65,7 +64,7 @@ class Feedback:
             earliest = np.minimum.reduceat(time[told], starts)
             told = told[time[told] == np.repeat(earliest, np.diff(starts, append=len(told)))]
             told = told[np.diff(key[told], prepend=-1) != 0]
-        return Lessons(key[told], row[told], column[told], time[told], how[told])
+        return Lessons(row[told], column[told], time[told], how[told])
 
     def _granted(self, presses: Moments, rows: Ints) -> Moments:
         matrix = self._matrix

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from collusion_edx.analysis.arrays import Ints, even_sample
@@ -10,7 +12,7 @@ from collusion_edx.analysis.findings import Reach, Remedy
 
 from .lessons import Feedback
 from .model import Effort
-from .score import PairScorer, PairType
+from .score import Candidate, PairScorer, PairType
 from .search import LEAST_FOLLOWED, ClosePairs
 from .timing import WINDOWS, Replies, following, marked_firsts
 
@@ -21,19 +23,21 @@ ALWAYS, WHEN_STUCK = (1.0, 1.0), (0.8, 0.15)
 TYPICAL_SECONDS = 20
 
 
+@dataclass
 class SecondAccounts:
-    def __init__(
-        self, matrix: AnswerMatrix, feedback: Feedback, effort: Effort, pairs: ClosePairs, scorer: PairScorer, seed: int
-    ) -> None:
-        self._matrix, self._feedback, self._effort, self._pairs, self._scorer = matrix, feedback, effort, pairs, scorer
-        self._rng = np.random.default_rng(seed)
+    matrix: AnswerMatrix
+    feedback: Feedback
+    effort: Effort
+    pairs: ClosePairs
+    scorer: PairScorer
+    rng: np.random.Generator
 
     def reach(self, rows: Ints) -> Reach:
         """Among these learners, those who did at least half as much as the busier ones: dropouts gain nothing."""
-        effort = self._effort
+        effort = self.effort
         done = effort.questions[rows]
         planted = even_sample(rows[done >= np.quantile(done, 0.95) / 2], PLANTED)
-        times = self._matrix.firsts.time[self._matrix.firsts.of(planted)]
+        times = self.matrix.firsts.time[self.matrix.firsts.of(planted)]
         # A coarse clock hides who came first.
         tick = np.gcd.reduce(np.rint(1000 * times[np.isfinite(times)]).astype(np.int64), initial=0).clip(1) / 1000
         always, when_stuck = (
@@ -49,19 +53,18 @@ class SecondAccounts:
         return Reach(always, when_stuck, always >= 0.5, remedies)
 
     def _found(self, row: int, asking: tuple[float, float], tick: float) -> bool:
-        cells, at = self._matrix.firsts, marked_firsts(self._matrix, row)
+        cells, at = self.matrix.firsts, marked_firsts(self.matrix, row)
         column, right, time = cells.column[at], cells.right[at], cells.time[at]
-        told = self._rng.random(len(at)) < np.array(asking)[right] * self._feedback.given[column] * np.isfinite(time)
-        ahead = self._rng.lognormal(np.log(TYPICAL_SECONDS), 0.5, len(at))
-        seconds = np.where(told, np.floor(ahead / tick + self._rng.random(len(at))) * tick, np.nan)
-        replies = Replies(column, right | told, seconds, np.full(len(at), np.nan), column[told], (time - seconds)[told])
-        near = replies.followed(WINDOWS[-1])
-        exam = self._matrix.exam_of[column[near]]
-        seen = following(1, np.zeros_like(exam), exam, seconds[near], self._pairs.crowding)
+        told = self.rng.random(len(at)) < np.array(asking)[right] * self.feedback.given[column] * np.isfinite(time)
+        ahead = self.rng.lognormal(np.log(TYPICAL_SECONDS), 0.5, len(at))
+        seconds = np.where(told, np.floor(ahead / tick + self.rng.random(len(at))) * tick, np.nan)
+        near = (seconds > 0) & (seconds <= WINDOWS[-1])
+        exam = self.matrix.exam_of[column[near]]
+        seen = following(1, np.zeros_like(exam), exam, seconds[near], self.pairs.crowding)
         if seen.followed[0] < LEAST_FOLLOWED:
             return False
         window = seen.window[0]
-        companions = self._pairs.look_alikes[PairType.GUESSER].companions(window, seen.closeness[0, window])
-        return (
-            self._scorer.weigh([replies], WINDOWS[window], companions, [np.array([row])], PairType.GUESSER) is not None
-        )
+        companions = self.pairs.look_alikes[PairType.GUESSER].companions(window, seen.closeness[0, window])
+        pair, lessons = Candidate(row, row, PairType.GUESSER, WINDOWS[window], companions), (time - seconds)[told]
+        replies = Replies(row, row, pair.window, column, right | told, seconds, seconds * np.nan, column[told], lessons)
+        return self.scorer.weigh(pair, [replies], {}) is not None

@@ -7,18 +7,18 @@ A pair must be too rare for both.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Floats, Ints
+from collusion_edx.analysis.arrays import Floats
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.findings import BUDGETS, CaseKind
 
 from .model import Ability
-from .timing import WINDOWS, Arrivals, Replies, by_exam
+from .timing import WINDOWS, Arrivals, Replies
 
 
 class PairType(IntEnum):
@@ -57,21 +57,33 @@ ABOUT_AS_CLOSE = 0.8  # Of a pair's closeness.
 LEAST_PLACE = 0.01
 
 
-@dataclass(frozen=True)
-class Weighed:
+class Passed(NamedTuple):
+    """A pair that passes the bar."""
+
     score: float
-    helps: tuple[float, ...]  # For each direction, the log Bayes factor of the answers.
+    pair_type: PairType
+    look_alikes: int
+    telling: list[Replies]  # The directions in which the answers favour help.
+
+
+class Candidate(NamedTuple):
+    """A pair whose follower looks told."""
+
+    source: int
+    follower: int
+    pair_type: PairType
+    window: float
+    companions: float  # The honest pairs to expect that follow each other so closely.
+    look_alikes: int = 0  # Those of them that were seen.
+    spared: float = 0  # The errors that the class, on average, made on the questions followed.
 
 
 class LookAlikes:
     """The pairs seen whose follower errs like anyone. They show how closely honest learners follow in this course."""
 
     def __init__(self, closeness: Floats, pair_type: PairType, stands_for: float) -> None:
-        self._unseen, self._power, self._stands_for = (
-            UNSEEN_COMPANIONS[pair_type],
-            LIKENESS_POWER[pair_type],
-            stands_for,
-        )
+        self._unseen, self._power = UNSEEN_COMPANIONS[pair_type], LIKENESS_POWER[pair_type]
+        self._stands_for = stands_for
         self._closeness = np.sort(closeness, axis=0)
         self._below = np.vstack([np.zeros(len(WINDOWS)), (self._closeness**self._power).cumsum(0)])
 
@@ -86,9 +98,9 @@ class LookAlikes:
         return int((self._closeness[:, window] >= ABOUT_AS_CLOSE * closeness).sum())
 
 
-def evidence_needed(pair_type: PairType, companions: float) -> float:
+def evidence_needed(pair: Candidate) -> float:
     """The log Bayes factor that answers need beyond the course's bar, where so many honest pairs follow as closely."""
-    return math.log(companions / (BUDGETS[CaseKind.PASSED_ON] * COMPANIONS_BUDGET[pair_type]))
+    return math.log(pair.companions / (BUDGETS[CaseKind.PASSED_ON] * COMPANIONS_BUDGET[pair.pair_type]))
 
 
 class PairScorer:
@@ -97,40 +109,30 @@ class PairScorer:
         self._guessers, self._bar = guessers, bar
         self._place_totals = (np.arange(1.0, len(matrix.learners) + 2) ** -PLACE_POWER).cumsum()
 
-    def weigh(
-        self,
-        directions: Sequence[Replies],
-        window: float,
-        companions: float,
-        ignored: Sequence[Ints],
-        pair_type: PairType,
-    ) -> Weighed | None:
+    def weigh(self, pair: Candidate, directions: Sequence[Replies], served: Mapping[int, list[int]]) -> Passed | None:
         """Takes one direction, or both where the two take turns. None unless the pair passes the bar.
 
-        `ignored` has, for each direction, the learners who are not its follower's rivals for closeness.
+        `served` has each source's other likely followers, who are not this follower's rivals for closeness.
         """
-        budget, guessing = BUDGETS[CaseKind.PASSED_ON], pair_type is PairType.GUESSER
-        helps = tuple(self._help(replies, window, guessing) for replies in directions)
-        as_companions = sum(helps) - evidence_needed(pair_type, companions)
+        budget, guessing = BUDGETS[CaseKind.PASSED_ON], pair.pair_type is PairType.GUESSER
+        helps = [self._help(replies, guessing) for replies in directions]
+        as_companions = sum(helps) - evidence_needed(pair)
         if sum(helps) < LEAST_HELP or as_companions <= self._bar:
             return None
-        places = tuple(
-            self._arrivals.places(t.lesson_column, t.lesson_time, window, by_exam(self._matrix, t, window), rows)
-            for t, rows in zip(directions, ignored, strict=True)
-        )
         learners = len(self._matrix.learners)
         pairs = (max(self._guessers, 1) if guessing else learners) * learners / len(directions)
         as_strangers = (
-            self._timing(directions, places, window)
+            self._timing(directions, served)
             + sum(min(one, MOST_HELP_FROM_STRANGER) for one in helps)
-            + math.log(budget * STRANGERS_BUDGET[pair_type] / (pairs * len(WINDOWS)))
+            + math.log(budget * STRANGERS_BUDGET[pair.pair_type] / (pairs * len(WINDOWS)))
         )
         score = min(as_companions, as_strangers)
-        return Weighed(score, helps) if score > self._bar else None
+        telling = [replies for replies, help_ in zip(directions, helps, strict=True) if help_ > 0]
+        return Passed(score, pair.pair_type, pair.look_alikes, telling) if score > self._bar else None
 
-    def _help(self, replies: Replies, window: float, guessing: bool) -> float:
+    def _help(self, replies: Replies, guessing: bool) -> float:
         """The log Bayes factor of the follower's answers."""
-        followed, behind = replies.followed(window), replies.seconds >= 0
+        followed, behind = replies.followed, replies.seconds >= 0
         if not followed.any():
             return 0
         if guessing:
@@ -138,20 +140,21 @@ class PairScorer:
             told_shares, unasked, unasked_shares = TOLD_SHARES_FROM_GUESSER, UNASKED_ERRORS, UNASKED_SHARES
         else:
             # An honest friend may linger where unsure, so an error does not escape by coming late.
-            told = np.array([behind & (replies.seconds <= LINGERING * window)])
+            told = np.array([behind & (replies.seconds <= LINGERING * replies.window)])
             told_shares, (unasked, unasked_shares) = TOLD_SHARES_FROM_FRIEND, np.ones((2, 1))
         # Someone who is told what the source learnt does not repeat its error. This can only lower the factor.
-        told |= (replies.repeated_after > 0) & (replies.repeated_after <= LINGERING * window)
+        told |= (replies.repeated_after > 0) & (replies.repeated_after <= LINGERING * replies.window)
         errors = np.where(told[:, None, None], TOLD_ERRORS[:, None, None], unasked[:, None])
         shares = np.tile(np.outer(told_shares, unasked_shares).ravel(), len(told)) / len(told)
         return self._ability.log_ratio(replies.column, replies.right, errors.reshape(len(shares), -1), shares)
 
-    def _timing(self, directions: Sequence[Replies], places: Sequence[Ints], window: float) -> float:
+    def _timing(self, directions: Sequence[Replies], served: Mapping[int, list[int]]) -> float:
         """The log of a ratio whose mean is 1 for strangers, whose place in each exam is as likely as any other."""
         exam_of, learners = self._matrix.exam_of, self._arrivals.exam_learners.clip(1)
         ratios = []
-        for replies, place in zip(directions, places, strict=True):
-            exam, followed = exam_of[replies.column], replies.followed(window)
+        for replies in directions:
+            place = self._arrivals.places(replies, served.get(replies.source, ()))
+            exam, followed = exam_of[replies.column], replies.followed
             lesson_time = replies.lesson_time[np.searchsorted(replies.lesson_column, replies.column[followed])]
             ahead = self._arrivals.expected_ahead(replies.column[followed], lesson_time, replies.seconds[followed])
             counts = np.bincount(exam[followed], minlength=len(place))

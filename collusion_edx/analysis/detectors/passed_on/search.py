@@ -5,8 +5,6 @@ The search can miss a pair, but it never makes one pass.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.sparse import coo_array
 
@@ -15,7 +13,7 @@ from collusion_edx.analysis.course.matrix import AnswerMatrix
 
 from .lessons import Feedback, Lessons
 from .model import Effort
-from .score import ABOUT_AS_CLOSE, LookAlikes, PairType
+from .score import ABOUT_AS_CLOSE, Candidate, LookAlikes, PairType
 from .timing import WINDOWS, Arrivals, Following, following, lags
 
 # The constants of this module were chosen on trials.
@@ -35,24 +33,6 @@ LEAST_DEPTH, USUAL_DEPTH = 32, 128
 LEAST_LESSONS = 6
 MOST_FOLLOWERS = 12
 SAMPLED_LESSONS = 1000
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A pair whose follower looks told."""
-
-    source: int
-    follower: int
-    pair_type: PairType
-    window: float
-    companions: float  # The honest pairs to expect that follow each other so closely.
-    look_alikes: int  # Those of them that were seen.
-    spared: float  # The errors that the class, on average, made on the questions followed.
-
-    @property
-    def ways_round(self) -> tuple[tuple[int, int], ...]:
-        forward = self.source, self.follower
-        return (forward, (self.follower, self.source)) if self.pair_type is PairType.TURNS else (forward,)
 
 
 class ClosePairs:
@@ -100,26 +80,18 @@ class ClosePairs:
         }
         self.candidates: list[Candidate] = []
         for one in candidates.tolist():
-            others, window = self.look_alikes[PairType(pair_type[one])], seen.window[one]
-            own = seen.closeness[one, window]
+            own_type, window = PairType(pair_type[one]), seen.window[one]
+            others, own = self.look_alikes[own_type], seen.closeness[one, window]
             companions = others.companions(window, own)
             if guessing[one] and one not in chiefs:
                 companions += FRIENDS_OF_A_FOLLOWER
             if guessing[one] and not effort.giving_up[source[one]]:
                 # It may be a very weak learner, who has a friend behind them as often as classmates do.
-                companions += (
-                    stands_for[PairType.ONE_WAY] * self.look_alikes[PairType.ONE_WAY].seen(window, own) / len(working)
-                )
+                friends = stands_for[PairType.ONE_WAY] * self.look_alikes[PairType.ONE_WAY].seen(window, own)
+                companions += friends / len(working)
+            rows, seconds_within = (int(source[one]), int(follower[one])), float(WINDOWS[window])
             self.candidates.append(
-                Candidate(
-                    source=int(source[one]),
-                    follower=int(follower[one]),
-                    pair_type=PairType(pair_type[one]),
-                    window=float(WINDOWS[window]),
-                    companions=float(companions),
-                    look_alikes=others.seen(window, own),
-                    spared=float(spared[one]),
-                )
+                Candidate(*rows, own_type, seconds_within, companions, others.seen(window, own), float(spared[one]))
             )
 
 
@@ -128,9 +100,8 @@ def _working_sources(matrix: AnswerMatrix, effort: Effort, working: Ints) -> tup
     most = max(2, int(WORKING_ANSWERS * len(working) / effort.questions[working].sum()))
     if len(working) <= most:
         return working, working
-    return even_sample(working, most // 2), working[
-        np.argsort(-_promise(matrix, effort)[working], kind="stable")[: most // 2]
-    ]
+    promising = np.argsort(-_promise(matrix, effort)[working], kind="stable")[: most // 2]
+    return even_sample(working, most // 2), working[promising]
 
 
 def _distinct(source: Ints, follower: Ints, guessing: Bools) -> tuple[Ints, Ints]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,11 +16,6 @@ from .lessons import Lessons, cell_keys
 # An answer *follows* a lesson if it comes within the pair's window, which is one of these seconds. Chosen on trials.
 WINDOWS = np.array([20, 60, 180, 600, 1800, 7200, 6 * 3600, 24 * 3600], float)
 NEXT_FEW = 4  # The answers from which the pace of the class at a moment is taken. Chosen on trials.
-
-
-def closeness(seconds: Floats, window: float | Floats) -> Floats:
-    """What a question adds to how closely one account follows another: from 1 at once to a half at the window's end."""
-    return np.where((seconds > 0) & (seconds <= window), 1 - seconds / (2 * window), 0)
 
 
 class Arrivals:
@@ -66,8 +62,14 @@ class Arrivals:
         waited = ((self._packed[end] - self._pack(column, time)) >> self._row_bits) * self._tick
         return np.where(end > start, (end - start) * seconds / waited.clip(self._tick), 1)
 
-    def places(self, column: Ints, time: Floats, window: float, own: Floats, ignored: Ints) -> Ints:
-        """Ranks each exam's learners by how closely they followed these lessons, and gives the rank of `own`."""
+    def places(self, replies: Replies, ignored: Sequence[int] = ()) -> Ints:
+        """The follower's rank among each exam's learners, but for the ignored, by how closely each followed the source.
+
+        A question adds 1 to the closeness if it is answered at once, and a half at the window's end.
+        """
+        column, time, window, followed = replies.lesson_column, replies.lesson_time, replies.window, replies.followed
+        closeness = 1 - replies.seconds[followed] / (2 * window)
+        own = np.bincount(self._exam_of[replies.column[followed]], closeness, len(self.exam_learners))
         places = self.exam_learners.copy()
         exams = np.flatnonzero(own)
         kept = own[self._exam_of[column]] > 0
@@ -76,7 +78,7 @@ class Arrivals:
         seconds = ((self._packed[at] - self._pack(column, time)[lesson]) >> self._row_bits) * self._tick
         cell = np.searchsorted(exams, self._exam_of[column])[lesson] * self.learners + self.rows(at)
         others = np.bincount(cell, 1 - seconds / (2 * window), len(exams) * self.learners).reshape(-1, self.learners)
-        others[:, ignored] = 0
+        others[:, [replies.source, replies.follower, *ignored]] = 0
         # The margin keeps a tie a tie, whatever the rounding.
         places[exams] = 1 + (others >= own[exams, None] - 1e-3).sum(1)
         return places
@@ -93,6 +95,9 @@ class Arrivals:
 class Replies:
     """One direction of a pair: the follower's first attempts that have a mark, and all the source's lessons."""
 
+    source: int
+    follower: int
+    window: float
     column: Ints
     right: Ints
     seconds: Floats  # From the source's lesson, or NaN.
@@ -100,8 +105,9 @@ class Replies:
     lesson_column: Ints
     lesson_time: Floats
 
-    def followed(self, window: float) -> Bools:
-        return (self.seconds > 0) & (self.seconds <= window)
+    @property
+    def followed(self) -> Bools:
+        return (self.seconds > 0) & (self.seconds <= self.window)
 
 
 @dataclass(frozen=True)
@@ -119,7 +125,7 @@ def marked_firsts(matrix: AnswerMatrix, row: int) -> Ints:
     return start + np.flatnonzero(cells.right[start:end] >= 0)
 
 
-def replies_to(matrix: AnswerMatrix, lessons: Lessons, source: int, follower: int) -> Replies:
+def replies_to(matrix: AnswerMatrix, lessons: Lessons, source: int, follower: int, window: float) -> Replies:
     cells, at, own = matrix.firsts, marked_firsts(matrix, follower), lessons.of(source)
     column, time = cells.column[at], cells.time[at]
     lesson, learnt = find_sorted(lessons.column[own], column)
@@ -129,7 +135,8 @@ def replies_to(matrix: AnswerMatrix, lessons: Lessons, source: int, follower: in
     tried = (tried + cells.starts[source]).clip(max=len(cells) - 1)
     repeated = both & (cells.right[at] == 0) & (cells.code[at] == cells.code[tried])
     repeated_after = np.where(repeated, time - cells.time[tried], np.nan)
-    return Replies(column, cells.right[at], seconds, repeated_after, lessons.column[own], lessons.time[own])
+    lesson_cells = lessons.column[own], lessons.time[own]
+    return Replies(source, follower, window, column, cells.right[at], seconds, repeated_after, *lesson_cells)
 
 
 def lags(
@@ -158,10 +165,3 @@ def following(pairs: int, pair: Ints, exam: Ints, seconds: Floats, crowding: Flo
     # The best window holds many answers, and few classmates.
     window = (counts * -np.log(crowding.clip(max=0.99))).argmax(1)
     return Following(window, close, counts[np.arange(pairs), window])
-
-
-def by_exam(matrix: AnswerMatrix, replies: Replies, window: float) -> Floats:
-    """How closely the follower followed in each exam."""
-    return np.bincount(matrix.exam_of[replies.column], closeness(replies.seconds, window), len(matrix.exams)).astype(
-        float
-    )
