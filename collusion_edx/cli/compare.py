@@ -78,7 +78,7 @@ def run(args: Namespace) -> int:
     out.say(
         _LEGEND,
         _PAIR_LEGEND if any(truth.values()) else "",
-        *(f"{result.method}: {fact}" for result in results for fact in wording.method_statistics(result)),
+        *(f"{result.method}: {line}" for result in results for line in wording.method_statistics(result)),
         *(f"{name} did not run: {reason}" for name, reason in refused.items()),
     )
     return 0

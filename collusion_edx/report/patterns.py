@@ -60,7 +60,7 @@ def pattern_context(pattern: Pattern, position: int) -> dict[str, object]:
     context: dict[str, object] = {
         "number": position,
         "words": pattern_words(pattern),
-        "facts": _facts(pattern),
+        "figures": _figures(pattern),
         "causes": _causes(pattern),
         "remedies": _remedies(pattern),
     }
@@ -76,18 +76,18 @@ def _exams(pattern: Pattern) -> str:
     return str(get_text_list(list(titles), _("and")))
 
 
-def _facts(pattern: Pattern) -> list[tuple[str, str]]:
-    facts = [
+def _figures(pattern: Pattern) -> list[tuple[str, str]]:
+    figures = [
         (_("Exams"), _exams(pattern)),
         (_("Their share right"), percent(pattern.share_right)),
         (_("Others' share right"), percent(pattern.others_share_right)),
     ]
     if isinstance(pattern, QuickAndRight):
         if pattern.share_right_elsewhere is not None:
-            facts.append((_("Their share right elsewhere"), percent(pattern.share_right_elsewhere)))
+            figures.append((_("Their share right elsewhere"), percent(pattern.share_right_elsewhere)))
         times = {"own": duration(pattern.seconds), "usual": duration(pattern.usual_seconds)}
-        facts.append((_("Time for an answer"), _("%(own)s, against %(usual)s", **times)))
-    return facts
+        figures.append((_("Time for an answer"), _("%(own)s, against %(usual)s", **times)))
+    return figures
 
 
 def _errors(pattern: SameErrors) -> Table:

@@ -6,7 +6,7 @@ from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonRespons
 
 from collusion_edx import api
 from collusion_edx.report import wording
-from collusion_edx.report.figures.closeness import Marks, mark_groups
+from collusion_edx.report.figures.closeness import Labels, label_groups
 from collusion_edx.report.formats import ngettext
 from collusion_edx.report.pages.methods import (
     agreement,
@@ -20,7 +20,7 @@ from .base import Visit, staff_view
 from .jobs import job_context
 
 
-def _card(visit: Visit, name: str, run: api.JobResult[api.MethodResult], marks: Marks) -> dict[str, object]:
+def _card(visit: Visit, name: str, run: api.JobResult[api.MethodResult], marks: Labels) -> dict[str, object]:
     result = run.value
     card = method_summary(name, result) | {
         "result": result,
@@ -42,7 +42,7 @@ def methods(visit: Visit) -> HttpResponse:
     stored = api.get_methods(visit.course_id)
     runs = {name: stored.get(name, api.JobResult(None, None)) for name in api.METHODS}
     cases = [(view.number, view.learners) for view in course.cases if view.rank is not None]
-    marks = mark_groups(cases, hide_names=visit.hide_names)
+    marks = label_groups(cases, hide_names=visit.hide_names)
     shown, pager = visit.paged(cases)
     return visit.page(
         "methods",

@@ -79,7 +79,7 @@ def test_a_stored_refusal_is_worded_for_each_reader():
 
 
 def test_chains_that_did_not_converge_are_reported():
-    [sentence] = wording.method_facts(MethodResult("ddclone", (), {"r_hat": 1.42, "converged": False}))
+    [sentence] = wording.method_statistics(MethodResult("ddclone", (), {"r_hat": 1.42, "converged": False}))
     assert "did not converge (R-hat 1.42" in sentence
 
 

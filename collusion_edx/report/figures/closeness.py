@@ -26,7 +26,7 @@ FEW = 10  # Up to this many labels are all shown, however far from their rows th
 
 
 @dataclass(frozen=True, order=True)
-class GroupMark:
+class GroupLabel:
     """A case or group. Lower ranks are labelled first where room runs out."""
 
     rank: int
@@ -35,55 +35,55 @@ class GroupMark:
     own_name: str = field(compare=False)  # Of the one member whom this copy marks.
 
 
-Marks = Mapping[str, GroupMark]  # By learner key.
+Labels = Mapping[str, GroupLabel]  # By learner key.
 
 
-def mark_groups(groups: Iterable[tuple[int, Sequence[Learner]]], *, hide_names: bool) -> Marks:
+def label_groups(groups: Iterable[tuple[int, Sequence[Learner]]], *, hide_names: bool) -> Labels:
     """`groups` gives each one's number and members, strongest first."""
-    marks: dict[str, GroupMark] = {}
+    marks: dict[str, GroupLabel] = {}
     for rank, (shown_as, learners) in enumerate(groups):
         names = some_names(learners, hide_names)
         for learner, member in zip(learners, people_of(learners, hide_names=hide_names), strict=True):
-            marks[learner.key] = GroupMark(rank, shown_as, names, member.name)
+            marks[learner.key] = GroupLabel(rank, shown_as, names, member.name)
     return marks
 
 
-def row_marks(labels: Sequence[Learner | None], marks: Marks) -> list[GroupMark | None]:
+def row_labels(labels: Sequence[Learner | None], marks: Labels) -> list[GroupLabel | None]:
     return [marks.get(learner.key) if learner else None for learner in labels]
 
 
-class Run(NamedTuple):
+class LabelledRows(NamedTuple):
     """Neighbouring rows of one group, with the first one's mark. `end` is the row after the last."""
 
-    mark: GroupMark
+    mark: GroupLabel
     start: int
     end: int
 
 
-def runs(rows: Sequence[GroupMark | None]) -> list[Run]:
+def labelled_rows(rows: Sequence[GroupLabel | None]) -> list[LabelledRows]:
     found = []
     start = 0
-    for mark, run in groupby(rows):
-        end = start + len(list(run))
+    for mark, span in groupby(rows):
+        end = start + len(list(span))
         if mark:
-            found.append(Run(mark, start, end))
+            found.append(LabelledRows(mark, start, end))
         start = end
     return found
 
 
-def _spaced(crowded: Sequence[Run], y: Scale) -> list[Run]:
+def _spaced(crowded: Sequence[LabelledRows], y: Scale) -> list[LabelledRows]:
     """The largest and then the strongest, of those whose labels fit right beside their rows."""
-    kept: dict[float, Run] = {}
-    for run in sorted(crowded, key=lambda run: (run.start - run.end, run.mark)):
-        middle = y((run.start + run.end) / 2)
+    kept: dict[float, LabelledRows] = {}
+    for span in sorted(crowded, key=lambda span: (span.start - span.end, span.mark)):
+        middle = y((span.start + span.end) / 2)
         if all(abs(middle - other) >= LINE for other in kept):
-            kept[middle] = run
+            kept[middle] = span
     return [kept[middle] for middle in sorted(kept)]
 
 
-def side_labels(rows: Sequence[GroupMark | None], x: float, y: Scale) -> list[SafeString]:
+def side_labels(rows: Sequence[GroupLabel | None], x: float, y: Scale) -> list[SafeString]:
     """Labels to the right of `x`, moved apart so that none overlap, each tied to its rows by a line."""
-    kept = runs(rows)
+    kept = labelled_rows(rows)
     if len(kept) > FEW:
         kept = _spaced(kept, y)
     parts = []
@@ -118,7 +118,7 @@ def _picture(cells: bytes, width: int, height: int) -> str:
     return "data:image/png;base64," + b64encode(file.getvalue()).decode()
 
 
-def _table(heatmap: Heatmap, marks: Marks, written: Callable[[float | None], str]) -> Table:
+def _table(heatmap: Heatmap, marks: Labels, written: Callable[[float | None], str]) -> Table:
     count = len(heatmap.labels)
     cells = np.frombuffer(heatmap.cells, np.uint8).reshape(count, count)
     known = (cells != UNKNOWN) & ~np.eye(count, dtype=bool)
@@ -132,7 +132,7 @@ def _table(heatmap: Heatmap, marks: Marks, written: Callable[[float | None], str
             return written(heatmap.far * (heatmap.close / heatmap.far) ** share)
         return written(heatmap.far + (heatmap.close - heatmap.far) * share)
 
-    marked = row_marks(heatmap.labels, marks)
+    marked = row_labels(heatmap.labels, marks)
     rows = []
     for mark in [*sorted(set(filter(None, marked))), None]:
         inside = np.array([row == mark for row in marked])
@@ -142,7 +142,7 @@ def _table(heatmap: Heatmap, marks: Marks, written: Callable[[float | None], str
     return Table((_("Group"), _("Learners"), _("Typical among them"), _("Typical with the rest")), rows)
 
 
-def heatmap_figure(heatmap: Heatmap, marks: Marks, title: str, *, timed: bool = False) -> Figure:
+def heatmap_figure(heatmap: Heatmap, marks: Labels, title: str, *, timed: bool = False) -> Figure:
     """`timed`: the cells are seconds apart, not shares of equal answers."""
     written = duration if timed else percent
     count = len(heatmap.labels)
@@ -151,7 +151,7 @@ def heatmap_figure(heatmap: Heatmap, marks: Marks, title: str, *, timed: bool = 
     y = plot.rows(count)
     side = x.end - x.start
     area = {"x": x.start, "y": y.start, "width": side, "height": y.end - y.start}
-    marked = row_marks(heatmap.labels, marks)
+    marked = row_labels(heatmap.labels, marks)
     key = _picture(bytes(range(UNKNOWN)), UNKNOWN, 1)
     parts = [
         tag("image", href=_picture(heatmap.cells, count, count), preserveAspectRatio="none", **area),
@@ -162,7 +162,7 @@ def heatmap_figure(heatmap: Heatmap, marks: Marks, title: str, *, timed: bool = 
         tag("text", written(heatmap.close), x=x.end, y=y.end + 34, text_anchor="end"),
     ]
     boxes = [(start, end, "cx-hair cx-ink") for start, end in pairwise(accumulate(heatmap.groups, initial=0))]
-    for start, end, style in boxes + [(start, end, "cx-series-1") for _mark, start, end in runs(marked)]:
+    for start, end, style in boxes + [(start, end, "cx-series-1") for _mark, start, end in labelled_rows(marked)]:
         size = x(end) - x(start)
         parts.append(tag("rect", x=x(start), y=y(start), width=size, height=size, class_=f"cx-line {style}"))
     legend = (

@@ -11,11 +11,11 @@ from collusion_edx.analysis.published import DEFAULT
 from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.report import wording
 from collusion_edx.report.figures import Figure, Table
-from collusion_edx.report.figures.closeness import Marks, dendrogram_figure, heatmap_figure, mark_groups
+from collusion_edx.report.figures.closeness import Labels, dendrogram_figure, heatmap_figure, label_groups
 from collusion_edx.report.formats import _, ngettext, number, people_of
 
 
-def closeness_context(result: CourseResult, marks: Marks) -> dict[str, object]:
+def closeness_context(result: CourseResult, marks: Labels) -> dict[str, object]:
     """For `_closeness.html`: the figures of Jaramillo-Morillo et al. Only the members of cases have `marks`."""
     if (figures := result.overview) is None or result.distances is None:
         return {}
@@ -49,7 +49,7 @@ def method_summary(name: str, result: MethodResult | None) -> dict[str, object]:
     }
 
 
-def method_heatmap(result: MethodResult, marks: Marks, title: str) -> Figure | None:
+def method_heatmap(result: MethodResult, marks: Labels, title: str) -> Figure | None:
     if result.heatmap is None:
         return None
     figure = heatmap_figure(result.heatmap, marks, title)
@@ -64,7 +64,7 @@ def method_context(
 ) -> dict[str, object]:
     """For `_method.html`, which names the method's groups. `shown` indexes those to list; by default all."""
     groups = result.groups
-    marks = mark_groups(enumerate((group.members for group in groups), start=1), hide_names=hide_names)
+    marks = label_groups(enumerate((group.members for group in groups), start=1), hide_names=hide_names)
     return method_summary(result.method, result) | {
         "count": len(groups),
         "groups": [

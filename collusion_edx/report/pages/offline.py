@@ -18,7 +18,7 @@ from collusion_edx.report.courses import (
     summary_text,
 )
 from collusion_edx.report.figures import Table
-from collusion_edx.report.figures.closeness import mark_groups
+from collusion_edx.report.figures.closeness import label_groups
 from collusion_edx.report.formats import _, people_of
 from collusion_edx.report.headline import headline
 from collusion_edx.report.kinds import case_context, case_gist, method_templates
@@ -94,7 +94,7 @@ def _course(anchor: str, course: ReportedCourse, result: CourseResult, notes: Se
         )
         for number, case in cases.items()
     ]
-    marks = mark_groups(((number, case.members) for number, case in cases.items()), hide_names=False)
+    marks = label_groups(((number, case.members) for number, case in cases.items()), hide_names=False)
     return {
         "anchor": anchor,
         "headline": headline(result),

@@ -10,7 +10,7 @@ from collusion_edx.report.figures import Figure, Plot, Scale, Table, badge, shor
 from collusion_edx.report.formats import Person, _, duration, moment, number, out_of, percent
 
 MOST_EXAMS = 6
-EXAM_HEIGHT, LANES_APART = 84, 30
+EXAM_HEIGHT, LINES_APART = 84, 30
 BAR_HEIGHT, BARS_HEIGHT = 18, 76
 SHOWN = (LearntBy.SHOW_ANSWER, LearntBy.PRESSED)
 
@@ -29,7 +29,7 @@ def time_line(handover: Handover, exams: Sequence[Exam], source: Person, followe
             tag("text", shortened(exams[exam].title, 44), x=0, y=top + 14, class_="cx-label"),
             tag("text", duration(scale.high - scale.low), x=plot.width, y=top + 14, text_anchor="end"),
         ]
-        for y, person in ((top + 34, source), (top + 34 + LANES_APART, follower)):
+        for y, person in ((top + 34, source), (top + 34 + LINES_APART, follower)):
             marks += [
                 tag("line", x1=scale.start, x2=scale.end, y1=y, y2=y, class_="cx-gridline"),
                 badge(10, y, person.letter, 9),
@@ -73,7 +73,7 @@ def _span(exchanges: Sequence[Exchange]) -> tuple[float, float]:
 
 
 def _marks(exchanges: Sequence[Exchange], scale: Scale, upper: float) -> Iterator[str]:
-    lower = upper + LANES_APART
+    lower = upper + LINES_APART
     for one in exchanges:
         if one.reply.time is None or not scale.low <= one.reply.time <= scale.high:
             continue

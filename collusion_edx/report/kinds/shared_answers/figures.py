@@ -16,15 +16,15 @@ from collusion_edx.report.formats import MINUTE, Person, _, duration, instant, l
 
 from .answers import fitted
 
-MOST_LANES = 12
-LANE = 30
+MOST_TRACKS = 12
+TRACK_HEIGHT = 30
 MOST_CUTS = 3
 LEAST_CUT = 10 * MINUTE
 CUT_WIDTH, LEAST_WIDTH = 22, 62  # A stretch has room for one label.
 LONGEST_RUNG = 80  # Flatter lines merge into a band, which would make strangers look tied together.
 LEFT, RIGHT, TOP = 34, 6, 18
 
-Lane = tuple[int, dict[int, float]]  # A member, and their time at each question.
+Track = tuple[int, dict[int, float]]  # One line of the figure: a member, and their time at each question.
 
 
 class Timeline(NamedTuple):
@@ -86,23 +86,23 @@ def timelines(finding: SharedAnswers, people: Sequence[Person], budget: int | No
             for member, given in enumerate(question.answers):
                 if given and given.time is not None:
                     times[member][place] = given.time
-        lanes = [(member, own) for member, own in times.items() if own]
-        if len(lanes) < 2:
+        tracks = [(member, own) for member, own in times.items() if own]
+        if len(tracks) < 2:
             continue
         if budget is not None:
-            left_out |= len(lanes) > MOST_LANES or spent > budget
-            lanes = lanes[: MOST_LANES if spent <= budget else 0]
+            left_out |= len(tracks) > MOST_TRACKS or spent > budget
+            tracks = tracks[: MOST_TRACKS if spent <= budget else 0]
         if len(people) > 2:
-            lanes.sort(key=lambda lane: median(lane[1].values()))
+            tracks.sort(key=lambda track: median(track[1].values()))
         title = fitted(exam.exam.title, budget is not None)
-        for start in range(0, len(lanes), MOST_LANES):
-            some = lanes[start : start + MOST_LANES]
+        for start in range(0, len(tracks), MOST_TRACKS):
+            some = tracks[start : start + MOST_TRACKS]
             began = moment(min(min(own.values()) for _member, own in some))
             figures.append(Timeline(title, _("From %(time)s", time=began), _draw(title, some, people)))
             spent += len(figures[-1].svg) + (len(title) + 150) * len(some)
         rows += [
             (title, people[member].name, number(len(own)), instant(min(own.values())), instant(max(own.values())))
-            for member, own in lanes
+            for member, own in tracks
         ]
     return Timelines(figures, Table((_("Exam"), _("Learner"), _("Answers"), _("From"), _("Until")), rows), left_out)
 
@@ -114,13 +114,13 @@ def _strongest_first(finding: SharedAnswers, exam: int) -> list[int]:
     )
 
 
-def _draw(title: str, lanes: Sequence[Lane], people: Sequence[Person]) -> SafeString:
-    plot = Plot(height=TOP + LANE * len(lanes) + 20)
-    x = Axis([time for _member, own in lanes for time in own.values()], LEFT, plot.width - RIGHT)
-    middles = [TOP + LANE * row + LANE // 2 for row in range(len(lanes))]
+def _draw(title: str, tracks: Sequence[Track], people: Sequence[Person]) -> SafeString:
+    plot = Plot(height=TOP + TRACK_HEIGHT * len(tracks) + 20)
+    x = Axis([time for _member, own in tracks for time in own.values()], LEFT, plot.width - RIGHT)
+    middles = [TOP + TRACK_HEIGHT * row + TRACK_HEIGHT // 2 for row in range(len(tracks))]
     rungs = "".join(
-        f"M{x(time):.1f} {y + 5}L{x(below[question]):.1f} {y + LANE - 5}"
-        for y, ((_upper, above), (_lower, below)) in zip(middles, pairwise(lanes), strict=False)
+        f"M{x(time):.1f} {y + 5}L{x(below[question]):.1f} {y + TRACK_HEIGHT - 5}"
+        for y, ((_upper, above), (_lower, below)) in zip(middles, pairwise(tracks), strict=False)
         for question, time in above.items()
         if question in below and x.stretch(time) == x.stretch(below[question])
         if abs(x(time) - x(below[question])) < LONGEST_RUNG
@@ -128,16 +128,16 @@ def _draw(title: str, lanes: Sequence[Lane], people: Sequence[Person]) -> SafeSt
     marks = "".join(
         dict.fromkeys(
             f"M{x(time):.1f} {y - 5}v10"
-            for y, (_member, own) in zip(middles, lanes, strict=True)
+            for y, (_member, own) in zip(middles, tracks, strict=True)
             for time in own.values()
         )
     )
     return plot.svg(
         _("When they answered each question of %(exam)s", exam=title),
-        *_frame(x, TOP + LANE * len(lanes)),
+        *_frame(x, TOP + TRACK_HEIGHT * len(tracks)),
         tag("path", d=rungs, class_="cx-line cx-thin cx-series-3"),
         tag("path", d=marks, class_="cx-line cx-series-1"),
-        *(badge(12, y, people[member].letter, 11) for y, (member, _own) in zip(middles, lanes, strict=True)),
+        *(badge(12, y, people[member].letter, 11) for y, (member, _own) in zip(middles, tracks, strict=True)),
     )
 
 
