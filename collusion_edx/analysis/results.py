@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
 from msgspec import Struct, field
 
 from .arrays import Floats, Ints
 from .cases import Verdict
+from .course.matrix import AnswerMatrix
 from .detectors.patterns.evidence import Pattern
-from .inputs import Exam, Learner
+from .inputs import Attempts, Exam, Learner
 from .questions.results import QuestionReview
 from .settings import Settings
 
@@ -105,11 +107,42 @@ class ExamSummary(Struct, frozen=True):
     due: float | None = None  # Of its last question. None if any has no due date, or the outline is unknown.
 
 
+def exam_summaries(matrix: AnswerMatrix) -> tuple[ExamSummary, ...]:
+    firsts, exams = matrix.firsts, len(matrix.exams)
+    sat = matrix.sat(firsts).sum(0)
+    _, *by_question = firsts.by_mark(firsts.column, len(matrix.questions))
+    wrong, right = (np.bincount(matrix.exam_of, counts, exams) for counts in by_question)
+    graded = wrong + right
+    questions = np.bincount(matrix.exam_of, minlength=exams)
+    due = np.full(exams, -np.inf)
+    np.maximum.at(due, matrix.exam_of, [(problem and problem.due) or np.inf for problem in matrix.problems])
+    summaries = []
+    for number, times in enumerate(matrix.submitted_at.T):
+        known = times[~np.isnan(times)]
+        summary = ExamSummary(
+            exam=matrix.exams[number],
+            learners=int(sat[number]),
+            questions=int(questions[number]),
+            share_right=float(right[number] / graded[number]) if graded[number] else None,
+            first_time=float(known.min()) if len(known) else None,
+            last_time=float(known.max()) if len(known) else None,
+            due=float(due[number]) if np.isfinite(due[number]) else None,
+        )
+        summaries.append(summary)
+    return tuple(summaries)
+
+
 class LeftOut(Struct, frozen=True):
     """What the settings took out of this course."""
 
     accounts: int  # That have submitted something.
     exams: tuple[Exam, ...]
+
+    @classmethod
+    def of(cls, attempts: Attempts, settings: Settings) -> LeftOut:
+        submitted = np.bincount(attempts.learner, minlength=len(attempts.learners)) > 0
+        accounts = int(submitted[np.array(settings.leaves_out(attempts.learners), bool)].sum())
+        return cls(accounts, tuple(exam for exam in attempts.exams if not settings.covers(exam)))
 
 
 class CourseResult(Struct, frozen=True):

@@ -21,13 +21,23 @@ from .detectors.shared_answers.evidence import Comparison
 from .findings import CaseKind
 from .groups import Teams
 from .inputs import Attempts, Learner, Stage
-from .overview import exam_summaries, left_out
 from .published import DEFAULT, PATTERNS, check_method
 from .published.figures import method_heatmap, overview, rule_counts
 from .published.survey import WHOLE_CLASS, Clustering, Survey
 from .questions.review import review_questions
 from .resources import spare_threads
-from .results import Closeness, CourseResult, Distances, Group, Matrices, MeasuredPairs, MethodResult, Overview
+from .results import (
+    Closeness,
+    CourseResult,
+    Distances,
+    Group,
+    LeftOut,
+    Matrices,
+    MeasuredPairs,
+    MethodResult,
+    Overview,
+    exam_summaries,
+)
 from .settings import Settings
 
 Progress = Callable[[Stage, float], None]  # A stage, and the share of it that is done.
@@ -43,7 +53,7 @@ class Scan:
         self.progress: Progress = progress or (lambda stage, done: None)
         self.progress(Stage.FITTING, 0)
         self.matrix = build_matrix(attempts, settings)
-        self._left_out = left_out(attempts, settings)
+        self._left_out = LeftOut.of(attempts, settings)
         self._clusterings: dict[str, Clustering] = {}
 
     @property

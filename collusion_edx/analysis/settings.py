@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from collusion_edx.errors import InputError, gettext_noop
 
+from .inputs import Exam, Learner
+
 Known = Callable[[Collection[str]], Collection[str]]  # Picks out the course's usernames.
 
 _SEPARATORS = ",;\t"  # Tabs are what a row pasted from a spreadsheet holds.
@@ -59,6 +61,14 @@ class Settings(Struct, frozen=True, kw_only=True):
         for message, holds in rules.items():
             if not holds:
                 raise InputError(message)
+
+    def covers(self, exam: Exam) -> bool:
+        names = {exam.key, exam.title}
+        return names.isdisjoint(self.excluded_exams) and not names.isdisjoint(self.exams or names)
+
+    def leaves_out(self, learners: Iterable[Learner]) -> list[bool]:
+        excluded = set(self.excluded)
+        return [learner.key in excluded or learner.username in excluded for learner in learners]
 
 
 def names_in(text: str, known: Known = lambda names: ()) -> tuple[str, ...]:

@@ -47,7 +47,7 @@ def test_pair_with_an_outside_cause_is_not_called_chance():
     follow(course, rng, 10, 20, 0.95)
     matrix, detector = judge(course.attempts())
     weighing = detector.weigh(*rows_of(matrix, 0, 1))
-    assert weighing.outcome is Likeness.OUTSIDE_CAUSE
+    assert weighing.likeness is Likeness.OUTSIDE_CAUSE
     assert 7 <= weighing.company <= 12
 
 
@@ -101,8 +101,8 @@ def test_copied_last_attempts_are_found():
     assert named(verdict(course.attempts())) == {pair}
     matrix, detector = judge(course.attempts())
     weighing = detector.weigh(*rows_of(matrix, copier, source))
-    assert weighing.last_of == 1
-    assert weighing.retried.sum(1).tolist() == [0, (course.retry[source] != "").sum()]
+    assert weighing.last_of == rows_of(matrix, source)[0]
+    assert len(weighing.retried) == (course.retry[source] != "").sum()
 
 
 def test_learner_with_two_partners_is_one_case_of_two_links():

@@ -17,7 +17,7 @@ def test_only_a_linked_pair_passes_the_bar_on_request():
     matrix, detector = judge(course.attempts())
     weighings = [detector.weigh(a, b) for a in range(16) for b in range(a)]
     (linked,) = (one for one in weighings if one.score > np.log(100))
-    assert (linked.outcome, set(linked.rows)) == (Likeness.LINKED, set(rows_of(matrix, *pair)))
+    assert (linked.likeness, set(linked.rows)) == (Likeness.LINKED, set(rows_of(matrix, *pair)))
     assert detector.groups[0].scores.tolist() == [linked.score] * 2
 
 
@@ -28,13 +28,15 @@ def test_matches_never_count_against_a_pair_nor_differences_for_it(shape):
     plant(course, rng, [0, 50], last=True)
     matrix, detector = judge(course.attempts())
     for other in [*range(1, 12), 50]:
-        a, b = rows_of(matrix, 0, other)
-        one, turned = detector.weigh(a, b), detector.weigh(b, a)
-        assert (one.weights[one.same] >= 0).all()
-        assert (one.weights[~one.same] <= 0).all()
-        assert not one.weights[one.same & one.set_aside.any(0)].any()
-        assert one.exam_weights.sum() == pytest.approx(one.weights.sum())
-        assert (one.score, one.codes.tolist()) == (turned.score, turned.codes[::-1].tolist())
+        one, turned = detector.compare(*rows_of(matrix, 0, other)).findings
+        for part in one.links[0].exams:
+            weights = dict(zip(one.exams[part.exam].questions, part.weights, strict=True))
+            for question, a, b in one.compared(one.links[0], part):
+                same = a.code == b.code or (a.correct and b.correct)
+                assert weights[question] >= 0 if same else weights[question] <= 0
+                assert not (question.key in part.set_aside and weights[question])
+        assert one.scores == turned.scores
+        assert detector.weigh(*rows_of(matrix, other, 0)).score == detector.weigh(*rows_of(matrix, 0, other)).score
 
 
 def test_pair_of_whom_nothing_can_be_told_has_the_reason():
@@ -42,7 +44,7 @@ def test_pair_of_whom_nothing_can_be_told_has_the_reason():
     course.text[0, 30:] = course.text[1, :30] = course.text[4, 2:] = ""
     course.put(np.s_[2:4], course.key)
     matrix, detector = judge(course.attempts(), teams=(("u5", "u6"),))
-    outcomes = [detector.weigh(*rows_of(matrix, *pair)).outcome for pair in [(0, 1), (2, 3), (4, 5), (5, 6), (6, 7)]]
+    outcomes = [detector.weigh(*rows_of(matrix, *pair)).likeness for pair in [(0, 1), (2, 3), (4, 5), (5, 6), (6, 7)]]
     assert outcomes == [
         Likeness.TOO_FEW_SHARED,
         Likeness.TOO_FEW_ERRORS,
@@ -87,8 +89,8 @@ def test_tiny_class_is_not_judged():
     assert (result.cases, result.unjudged) == ((), {Unjudged.CLASS_TOO_SMALL: 5})
     assert result.reach.remedies == (Remedy.MORE_LEARNERS,)
     matrix, detector = judge(course.attempts())
-    weighing = detector.weigh(*rows_of(matrix, 0, 1))
-    assert (weighing.outcome, weighing.same.sum()) == (Likeness.CLASS_TOO_SMALL, 60)
+    (link,) = detector.compare(*rows_of(matrix, 0, 1)).findings[0].links
+    assert (link.likeness, link.counts.same) == (Likeness.CLASS_TOO_SMALL, 60)
 
 
 @pytest.mark.parametrize("fill", ["all right", "all the same error", "all different", "ungraded"])

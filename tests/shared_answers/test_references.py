@@ -129,7 +129,8 @@ def test_time_weights_spend_the_budget_exactly(shape):
 def test_nearness_is_the_share_of_pairs_as_close():
     matrix = matrix_of(plain(np.random.default_rng(0), learners=30))
     responses, (a, b) = Honest(matrix).responses, np.triu_indices(30, 1)
-    gaps = np.log1p(np.abs(matrix.answered_at[a] - matrix.answered_at[b]))[:, matrix.exam_of == 2].mean(1)
+    times = matrix.dense(matrix.firsts, matrix.firsts.time, np.nan, float)
+    gaps = np.log1p(np.abs(times[a] - times[b]))[:, matrix.exam_of == 2].mean(1)
     nearness = Timing(responses, np.arange(30), seed=0).pace(responses.overlap(a, b)).nearness[:, 2]
     assert nearness == pytest.approx((gaps <= gaps[:, None]).mean(1), abs=0.01)
 

@@ -108,13 +108,11 @@ def _check_selection(attempts: Attempts, settings: Settings) -> Bools:
 def _selected(attempts: Attempts, settings: Settings, moments: Moments) -> Bools:
     """Which of these moments, whose subjects are items, the settings select."""
     chosen = np.ones(len(moments.learner), bool)
-    if excluded := set(settings.excluded):
-        counted = [excluded.isdisjoint((learner.key, learner.username)) for learner in attempts.learners]
-        chosen &= np.array(counted, bool)[moments.learner]
+    if settings.excluded:
+        chosen &= ~np.array(settings.leaves_out(attempts.learners), bool)[moments.learner]
     if settings.exams or settings.excluded_exams:
-        names = [{exam.key, exam.title} for exam in attempts.exams]
-        wanted = [bool(own & set(settings.exams or own)) and own.isdisjoint(settings.excluded_exams) for own in names]
-        chosen &= np.array([wanted[item.exam] for item in attempts.items], bool)[moments.subject]
+        covered = [settings.covers(attempts.exams[item.exam]) for item in attempts.items]
+        chosen &= np.array(covered, bool)[moments.subject]
     if settings.since is not None:
         chosen &= moments.time >= settings.since
     if settings.until is not None:

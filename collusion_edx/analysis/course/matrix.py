@@ -119,11 +119,6 @@ class AnswerMatrix:
         """Of the first attempts; NO_MARK also at a GAP."""
         return self.dense(self.firsts, self.firsts.right, NO_MARK, np.int8)
 
-    @cached_property
-    def answered_at(self) -> Floats:
-        """Of the first attempts."""
-        return self.dense(self.firsts, self.firsts.time, np.nan, float)
-
 
 def check_size(course_id: str, learners: int, questions: int) -> None:
     if learners > MAX_LEARNERS or questions > MAX_QUESTIONS or learners * questions > MAX_CELLS:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Detector:
         self._judged = np.flatnonzero(np.diff(matrix.firsts.starts) >= LEAST_ANSWERS)
         self._linker = Linker(matrix, settings, self._judged) if len(self._judged) >= LEAST_LEARNERS else None
         # The statistics of any two rows. As a method it would make a cycle, which keeps the model's memory.
-        self.weigh = self._linker.weigh if self._linker else partial(_unweighed, matrix)
+        self.weigh = self._linker.weigh if self._linker else _unweighed
         unjudged = {Unjudged.TOO_FEW_ANSWERS: len(matrix.learners) - len(self._judged)}
         self.groups: list[LinkedGroup] = []
         if self._linker is None:
@@ -85,27 +85,5 @@ class Detector:
         return Reasons(self._matrix, teams, self.weigh, len(self._judged))
 
 
-def _unweighed(matrix: AnswerMatrix, a: int, b: int) -> Weighing:
-    """In a class too small to fit a model to."""
-    firsts, exams = matrix.firsts, len(matrix.exams)
-    own = [firsts.of(np.array([row])) for row in (a, b)]
-    columns, *places = np.intersect1d(firsts.column[own[0]], firsts.column[own[1]], return_indices=True)
-    cells = np.array([own[0][places[0]], own[1][places[1]]])
-    codes, nowhere = firsts.code[cells], np.zeros(cells.shape, bool)
-    return Weighing(
-        rows=(a, b),
-        outcome=Likeness.CLASS_TOO_SMALL,
-        score=-np.inf,
-        last_of=None,
-        columns=columns,
-        codes=codes,
-        retried=nowhere,
-        same=(codes[0] == codes[1]) | (firsts.right[cells] == 1).all(0),
-        wrong=firsts.right[cells] == 0,
-        set_aside=nowhere,
-        weights=np.zeros(len(columns)),
-        exam_weights=np.zeros(exams),
-        kept_pace=np.zeros(exams, bool),
-        closer_pairs=np.full(exams, np.nan),
-        company=0,
-    )
+def _unweighed(a: int, b: int) -> Weighing:
+    return Weighing((a, b), Likeness.CLASS_TOO_SMALL)

@@ -42,7 +42,7 @@ class Answers:
     any_wrong: Floats  # The same for any wrong answer.
     set_aside: Bools  # Matching it adds nothing, and differing from it still counts.
     sources: Bools  # (learners,): who is looked at as a source. For last attempts, only those who changed an answer.
-    retry: Ints | None = None  # For last attempts: its position in `AnswerMatrix.retries`, or GAP if it is the first.
+    changed: Bools  # It differs from the first attempt.
 
 
 class Honest:
@@ -68,7 +68,8 @@ class Honest:
         del rough, fit  # Five arrays of all cells, which the second fit would hold beside its own.
         fit = Fit(responses, self.counted, sortings, start)
         model, self.chance_if_copied = fit.left_out()
-        self.first = Answers(responses.option, responses.wrong, model.chance, model.wrong, aside, responses.answers > 0)
+        sources, unchanged = responses.answers > 0, np.broadcast_to(False, len(aside))
+        self.first = Answers(responses.option, responses.wrong, model.chance, model.wrong, aside, sources, unchanged)
         self.last = self._last(matrix.retries)
 
     def _last(self, retries: Cells) -> Answers | None:
@@ -81,8 +82,8 @@ class Honest:
         if not changed.any():
             return None
         latest = latest[changed]
-        option, retry = first.option.copy(), np.full(len(first.option), GAP, np.int32)
-        option[cell[latest]], retry[cell[latest]] = options[changed], latest
+        option = first.option.copy()
+        option[cell[latest]] = options[changed]
         wrong = responses.is_error.take(option)
 
         errors = responses.by_question(wrong)
@@ -92,8 +93,9 @@ class Honest:
         chance = np.where(wrong, any_wrong * popularity.astype(np.float32).take(option), 1 - any_wrong)
         aside = first.set_aside.copy()
         aside[cell[latest]] = unmarked(responses, retries)[latest]
-        sources = responses.by_learner(retry != GAP) > 0
-        return Answers(option, wrong, chance.clip(LEAST_CHANCE, 1), any_wrong, aside, sources, retry)
+        changed = option != first.option
+        sources = responses.by_learner(changed) > 0
+        return Answers(option, wrong, chance.clip(LEAST_CHANCE, 1), any_wrong, aside, sources, changed)
 
 
 @dataclass(frozen=True)

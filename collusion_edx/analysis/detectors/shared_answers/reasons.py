@@ -100,15 +100,12 @@ class Reasons:
 
     def _link(self, rows: list[int], weighing: Weighing, by_exam: dict[int, dict[int, QuestionEvidence]]) -> Link:
         a, b = sorted(map(rows.index, weighing.rows))
-        likeness, columns = weighing.outcome, weighing.columns
-        weights = dict(zip(columns.tolist(), weighing.weights.astype(float).round(3).tolist(), strict=True))
+        likeness, weights, counted = weighing.likeness, weighing.weights, set(weighing.counted_errors)
         weighed = likeness in (Likeness.LINKED, Likeness.CHANCE, Likeness.OUTSIDE_CAUSE)
-        uncounted = set(columns[~(weighing.shared_errors & (weighing.weights > 0))].tolist()) if weighed else set()
         last_of, last = None, {}
-        if weighing.last_of is not None:
-            row, retried = weighing.rows[weighing.last_of], columns[weighing.retried[weighing.last_of]]
-            last_of, cells = rows.index(row), _cells_of(self._matrix.retries, row)
-            last = {column: cells[column] for column in retried.tolist()}
+        if weighing.last_of is not None and weighing.retried:
+            last_of, cells = rows.index(weighing.last_of), _cells_of(self._matrix.retries, weighing.last_of)
+            last = {column: cells[column] for column in weighing.retried}
 
         parts = []
         for at, (exam, by_column) in enumerate(by_exam.items()):
@@ -120,21 +117,22 @@ class Reasons:
             }
             if not (answers := list(compared(questions, a, b, last_of, retries))):
                 continue
-            doubtful = {question.key for column, question in by_column.items() if column in uncounted}
+            doubtful = {question.key for column, question in by_column.items() if weighed and column not in counted}
             set_aside = tuple(one.question.key for one in answers if one.shared_error and one.question.key in doubtful)
+            own = [weights.get(column, 0.0) for column in by_column]
             gap, earlier = timing(questions, a, b)
             parts.append(
                 PairInExam(
                     exam=at,
                     counts=count(answers, set_aside),
-                    sign=sign_of(weighing.exam_weights[exam]) if likeness is Likeness.LINKED else None,
-                    weights=tuple([weights.get(column, 0.0) for column in by_column]),
+                    sign=sign_of(sum(own)) if likeness is Likeness.LINKED else None,
+                    weights=tuple(np.round(own, 3).tolist()),
                     set_aside=set_aside,
                     retries=retries,
                     gap=gap,
                     earlier=earlier,
-                    kept_pace=gap is not None and bool(weighing.kept_pace[exam]),
-                    closer_pairs=None if gap is None else _known(float(weighing.closer_pairs[exam])),
+                    kept_pace=gap is not None and exam in weighing.kept_pace,
+                    closer_pairs=None if gap is None else _known(weighing.closer_pairs.get(exam, math.nan)),
                 )
             )
         apart = np.abs(self._matrix.submitted_at[rows[a]] - self._matrix.submitted_at[rows[b]])
@@ -147,8 +145,8 @@ class Reasons:
             counts=total(parts),
             exams=tuple(parts),
             seconds_apart=float(apart.mean()) if len(apart) else None,
-            last_of=last_of if last else None,
-            company=int(weighing.company),
+            last_of=last_of,
+            company=weighing.company,
         )
 
     def _left_blank(self, row: int) -> set[int]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
+from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.resources import BlockRows
 from collusion_edx.analysis.settings import Settings
@@ -33,40 +33,22 @@ FEW_SHARED, FEW_WRONG = 10, 0.2
 SAME_SHEET = np.log(100)
 
 
-@dataclass(frozen=True)
-class Weighing:
-    """Two rows of the answer matrix. An axis of length 2 follows `rows`. Weights are log likelihood ratios."""
+class Weighing(NamedTuple):
+    """What the statistics say of two rows of the answer matrix. Questions are given by their columns."""
 
     rows: tuple[int, int]
-    outcome: Likeness
-    score: float  # The pair's own log N. Minus infinity for teammates, too few shared errors, or an unjudged learner.
-
-    # None where first attempts were compared. Otherwise 0 or 1: the other's first attempts were compared with the
-    # last attempts of this one.
-    last_of: int | None
-
-    columns: Ints  # (shared,): the questions to which both gave a first answer, in the course's order.
-    codes: Ints  # (2, shared): the answers that were compared.
-    retried: Bools  # (2, shared): that answer is a retry, namely the learner's last in `matrix.retries`.
-    same: Bools  # (shared,): equal codes, or both right.
-    wrong: Bools  # (2, shared): not the key. Where no answer is graded right, the commonest stands in for the key.
-    set_aside: Bools  # (2, shared): a streak, a habit, a slip carried on, or a lone answer without a mark.
-    weights: Floats  # (shared,): 0 or more where `same`, 0 where also set aside, and otherwise 0 or less.
-    exam_weights: Floats  # (exams,): the sums of `weights`.
-
-    kept_pace: Bools  # (exams,): unusually close in time for this class, and steadily so from question to question.
-    closer_pairs: Floats  # (exams,): the share of the class's pairs whose first answers were as close in time, or NaN.
-    company: int  # Classmates who give the pair's shared errors too. Looked for only where chance is ruled out.
-
-    @property
-    def shared_errors(self) -> Bools:
-        """(shared,): those that count."""
-        counted: Bools = self.same & self.wrong.all(0) & ~self.set_aside.any(0)
-        return counted
+    likeness: Likeness
+    score: float = -np.inf  # The pair's own log N. It has none if it shares too few errors, or is not judged.
+    last_of: int | None = None  # The row whose last attempts were compared with the other's first.
+    retried: Collection[int] = ()  # Where those last attempts differ from the first.
+    weights: Mapping[int, float] = {}  # Log likelihood ratios, for the questions that both answered.
+    counted_errors: Collection[int] = ()  # The shared errors that counted.
+    kept_pace: Collection[int] = ()  # Exams in which they were unusually close in time, and steadily so.
+    closer_pairs: Mapping[int, float] = {}  # By exam: the share of the class's pairs who were as close in time, or NaN.
+    company: int = 0  # Classmates who give the pair's shared errors too. Looked for only where chance is ruled out.
 
 
-@dataclass(frozen=True)
-class LinkedGroup:
+class LinkedGroup(NamedTuple):
     """The learners of one case. Every member has a link, and no link joins teammates."""
 
     rows: Ints  # (members,)
@@ -78,7 +60,7 @@ class Linker:
     """Fits the course's honest model on creation. `judged` holds the rows that may be named."""
 
     def __init__(self, matrix: AnswerMatrix, settings: Settings, judged: Ints) -> None:
-        self._matrix, self._judged, self._teams = matrix, judged, Teams(matrix.learners, settings.teams)
+        self._judged, self._teams = judged, Teams(matrix.learners, settings.teams)
         self.honest = Honest(matrix)
         planting = Planting(self.honest, judged, settings.seed)
         self.test = PairTest(self.honest, judged, settings, planting.allowance)
@@ -125,7 +107,6 @@ class Linker:
     def weigh(self, a: int, b: int) -> Weighing:
         # The arithmetic runs in the order of the rows, as in `links`, so that a link's score is the same to the bit.
         pair = np.array(sorted((a, b)))
-        turn = slice(None, None, 1 if a < b else -1)
         ways = [(one, self._compared(one, pair[:, None])) for one in self.test.pairings]
         scores = [self.test.scores(*way) for way in ways]
         best = int(np.argmax([one.overall[0] for one in scores]))
@@ -137,36 +118,26 @@ class Linker:
 
         pace = self.test.timing.pace(compared.overlap)
         if a not in self._judged or b not in self._judged:
-            outcome, score = Likeness.TOO_FEW_ANSWERS, -np.inf
+            likeness, score = Likeness.TOO_FEW_ANSWERS, -np.inf
         elif self._teams.together(pair[:1], pair[1:])[0]:
-            outcome, score = Likeness.TEAMMATES, -np.inf
+            likeness, score = Likeness.TEAMMATES, -np.inf
         elif beyond_chance:
-            outcome = Likeness.LINKED if score > self.test.bar else Likeness.OUTSIDE_CAUSE
+            likeness = Likeness.LINKED if score > self.test.bar else Likeness.OUTSIDE_CAUSE
         else:
-            outcome = self._within_chance(compared, float(self.test.timing.weight(over_exams(pace.ratios))[0]))
+            likeness = self._within_chance(compared, float(self.test.timing.weight(over_exams(pace.ratios))[0]))
 
-        cells, weights = compared.overlap.cells, _question_weights(pairing, shown)
-        codes, retried = self._matrix.firsts.code[cells], np.zeros(cells.shape, bool)
-        for side, answers in enumerate(pairing.answers):
-            if answers.retry is not None:
-                retry = answers.retry[cells[side]]
-                retried[side] = retry != GAP
-                codes[side, retried[side]] = self._matrix.retries.code[retry[retried[side]]]
+        cells, weights, last_of = compared.overlap.cells, _question_weights(pairing, shown), pairing.last_of
+        columns = self._responses.column[cells[0]]
         return Weighing(
             rows=(a, b),
-            outcome=outcome,
+            likeness=likeness,
             score=score,
-            last_of=None if pairing.last_of is None else pairing.last_of ^ (a > b),
-            columns=self._responses.column[cells[0]],
-            codes=codes[turn],
-            retried=retried[turn],
-            same=compared.same,
-            wrong=compared.wrong[turn],
-            set_aside=compared.set_aside[turn],
-            weights=weights,
-            exam_weights=np.bincount(compared.overlap.exam, weights, self._responses.exams).astype(float),
-            kept_pace=pace.kept[0],
-            closer_pairs=pace.nearness[0],
+            last_of=None if last_of is None else int(pair[last_of]),
+            retried=() if last_of is None else columns[pairing.answers[last_of].changed[cells[last_of]]].tolist(),
+            weights=dict(zip(columns.tolist(), weights.tolist(), strict=True)),
+            counted_errors=columns[compared.shared_errors & (weights > 0)].tolist(),
+            kept_pace=np.flatnonzero(pace.kept[0]).tolist(),
+            closer_pairs=dict(enumerate(pace.nearness[0].tolist())),
             company=len(np.setdiff1d(company.rows, pair)) if company else 0,
         )
 
