@@ -15,7 +15,8 @@ from .course.graded import GradedFirsts
 from .course.layout import build_matrix
 from .detectors import Detector
 from .detectors.passed_on import detector as passed_on
-from .detectors.patterns.detector import FoundPattern, find_patterns
+from .detectors.patterns.detector import find_patterns, unexplained
+from .detectors.patterns.evidence import FoundPattern
 from .detectors.shared_answers import detector as shared_answers
 from .detectors.shared_answers.evidence import Comparison
 from .findings import CaseKind
@@ -120,11 +121,7 @@ class Scan:
 
     @cached_property
     def verdict(self) -> Verdict:
-        shared = self._shared_answers
-        detectors: dict[CaseKind, Detector] = {
-            CaseKind.SHARED_ANSWERS: shared,
-            CaseKind.PASSED_ON: passed_on.Detector(self.matrix, self.settings),
-        }
+        shared, detectors = self._shared_answers, self._detectors
         return Verdict(
             cases=cases_of(finding for detector in detectors.values() for finding in detector.findings),
             reaches={kind: detector.reach for kind, detector in detectors.items()},
@@ -134,7 +131,19 @@ class Scan:
 
     @cached_property
     def patterns(self) -> list[FoundPattern]:
-        return find_patterns(self._graded, [*(self.rows(case.members) for case in self.verdict.cases), *self._teams])
+        """Sheets and habits, the largest first, and then each detector's slight matches."""
+        known = [*(self.rows(case.members) for case in self.verdict.cases), *self._teams]
+        found = find_patterns(self._graded, known)
+        for detector in self._detectors.values():
+            found += unexplained(detector.slight_matches, [*known, *(one.rows for one in found)])
+        return found
+
+    @cached_property
+    def _detectors(self) -> dict[CaseKind, Detector]:
+        return {
+            CaseKind.SHARED_ANSWERS: self._shared_answers,
+            CaseKind.PASSED_ON: passed_on.Detector(self.matrix, self.settings),
+        }
 
     @cached_property
     def _graded(self) -> GradedFirsts:

@@ -9,7 +9,7 @@ from django.utils.text import get_text_list
 from django.utils.translation import gettext_lazy
 from msgspec import to_builtins
 
-from collusion_edx.analysis.detectors.patterns.evidence import Pattern, QuickAndRight, SameErrors
+from collusion_edx.analysis.detectors.patterns.evidence import Pattern, QuickAndRight, SameErrors, SlightMatch
 
 from .figures import Table
 from .formats import _, duration, filled, ngettext, out_of, percent
@@ -25,6 +25,9 @@ ERRORS_LISTED = 100
 
 def pattern_words(pattern: Pattern) -> str:
     """One sentence."""
+    if isinstance(pattern, SlightMatch):
+        words = _("%(size)s learners are more alike in %(exams)s than is usual, but not enough for a case.")
+        return filled(words, size=pattern.size, exams=_exams(pattern))
     if isinstance(pattern, SameErrors):
         if pattern.fewest_errors == len(pattern.errors):
             words = _("%(size)s learners gave the same %(count)s wrong answers.")
@@ -108,6 +111,8 @@ def _errors(pattern: SameErrors) -> Table:
 
 def _causes(pattern: Pattern) -> list[str]:
     """The innocent ones first."""
+    if isinstance(pattern, SlightMatch):
+        return [_("They studied together, or keep the same hours."), _("One set of answers was passed around.")]
     if isinstance(pattern, QuickAndRight):
         return [
             _("They worked the questions out beforehand, on paper or on the page, and then entered the answers."),
@@ -131,6 +136,8 @@ def _causes(pattern: Pattern) -> list[str]:
 
 
 def _remedies(pattern: Pattern) -> list[str]:
+    if isinstance(pattern, SlightMatch):
+        return [_("Replace them before the next sitting, or deal them from an item bank.")]
     if isinstance(pattern, QuickAndRight):
         return [
             _("Check whether these questions or their answers are published, or were used before."),

@@ -9,11 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.inputs import NO_MARK, table_item
+from collusion_edx.analysis.inputs import NO_MARK
 
 from .matrix import AnswerMatrix, Cells
-
-LONGEST_ANSWER = 200  # Characters that are shown.
 
 
 @dataclass(frozen=True)
@@ -51,18 +49,6 @@ class GradedFirsts:
 
     def by_question(self, by_option: Floats) -> Floats:
         return np.asarray(np.bincount(self.question_of, by_option, self.questions), float)
-
-    def answer_text(self, option: int) -> str:
-        question = int(self.question_of[option])
-        text = self.matrix.options[question][option - int(self.first_option[question])]
-        return text if len(text) <= LONGEST_ANSWER else text[: LONGEST_ANSWER - 1] + "\N{HORIZONTAL ELLIPSIS}"
-
-    def names(self, column: int) -> tuple[str, str, str, str]:
-        """A question's key, its `item` as the source names it, its title, and its exam's title."""
-        question = self.matrix.questions[column]
-        exam = self.matrix.exams[question.exam]
-        item = table_item(question.key, exam)
-        return question.key, item, question.title or item, exam.title or exam.key
 
     @cached_property
     def sittings(self) -> Sittings:

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.inputs import NO_MARK, Exam, Item, Learner, Moments, ProblemSettings
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced
+from collusion_edx.analysis.inputs import NO_MARK, Exam, Item, Learner, Moments, ProblemSettings, table_item
 from collusion_edx.errors import InputError
 
 GAP = -1
+LONGEST_ANSWER = 200  # Characters that are shown.
+DAY = 86_400
 
 MAX_LEARNERS = 250_000
 MAX_QUESTIONS = 30_000
@@ -94,6 +96,18 @@ class AnswerMatrix:
         sat[cells.row[starts[:-1]], exam] = True
         return sat
 
+    def answer_text(self, option: int) -> str:
+        question = int(self.question_of[option])
+        text = self.options[question][option - int(self.first_option[question])]
+        return text if len(text) <= LONGEST_ANSWER else text[: LONGEST_ANSWER - 1] + "\N{HORIZONTAL ELLIPSIS}"
+
+    def names(self, column: int) -> tuple[str, str, str, str]:
+        """A question's key, its `item` as the source names it, its title, and its exam's title."""
+        question = self.questions[column]
+        exam = self.exams[question.exam]
+        item = table_item(question.key, exam)
+        return question.key, item, question.title or item, exam.title or exam.key
+
     @cached_property
     def first_option(self) -> Ints:
         """(questions + 1,). Options are numbered through the course: an answer's is `first_option[column] + code`."""
@@ -103,6 +117,50 @@ class AnswerMatrix:
     def question_of(self) -> Ints:
         """(options,): each option's column."""
         return np.repeat(np.arange(len(self.questions)), np.diff(self.first_option))
+
+    @cached_property
+    def marks_by_option(self) -> Ints:
+        """(3, options): how many first attempts at each have no mark, are wrong, and are right."""
+        options = self.first_option.astype(np.int32).take(self.firsts.column) + self.firsts.code
+        return self.firsts.by_mark(options, len(self.question_of))
+
+    def givers(self, rows: Ints) -> tuple[Ints, Ints]:
+        """How many of these learners answered each question, and how many gave each option, at any attempt."""
+        parts = [(cells, cells.of(rows)) for cells in (self.firsts, self.retries)]
+        row = np.concatenate([cells.row[at] for cells, at in parts])
+        option = np.concatenate([self.first_option[cells.column[at]] + cells.code[at] for cells, at in parts])
+        return (
+            _learners_with(self.question_of[option], len(self.questions), row),
+            _learners_with(option, len(self.question_of), row),
+        )
+
+    @cached_property
+    def all_givers(self) -> tuple[Ints, Ints]:
+        """The same of the whole class."""
+        if len(self.retries):
+            return self.givers(np.arange(len(self.learners)))
+        gave = self.marks_by_option.sum(0)
+        return np.add.reduceat(gave, self.first_option[:-1]), gave
+
+    @cached_property
+    def clocks(self) -> Ints:
+        """(exams,): the seconds to which times are rounded: DAY for mere dates, 3600, 60, 1, or else 0."""
+        clocks = np.zeros(len(self.exams), np.intp)
+        for exam in range(len(self.exams)):
+            gaps = np.diff(self._sampled_times(exam))
+            if len(gaps):
+                clocks[exam] = next((step for step in (3600, 60, 1) if not (gaps % step).any()), 0)
+            # Where clocks go forward in spring, a day has 23 hours.
+            if (gaps >= DAY - 3600).all() and not (gaps % 3600).any():
+                clocks[exam] = DAY
+        return clocks
+
+    def _sampled_times(self, exam: int) -> Floats:
+        """The distinct times of the first attempts of up to 50 learners who sat an exam, in order."""
+        rows = np.flatnonzero(~np.isnan(self.submitted_at[:, exam]))
+        cells = self.firsts.of(rows[evenly_spaced(len(rows), 50)])
+        times = self.firsts.time[cells[self.exam_of[self.firsts.column[cells]] == exam]]
+        return np.asarray(np.unique(times[~np.isnan(times)]))
 
     @cached_property
     def first(self) -> Ints:
@@ -118,6 +176,13 @@ class AnswerMatrix:
     def right(self) -> Ints:
         """Of the first attempts; NO_MARK also at a GAP."""
         return self.dense(self.firsts, self.firsts.right, NO_MARK, np.int8)
+
+
+def _learners_with(value: Ints, size: int, row: Ints) -> Ints:
+    """How many distinct rows have each value."""
+    # The keys come in two stretches that are nearly in order, which a stable sort is quick to merge.
+    keys = np.sort(row.astype(np.int64) * size + value, kind="stable")
+    return np.bincount(keys[np.diff(keys, prepend=-1) != 0] % size, minlength=size)
 
 
 def check_size(course_id: str, learners: int, questions: int) -> None:

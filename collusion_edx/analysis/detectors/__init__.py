@@ -9,6 +9,7 @@ from typing import Protocol
 from collusion_edx.analysis.findings import Reach
 
 from .passed_on.evidence import PassedOn
+from .patterns.evidence import FoundPattern
 from .raised import Raised
 from .shared_answers.evidence import SharedAnswers
 
@@ -18,5 +19,7 @@ AnyFinding = SharedAnswers | PassedOn | Raised
 class Detector(Protocol):
     @property
     def findings(self) -> Sequence[AnyFinding]: ...
+    @property
+    def slight_matches(self) -> Sequence[FoundPattern]: ...  # Strongest first.
     @property
     def reach(self) -> Reach: ...

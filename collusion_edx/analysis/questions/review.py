@@ -9,8 +9,7 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
-from collusion_edx.analysis.detectors.patterns.detector import FoundPattern
-from collusion_edx.analysis.detectors.patterns.evidence import QuickAndRight
+from collusion_edx.analysis.detectors.patterns.evidence import FoundPattern, QuickAndRight, SameErrors
 
 from .advice import design_advice, easier_later
 from .results import QuestionReview, QuestionSummary, WrongKey
@@ -79,12 +78,12 @@ def question_summaries(graded: GradedFirsts, rest: RestScores) -> tuple[Question
     options = commonest(graded, rest.gave)
     return tuple(
         QuestionSummary(
-            *graded.names(at)[:3],
+            *graded.matrix.names(at)[:3],
             exam=question.exam,
             answered=int(answered[at]),
             share_right=float(1 - errors[at] / answers[at]) if answers[at] else None,
             discrimination=None if np.isnan(discrimination[at]) else round(float(discrimination[at]), 4),
-            commonest_wrong=graded.answer_text(option) if rest.gave[option] > 1 else None,
+            commonest_wrong=graded.matrix.answer_text(option) if rest.gave[option] > 1 else None,
             commonest_wrong_count=int(rest.gave[option]),
         )
         for at, (question, option) in enumerate(zip(matrix.questions, options.tolist(), strict=True))
@@ -131,8 +130,8 @@ def wrong_keys(graded: GradedFirsts, rest: RestScores, among: Bools) -> list[Wro
         right = cells.right[strongest] == 1
         gave = ~right & (cells.code[strongest] == options[column] - graded.first_option[column])
         if gave.sum() > right.sum():
-            answer = graded.answer_text(options[column])
-            found.append(WrongKey(*graded.names(column), answer, float(gave.mean()), float(right.mean())))
+            answer = graded.matrix.answer_text(options[column])
+            found.append(WrongKey(*graded.matrix.names(column), answer, float(gave.mean()), float(right.mean())))
     return found
 
 
@@ -146,7 +145,7 @@ def review_questions(graded: GradedFirsts, patterns: Sequence[FoundPattern]) -> 
     # Those who follow a good sheet look strong, and its few errors would look like the true keys.
     exams = set()
     for rows, pattern in patterns:
-        if isinstance(pattern, QuickAndRight) or pattern.whole_sheet:
+        if isinstance(pattern, QuickAndRight) or (isinstance(pattern, SameErrors) and pattern.whole_sheet):
             among[rows] = False
             exams |= {exam.key for exam in pattern.exams}
     keys = wrong_keys(graded, RestScores.of(graded, among) if exams else rest, among)

@@ -11,6 +11,7 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Ints, even_sample
 from collusion_edx.analysis.course.matrix import AnswerMatrix
+from collusion_edx.analysis.detectors.patterns.evidence import FoundPattern
 from collusion_edx.analysis.findings import Reach, Remedy
 from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.settings import Settings
@@ -34,6 +35,7 @@ MOST_HELP_PER_ERROR = 1.3
 
 class Detector:
     def __init__(self, matrix: AnswerMatrix, settings: Settings) -> None:
+        self.slight_matches: list[FoundPattern] = []
         self.findings: tuple[PassedOn, ...] = ()
         feedback = Feedback(matrix)
         lacking = {

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
 
-from .evidence import FEWEST_MEMBERS, Pattern
+from .evidence import FEWEST_MEMBERS, FoundPattern
 from .quick_and_right import quick_and_right
 from .search import same_errors
 
-
-class FoundPattern(NamedTuple):
-    rows: Ints
-    pattern: Pattern
+MOST_SLIGHT_MATCHES = 50  # From each detector. A large course with many study groups has more than anyone reads.
 
 
 def find_patterns(graded: GradedFirsts, known: Sequence[Ints]) -> list[FoundPattern]:
@@ -31,6 +28,13 @@ def find_patterns(graded: GradedFirsts, known: Sequence[Ints]) -> list[FoundPatt
         if not any(np.isin(rows, other.rows).mean() >= 0.9 for other in found):
             found.append(FoundPattern(rows, pattern))
     return sorted(found, key=lambda one: -len(one.rows))
+
+
+def unexplained(slight: Sequence[FoundPattern], groups: Sequence[Ints]) -> list[FoundPattern]:
+    """Without the slight matches that lie within one of these groups: a case, a team or a larger pattern."""
+    members = [set(group.tolist()) for group in groups]
+    new = (one for one in slight if not any(group.issuperset(one.rows.tolist()) for group in members))
+    return list(islice(new, MOST_SLIGHT_MATCHES))
 
 
 def _one_of_each(graded: GradedFirsts, groups: Sequence[Ints]) -> Bools:

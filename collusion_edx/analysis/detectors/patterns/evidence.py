@@ -1,9 +1,13 @@
-"""What a pattern's members share. Nothing here says who they are. All answers are first attempts."""
+"""What a pattern's members share. A pattern does not say who they are."""
 
 from __future__ import annotations
 
+from enum import StrEnum
+from typing import NamedTuple
+
 from msgspec import Struct
 
+from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.inputs import Exam
 
 FEWEST_MEMBERS = 3
@@ -11,8 +15,8 @@ FEWEST_MEMBERS = 3
 MEMBER_EVIDENCE = 2.0
 
 
-class WrongAnswer(Struct, frozen=True, gc=False):
-    """A wrong answer that the members gave more often than others did."""
+class CommonAnswer(Struct, frozen=True, gc=False):
+    """An answer that members have in common, and how many others gave it."""
 
     key: str
     item: str
@@ -28,21 +32,46 @@ class WrongAnswer(Struct, frozen=True, gc=False):
 class _Pattern(Struct, frozen=True, tag_field="kind"):
     size: int
     exams: tuple[Exam, ...]
-    share_right: float  # The members', in these exams.
+    share_right: float | None  # The members', in these exams. Only a slight match may be of answers without marks.
     others_share_right: float | None
 
 
 class SameErrors(_Pattern, frozen=True, tag="same-errors"):
-    errors: tuple[WrongAnswer, ...]  # In the course's order.
+    errors: tuple[CommonAnswer, ...]  # First attempts that they gave more often than others, in the course's order.
     fewest_errors: int  # Of these, how many one member gave.
     typical_errors: int  # The same for the median member.
     whole_sheet: bool  # They are also right together, as with a sheet; a habit shows only in errors.
 
 
 class QuickAndRight(_Pattern, frozen=True, tag="quick-and-right"):
+    share_right: float
     share_right_elsewhere: float | None  # In the members' other exams; None if there are none to compare with.
     seconds: float  # The median member's, from one answer to the next.
     usual_seconds: float  # The same for the others.
 
 
-Pattern = SameErrors | QuickAndRight
+class Basis(StrEnum):
+    """What the members of a slight match have in common."""
+
+    SHARED_ANSWERS = "shared-answers"  # Its answers are their shared errors.
+    PASSED_ON = "passed-on"  # One was right soon after the other had learnt the key. Its answers are those right ones.
+    IN_TURN = "in-turn"  # They sat an exam one after another.
+    SHARED_TEXT = "shared-text"
+
+
+class SlightMatch(_Pattern, frozen=True, tag="slight-match"):
+    """A few learners who are alike beyond chance, but short of a case. Studying together could do that."""
+
+    basis: Basis
+    answers: tuple[CommonAnswer, ...]  # On which it rests, in the course's order.
+    kept_step: bool = False  # Some of them moved from question to question together.
+
+
+Pattern = SameErrors | QuickAndRight | SlightMatch
+
+
+class FoundPattern(NamedTuple):
+    """A pattern with its members, as rows of the answer matrix."""
+
+    rows: Ints
+    pattern: Pattern

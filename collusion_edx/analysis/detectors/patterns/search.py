@@ -12,7 +12,7 @@ from scipy.special import betaln
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
 
-from .evidence import FEWEST_MEMBERS, MEMBER_EVIDENCE, SameErrors, WrongAnswer
+from .evidence import FEWEST_MEMBERS, MEMBER_EVIDENCE, CommonAnswer, SameErrors
 from .model import Baseline, Sheet
 
 # All evidence is in natural logarithms of likelihood ratios. These constants were all chosen on trials.
@@ -151,9 +151,9 @@ def _describe(graded: GradedFirsts, sheet: Sheet) -> SameErrors | None:
         share_right=share_right(answered, gave),
         others_share_right=share_right(others_answered, others_gave) if others_answered[within].any() else None,
         errors=tuple(
-            WrongAnswer(
-                *graded.names(column),
-                answer=graded.answer_text(option),
+            CommonAnswer(
+                *matrix.names(column),
+                answer=matrix.answer_text(option),
                 members_gave=int(gave[option]),
                 members_answered=int(answered[column]),
                 others_gave=int(others_gave[option]),

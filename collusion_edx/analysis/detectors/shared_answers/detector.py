@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from collusion_edx.analysis.course.matrix import AnswerMatrix
+from collusion_edx.analysis.detectors.patterns.evidence import FoundPattern
 from collusion_edx.analysis.findings import Reach, Remedy, Unjudged
 from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.settings import Settings
@@ -61,6 +62,7 @@ class Detector:
         # The statistics of any two rows. As a method it would make a cycle, which keeps the model's memory.
         self.weigh = self._linker.weigh if self._linker else _unweighed
         unjudged = {Unjudged.TOO_FEW_ANSWERS: len(matrix.learners) - len(self._judged)}
+        self.slight_matches: list[FoundPattern] = []
         self.groups: list[LinkedGroup] = []
         if self._linker is None:
             unjudged[Unjudged.CLASS_TOO_SMALL] = len(self._judged)

@@ -52,6 +52,7 @@ class ExamEvidence(Struct, frozen=True):
     holds: bool  # The match of some pair shows in it.
     submitted: tuple[float | None, ...]  # By member: the last submission.
     class_times: tuple[float, ...]  # Evenly spaced quantiles of the class's last submissions.
+    clock: int = 0  # The seconds to which its times are rounded: `AnswerMatrix.clocks`.
 
 
 class MatchCounts(Struct, frozen=True, gc=False):
@@ -104,6 +105,21 @@ class Likeness(StrEnum):
     TOO_FEW_ERRORS = "too_few_errors"
 
 
+class Steps(Struct, frozen=True):
+    """How two learners kept step: they moved on to the next question together, however long the last one took."""
+
+    together: int
+    moves: int  # From one question to the next, where that took long enough to tell.
+    expected: float  # The number of `together` for two who each keep their own pace.
+
+
+class ClassPairs(Struct, frozen=True):
+    """The pairs of the learners outside the finding, or of a sample of them, by their shared first errors."""
+
+    cells: tuple[tuple[int, int, int], ...]  # The errors to expect, rounded; the errors shared; and how many pairs.
+    sampled: bool
+
+
 class Link(Struct, frozen=True):
     """Two members who were compared."""
 
@@ -116,6 +132,8 @@ class Link(Struct, frozen=True):
     seconds_apart: float | None = None  # The mean gap between their last submissions of each exam.
     last_of: int | None = None  # The member whose last attempts were compared with the other's first.
     company: int = 0  # Other learners who follow their shared errors too.
+    expected_errors: float | None = None  # `counts.same_wrong`, if these two had answered independently.
+    steps: Steps | None = None  # Only if they kept step, in the exams that have `kept_pace`.
 
     def other(self, member: int) -> int:
         return self.a + self.b - member
@@ -226,6 +244,7 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
     judged: int | None = None  # Learners in the class.
     marks_only: bool = False  # The data says who was right, and not what they answered.
     was_format_1: bool = False  # So it knows no teams, and in a group not which exams show which pair's match.
+    class_pairs: ClassPairs | None = None
 
     def pairs(self) -> list[Pair]:
         return [Pair(link.a, link.b, self.kind, link.score) for link in self.links if link.likeness is Likeness.LINKED]

@@ -173,10 +173,8 @@ class _ClassAnswers:
     """How many of the class gave each first answer, from which those of a finding's members are taken off."""
 
     def __init__(self, matrix: AnswerMatrix) -> None:
-        self._matrix, firsts = matrix, matrix.firsts
-        self._starts = matrix.first_option
-        options = self._starts.astype(np.int32).take(firsts.column) + firsts.code
-        unmarked, self._wrong, right = firsts.by_mark(options, self._starts[-1])
+        self._matrix, self._starts = matrix, matrix.first_option
+        unmarked, self._wrong, right = matrix.marks_by_option
         self._graded = self._wrong + right
         self._gave = self._graded + unmarked
         self._columns: dict[int, _Popularity] = {}
