@@ -20,6 +20,7 @@ from .storage.cases.hearings import enter_statement, get_letter, invite, note_ma
 from .storage.cases.listing import get_evidence
 from .storage.cases.shapes import CaseDetail, CaseView, Letter, Mark, MemberView, NotFound
 from .storage.courses import CourseSettings, course_ids, get_settings
+from .storage.directory import named_now
 from .storage.entries import record
 from .storage.exports import (
     MATRICES,
@@ -138,6 +139,7 @@ __all__ = [
     "import_records",
     "invite",
     "log_access",
+    "named_now",
     "names_in",
     "note_mail",
     "open_case",

@@ -3,6 +3,7 @@
 import json
 from types import SimpleNamespace
 
+from django.test import TestCase
 from django.utils import timezone
 from eventtracking import tracker
 from opaque_keys.edx.keys import UsageKey
@@ -53,7 +54,7 @@ class Runtime(TestRuntime):
         }
         line = {"name": event_type, "timestamp": timezone.now(), "data": event_data, "context": context}
         self.published.append(json.dumps(line, default=str))
-        with tracker.get_tracker().context("block", context):
+        with tracker.get_tracker().context("block", context), TestCase.captureOnCommitCallbacks(execute=True):
             tracker.emit(event_type, event_data)
 
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from django.core.servers.basehttp import ThreadedWSGIServer
+from django.db import OperationalError
 
 from collusion_edx.demo.folder import DATABASE, claimed
 from collusion_edx.demo.server import HOST, listen, start_site
@@ -39,11 +40,16 @@ def serve(
     server: ThreadedWSGIServer, folder: Path, files: Sequence[Path], only: str | None, *, private: bool, lasting: bool
 ) -> None:
     """Imports the files, scans what changed, and serves until Ctrl-C."""
-    site, root = start_site(folder / DATABASE, private=private, lasting=lasting)
-    server.set_app(site)
-    if files:
-        _import(files, only, disposable=not lasting)
-    _catch_up()
+    try:
+        site, root = start_site(folder / DATABASE, private=private, lasting=lasting)
+        server.set_app(site)
+        if files:
+            _import(files, only, disposable=not lasting)
+        _catch_up()
+    except OperationalError as error:
+        raise InputError(
+            f"Cannot write to {folder / DATABASE}: {error}. If the disk is full, make room and run this command again."
+        ) from error
     secret = "Keep this address to yourself: it is the only key. " if private else ""
     stop = (
         f"the server. Everything stays in {folder}." if lasting else "the demo and erases its data, decisions included."
@@ -57,6 +63,7 @@ def serve(
 def _import(files: Sequence[Path], only: str | None, *, disposable: bool) -> None:
     from collusion_edx import api  # Its models need Django to be set up.
 
+    earlier = api.course_ids()
     with progress_bar(sys.stderr) as bar:
         imported = api.import_files(files, course_id=only, progress=bar.bytes_read, disposable=disposable)
     for line in imported.notes:
@@ -64,7 +71,9 @@ def _import(files: Sequence[Path], only: str | None, *, disposable: bool) -> Non
     if not imported.added:
         raise InputError("The files hold no submissions.")
     for course_id, added in imported.added.items():
-        if not added:
+        if earlier and course_id not in earlier:
+            note(f"{course_id} is a new course, beside {', '.join(earlier)}.", sys.stderr)
+        elif not added:
             note(f"{course_id}: the files add nothing new.", sys.stderr)
 
 

@@ -19,7 +19,7 @@ from opaque_keys.edx.django.models import CourseKeyField
 from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.analysis.inputs import Grade, Learner
-from collusion_edx.batching import having
+from collusion_edx.batching import batches, having
 from collusion_edx.records.keys import user_id
 
 from .courses import available, platform_key
@@ -61,6 +61,19 @@ def full_names(learners: Iterable[Learner]) -> dict[str, str]:
         return {}
     rows = _accounts(list(learners), "profile__name")
     return {learner.key: row["profile__name"] for learner, row in rows if row["profile__name"]}
+
+
+def own_users(learners: Sequence[Learner]) -> list[Learner]:
+    """Those who have an account here."""
+    return [learner for some in batches(learners) for learner, _row in _accounts(some)] if available() else []
+
+
+def present_username(key: str) -> str | None:
+    """That of the account with this id, if the key is one."""
+    if not available() or (account := user_id(key)) is None:
+        return None
+    name: str | None = get_user_model().objects.filter(id=account).values_list("username", flat=True).first()
+    return name
 
 
 def is_learner(user: Any, learner: Learner) -> bool:

@@ -2,7 +2,7 @@
 
 from .cases import Access, CaseRecord, HistoryRecord, Invitation, Member
 from .courses import Blob, Course, DeletedCourse, Entry, Job
-from .people import Account, Retired, Subscription
+from .people import Account, Retired, StudentId, Subscription
 
 __all__ = [
     "Access",
@@ -17,5 +17,6 @@ __all__ = [
     "Job",
     "Member",
     "Retired",
+    "StudentId",
     "Subscription",
 ]

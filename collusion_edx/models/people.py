@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from .courses import Course
 from .fields import ExactTextField
 
 
@@ -18,6 +19,7 @@ class Account(models.Model):
     learner = ExactTextField(max_length=20)
     username = ExactTextField(max_length=255)
     sent_request = models.BooleanField()  # Then the two are surely of one person.
+    on_platform = models.BooleanField(default=False)  # This LMS's own user of that id has had that name.
 
     class Meta:
         constraints = [
@@ -27,6 +29,23 @@ class Account(models.Model):
 
     def __str__(self) -> str:
         return self.learner
+
+
+class StudentId(models.Model):
+    """The id that a table gave beside a name. It tells namesakes apart in later imports, and follows a change of name.
+
+    .. pii: A learner's student id and name.
+    .. pii_types: id, name, username
+    .. pii_retirement: local_api
+    """
+
+    course = models.ForeignKey(Course, on_delete=models.CASCADE)
+    student_id = ExactTextField()
+    name = ExactTextField(max_length=255, db_index=True)
+    username = ExactTextField(max_length=255)  # That of their entries.
+
+    def __str__(self) -> str:
+        return f"Student id {self.pk}"
 
 
 class Retired(models.Model):

@@ -43,6 +43,7 @@ class Remarks:
 
     skipped: Counter[Skip] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    student_ids: dict[str, tuple[str, str]] = field(default_factory=dict)  # To the name, and the username made of it.
 
 
 class Metered(io.RawIOBase):

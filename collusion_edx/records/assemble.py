@@ -1,7 +1,7 @@
 """The one way from a ledger to a course, for files and the database alike.
 
 No step depends on how the facts were split among sources or on their order, except that the later of two tables has
-the last word, and that rows without a time count in the order given.
+the last word, that the earlier keeps its names for questions, and that rows without a time count in the order given.
 """
 
 from __future__ import annotations
@@ -18,9 +18,9 @@ from collusion_edx.analysis.inputs import BLANK, Activity, Attempts, Exam, Grade
 
 from .corrections import rescored_marks, without_starter_text
 from .duplicates import SAME_CLICK_SECONDS, each_click_once, latest_grades, without_copies
-from .exams import Placement, exams_by_item, graded_exams, with_guessed_exams
+from .exams import Placement, exams_by_item, graded_exams, untimed_exams, with_guessed_exams
 from .facts import Acted, Answered, AskedForAnswer, Fact, Rescored, SatExam, Source, Wiped
-from .identity import Directory, identified, masquerades
+from .identity import Directory, former_keys, identified, masquerades
 from .keys import item_title, natural, split_item_key
 from .ledger import Codes, Ledger, expanded, groups, last_rows, latest_before, renumbered
 from .versions import marked_apart, named_apart, unversioned
@@ -34,6 +34,7 @@ class AssembledCourse:
     attempts: Attempts
     notes: tuple[str, ...]  # One line each, beginning with the course's id.
     masquerades: int  # Clicks that were dropped because staff made them in a learner's name.
+    former_keys: Mapping[str, str] = field(repr=False)  # To the keys that those learners have now.
     answered: Ledger[Answered] = field(repr=False)  # A row for each attempt, as the LMS holds it for that learner.
     others: Ledger[Fact] = field(repr=False)  # The remaining facts.
 
@@ -59,10 +60,12 @@ def assemble(
     *,
     staff: Collection[Learner] = (),
     outline: Mapping[str, Placement] | None = None,
+    on_record: Collection[str] = (),
 ) -> AssembledCourse:
     """Raises InputError where the sources contradict each other beyond repair.
 
     `staff` are left out, also where their username comes with a learner's id. With an `outline`, so is practice.
+    `on_record` has the keys of learners who are in a case.
     """
     notes: list[str] = []
     fake, known = masquerades(ledger, directory)
@@ -72,7 +75,10 @@ def assemble(
         keys, names = {one.key for one in staff}, {one.username for one in staff} - {""}
         is_learner = np.array([one.key not in keys and one.username not in names for one in ledger.accounts], bool)
         ledger, known = ledger.take(is_learner[ledger.account]), [one for one in known if one.username not in names]
-    ledger = named_apart(identified(ledger.pruned(), sorted(known, key=lambda one: one.username), notes), notes)
+    given = ledger.pruned()
+    ledger = identified(given, sorted(known, key=lambda one: one.username), notes, on_record)
+    former = former_keys(given, ledger)
+    ledger = named_apart(ledger, notes)
 
     others = ledger.having(lambda fact: type(fact) is not Answered)
     answered = each_click_once(ledger.only(Answered))
@@ -85,14 +91,14 @@ def assemble(
     answered = marked_apart(without_starter_text(answered, notes), notes)
 
     exams = {key: graded.get(key) or graded.get(unversioned(key)) for key in _items(answered.pruned())}
-    attempts = attempts_of(course_id, answered, others, exams, outline or {})
+    attempts = attempts_of(course_id, answered, others, exams, outline or {}, untimed_exams(ledger))
     if guessed := sum(attempts.exams[item.exam].guessed for item in attempts.items):
         notes.append(
             f"the files do not say which exam holds {guessed:,} of {len(attempts.items):,} questions. "
             "As a fallback, those that learners answered in one sitting, or that have no times, count as one exam."
         )
     clicks = len(last_rows(groups(dropped.account, dropped.time)))
-    return AssembledCourse(course_id, attempts, tuple(f"{course_id}: {n}" for n in notes), clicks, held, others)
+    return AssembledCourse(course_id, attempts, tuple(f"{course_id}: {n}" for n in notes), clicks, former, held, others)
 
 
 def _with_marks(answered: Ledger[Answered], correct: Ints) -> Ledger[Answered]:
@@ -110,6 +116,7 @@ def attempts_of(
     ledger: Ledger[Fact],
     exam_of: Mapping[str, Exam | None],
     outline: Mapping[str, Placement],
+    untimed: Mapping[str, int],
 ) -> Attempts:
     """A row for each row of `answered`. `exam_of` lists its items, and `ledger` holds the other facts."""
     place = {problem: number for number, problem in enumerate(outline)}
@@ -121,7 +128,7 @@ def attempts_of(
     item = np.array([numbers[fact.item] for fact in used.facts], np.int32)[used.fact]
     answer = np.array([BLANK if fact.answer is None else answers[fact.answer] for fact in used.facts], np.int32)
 
-    exams = with_guessed_exams(exam_of, answered, item, problem_of)
+    exams = with_guessed_exams(exam_of, answered, item, problem_of, untimed)
     order = {problem.exam.key: None for problem in outline.values() if problem.graded}
     position = {key: number for number, key in enumerate(order)}
     listed = sorted(set(exams), key=lambda one: (position.get(one.key, np.inf), one.guessed, natural(one.key)))

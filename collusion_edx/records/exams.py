@@ -15,6 +15,7 @@ from collusion_edx.analysis.inputs import Exam, ProblemSettings
 from . import keys
 from .duplicates import SAME_CLICK_SECONDS
 from .facts import Answered, Clue, Fact, Hinted, Placed, SatExam
+from .identity import by_table
 from .ledger import Ledger, groups, last_rows, latest_before, renumbered
 
 # A link between two things: its kind, its ends, when it was last seen (0 where that is not to count) and how often.
@@ -141,7 +142,11 @@ def _winners(votes: Iterable[_Vote]) -> defaultdict[Clue, dict[str, str]]:
 
 
 def with_guessed_exams(
-    exam_of: Mapping[str, Exam | None], answered: Ledger[Answered], item: Ints, problem_of: Ints
+    exam_of: Mapping[str, Exam | None],
+    answered: Ledger[Answered],
+    item: Ints,
+    problem_of: Ints,
+    untimed: Mapping[str, int],
 ) -> list[Exam]:
     """Each item's exam. Where none is known, it is the sitting in which learners did it."""
     unplaced = np.array([exam is None for exam in exam_of.values()], bool)
@@ -150,6 +155,7 @@ def with_guessed_exams(
         rows, problem = answered.take(unplaced[item]), np.zeros(len(unplaced), np.int32)
         used, problem[unplaced] = renumbered(problem_of[unplaced])
         sitting = 1 + _sat_together(rows.account, problem[item[unplaced[item]]], rows.time, len(used))[problem]
+        sitting += [untimed.get(key, 0) for key in exam_of]
     return [
         exam or Exam(f"sitting-{number}", f"Sitting {number}", guessed=True)
         for exam, number in zip(exam_of.values(), sitting.tolist(), strict=True)
@@ -184,3 +190,27 @@ def _sat_together(learner: Ints, problem: Ints, time: Floats, problems: int) -> 
     rank = np.argsort(np.argsort(mean_time, kind="stable"))
     ranks: Ints = np.minimum(rank, np.count_nonzero(tries))[group]
     return ranks
+
+
+def untimed_exams(ledger: Ledger[Fact]) -> dict[str, int]:
+    """Numbers, from 0, the exams that tables without times hold, and gives each of their items its exam's number.
+
+    A table in which the same learners answer other questions is the next exam. One of other learners is another form.
+    """
+    if len({fact.table for fact in ledger.facts if type(fact) is Answered}) < 2:
+        return {}
+    answered = ledger.only(Answered)
+    timed = {fact.item for fact in answered.take(~np.isnan(answered.time)).pruned().facts}
+    exam_of: dict[str, int] = {}
+    sat: list[set[int]] = []  # Each exam's learners.
+    for _, rows in by_table(answered):
+        if not (items := {fact.item for fact in rows.facts} - timed):
+            continue
+        learners = set(np.unique(rows.account).tolist())
+        repeated = (exam_of[item] for item in items & exam_of.keys())
+        exam = min(repeated, default=len(sat) - (bool(sat) and sat[-1].isdisjoint(learners)))
+        if exam == len(sat):
+            sat.append(set())
+        sat[exam] |= learners
+        exam_of = dict.fromkeys(items, exam) | exam_of
+    return exam_of

@@ -27,6 +27,8 @@ from .ledger import Codes, Ledger, groups, last_rows, latest_before, renumbered
 Directory = Mapping[Learner, bool]
 Finder = Callable[[Collection[str], Collection[str]], Directory]  # The pairs with one of these ids or these names.
 
+_Ranking = Callable[[Iterable[str]], list[str]]
+
 _SAME_REQUEST_SECONDS = 5.0
 
 FEWEST_EQUAL = 5  # Fewer answers than this may be equal by chance.
@@ -36,15 +38,39 @@ _SAMPLE = 30  # Clicks of each learner that are looked up to find whom to compar
 _MOST_AT_ONCE = 100  # A click with more equal ones beside it points to nobody.
 
 
-def identified(ledger: Ledger[Fact], known: Sequence[Learner], notes: list[str]) -> Ledger[Fact]:
-    """The same rows, with one account for each person. `known` has ids and names from elsewhere, the latest last."""
+def identified(
+    ledger: Ledger[Fact], known: Sequence[Learner], notes: list[str], on_record: Collection[str] = ()
+) -> Ledger[Fact]:
+    """The same rows, with one account for each person. `known` has ids and names from elsewhere, the latest last.
+
+    Of a person's keys, a user id is kept, or else one that is `on_record`, so that their cases stay theirs.
+    """
+
+    def best_first(keys: Iterable[str]) -> list[str]:
+        return sorted(keys, key=lambda key: (user_id(key) is None, key not in on_record, key))
+
     ledger = _rekeyed(ledger, _ids_by_name([*known, *ledger.accounts]))
-    ledger = _rekeyed(ledger, _case_variants(ledger))
+    ledger = _rekeyed(ledger, _case_variants(ledger, best_first))
     ledger = _one_account_each(ledger, known)
-    if renamed := renamed_learners(ledger):
+    if renamed := renamed_learners(ledger, best_first):
         notes.append(f"Learners who have another name in another file count once: {len(renamed):,}.")
         ledger = _one_account_each(_rekeyed(ledger, renamed), known)
     return ledger
+
+
+def former_keys(given: Ledger[Fact], identified: Ledger[Fact]) -> dict[str, str]:
+    """The present key for each key, and each username as a key, that the rows' learners have had and no longer have."""
+    if given.accounts == identified.accounts:
+        return {}
+    person = np.zeros(len(given.accounts), np.intp)
+    person[given.account] = identified.account
+    holders = defaultdict(set)
+    for account, number in zip(given.accounts, person.tolist(), strict=True):
+        for key in {account.key, name_key(account.username)} - {"", identified.accounts[number].key}:
+            if key == account.key or account.username != identified.accounts[number].username:
+                holders[key].add(identified.accounts[number].key)
+    taken = {key: one.key for one in identified.accounts for key in (name_key(one.username), one.key)}
+    return {key: now for key, (now, *others) in holders.items() if not others and taken.get(key, now) == now}
 
 
 def _rekeyed(ledger: Ledger[Fact], kept: Mapping[str, str]) -> Ledger[Fact]:
@@ -62,7 +88,7 @@ def _ids_by_name(learners: Iterable[Learner]) -> dict[str, str]:
     return {name: found.pop() for name, found in ids.items() if len(found) == 1}
 
 
-def _case_variants(ledger: Ledger[Fact]) -> dict[str, str]:
+def _case_variants(ledger: Ledger[Fact], best_first: _Ranking) -> dict[str, str]:
     """One key for "Ana" and "ana", whom the LMS takes for one user; unless a file has both answer one question."""
     spellings = defaultdict(set)
     for account in ledger.accounts:
@@ -70,8 +96,8 @@ def _case_variants(ledger: Ledger[Fact]) -> dict[str, str]:
             spellings[account.username.casefold()].add(account.key)
     kept: dict[str, str] = {}
     for keys in spellings.values():
-        if len(keys) > 1 and len(ids := [key for key in keys if user_id(key) is not None]) <= 1:
-            kept |= dict.fromkeys(keys, min(ids or keys))
+        if len(keys) > 1 and sum(user_id(key) is not None for key in keys) <= 1:
+            kept |= dict.fromkeys(keys, best_first(keys)[0])
     if not kept:
         return kept
     theirs = ledger.take(np.array([account.key in kept for account in ledger.accounts])[ledger.account])
@@ -191,7 +217,7 @@ def _beside_unsaved_scores(ledger: Ledger[Fact], accounts: set[Learner]) -> Bool
     return found
 
 
-def renamed_learners(ledger: Ledger[Fact]) -> dict[str, str]:
+def renamed_learners(ledger: Ledger[Fact], best_first: _Ranking) -> dict[str, str]:
     """The key to keep for each key that is a second name. The ledger has one account for each key."""
     keys = [account.key for account in ledger.accounts]
     origins = {_origin(fact) for fact in ledger.facts if type(fact) is Answered}
@@ -209,7 +235,7 @@ def renamed_learners(ledger: Ledger[Fact]) -> dict[str, str]:
 
     pairs = {(keys[a], keys[b]) for a, b in (*_same_clicks(answered, ~has_id), *_same_rows(answered))}
     for pair in sorted(pairs):
-        first, second = sorted(map(final, pair), key=lambda key: (user_id(key) is None, key))
+        first, second = best_first(map(final, pair))
         if first != second and user_id(second) is None:  # Two user ids are two people.
             kept[second] = first
     return {key: final(key) for key in kept}
@@ -306,10 +332,10 @@ def _same_rows(answered: Ledger[Answered]) -> Iterator[tuple[int, int]]:
 
 
 def by_table(answered: Ledger[Answered]) -> Iterator[tuple[int, Ledger[Answered]]]:
-    """The number and the rows of each table that makes up its own names for items."""
+    """The number and the rows of each table that makes up its own names for items, in the order given."""
     table = answered.column("table", np.int64)
     order = np.argsort(table, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(table[order])) + 1):
+    for rows in sorted(np.split(order, np.flatnonzero(np.diff(table[order])) + 1), key=lambda rows: list(rows[:1])):
         if len(rows) and table[rows[0]]:
             yield int(table[rows[0]]), answered.take(rows).only(Answered)
 

@@ -122,3 +122,8 @@ def natural(text: str) -> tuple[list[tuple[int, str]], str]:
     """A sort key that puts "q2" before "q10"."""
     parts = re.split("([0-9]+)", text)
     return [(len(part.lstrip("0")), part.lstrip("0")) if odd % 2 else (0, part) for odd, part in enumerate(parts)], text
+
+
+def with_student_id(name: str, student_id: str) -> str:
+    """The username of a learner whose name another has too."""
+    return f"{name} ({student_id})"

@@ -100,8 +100,7 @@ class _Table:
 
 
 def _versions(tables: list[_Table]) -> _NewNames:
-    """The earliest or else the largest table keeps the plain names, whatever the order of the files."""
-    tables = sorted(tables, key=lambda t: (np.fmin.reduce(t.rows.time, initial=np.inf), -len(t.rows), t.number))
+    """The first table keeps the plain names, so that importing another renames no question that a case rests on."""
     exams: list[list[_Table]] = []
     for table in tables:
         # A table is compared with the first table of each exam that shares an item with it.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from datetime import datetime
 from enum import StrEnum
+from urllib.parse import parse_qsl, urlencode
 
 from django.utils import timezone
 from msgspec import Struct
@@ -48,7 +50,7 @@ def log_access(
     detail: str = "",
     subject: Learner | None = None,
 ) -> None:
-    """`detail` must name nobody, so that retirement need not search it. `subject` is the learner concerned."""
+    """`subject` is the learner concerned. `detail` must name nobody, except as `strike_from_settings` expects."""
     Access.objects.create(
         course=ensure_course(course_id),
         number=number,
@@ -76,3 +78,17 @@ def get_access_log(course_id: str, number: int | None = None, *, limit: int = 20
         )
         for row in (rows if number is None else rows.filter(number=number))[:limit]
     )
+
+
+def strike_from_settings(names: Collection[str]) -> None:
+    """Takes names out of the lines on settings, whose detail is a query string with a name on each line of a value."""
+    for row in Access.objects.filter(kind=AccessKind.SETTINGS).only("detail"):
+        changes = parse_qsl(row.detail, keep_blank_values=True)
+        struck = [
+            (key, "\n".join("" if name in names else name for name in value.split("\n")))
+            if key.startswith(("excluded.", "teams."))
+            else (key, value)
+            for key, value in changes
+        ]
+        if struck != changes:
+            Access.objects.filter(pk=row.pk).update(detail=urlencode(struck))

@@ -1,7 +1,8 @@
-"""Named values that jobs computed for a course. Writers hold the course's lock."""
+"""Named values of a course, mostly what jobs computed. Writers hold the course's lock."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TypeVar
 
 from msgspec import Struct
@@ -21,6 +22,7 @@ SUMMARY = "summary"
 LEARNERS = "learners"
 MATRICES = "matrices"
 ENGAGEMENT = "engagement"
+IMPORTS = "import/"  # What unfinished imports have yet to store. Unlike the others, these cannot be computed again.
 
 
 class StoredScan(Struct, frozen=True):
@@ -56,3 +58,14 @@ def get_with_fingerprint(course: Course, name: str, kind: type[T]) -> tuple[T | 
 
 def drop(course: Course, prefix: str) -> None:
     Blob.objects.filter(course=course, name__startswith=prefix).delete()
+
+
+def names(course: Course, prefix: str) -> list[str]:
+    """The oldest first."""
+    first_parts = Blob.objects.filter(course=course, name__startswith=prefix, part=0)
+    return list(first_parts.order_by("id").values_list("name", flat=True))
+
+
+def drop_results(course: Course, *, keep: Collection[str] = ()) -> None:
+    """Drops all that the next scan or a request can compute again."""
+    Blob.objects.filter(course=course).exclude(name__in=keep).exclude(name__startswith=IMPORTS).delete()

@@ -1,17 +1,23 @@
-"""The pairs of user id and username that imported logs have shown. They belong to the site, and to no one course."""
+"""Who is who across imports and courses: the user ids and student ids that have come with each name."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from django.db.models import Exists, F, OuterRef, Q
 
+from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.batching import VALUES_PER_QUERY, batches, having
-from collusion_edx.models import Account, Course, Entry
-from collusion_edx.records.identity import Directory, directory_for, masquerades
+from collusion_edx.models import Account, Course, Entry, StudentId
+from collusion_edx.records.facts import ANSWERED, Answered, Fact, Source
+from collusion_edx.records.identity import Directory, directory_for, has_id_and_name, masquerades
+from collusion_edx.records.keys import name_key, user_id, with_student_id
+from collusion_edx.records.ledger import Ledger
 
-from .entries import ledger_of
+from .entries import decode_fact, ledger_of
 
 
 def add(directory: Directory) -> None:
@@ -24,6 +30,12 @@ def add(directory: Directory) -> None:
     affected = having(entries, learner={one.key for one in new}, username={one.username for one in new})
     for course_id in sorted(set(affected)):
         Course.objects.filter(key=course_id).update(revision=F("revision") + 1)
+
+
+def add_student_ids(course: Course, ids: Sequence[StudentId]) -> None:
+    for one in ids:
+        one.course = course
+    StudentId.objects.bulk_create(ids, batch_size=VALUES_PER_QUERY // 4)
 
 
 def about(accounts: Iterable[Learner]) -> Directory:
@@ -41,8 +53,70 @@ def own_names(key: str) -> set[str]:
     return own - {one.username for one in known if one.key != key} - {""}
 
 
+def confirm(learners: Iterable[Learner]) -> None:
+    """Notes which of them are this LMS's own users, while their names still show it. Files may be from another site."""
+    if confirmed := edxapp.own_users(list(filter(has_id_and_name, learners))):
+        noted = having(Account.objects.filter(on_platform=True), learner=[one.key for one in confirmed])
+        for one in set(confirmed) - {Learner(row.learner, row.username) for row in noted}:
+            Account.objects.update_or_create(
+                {"on_platform": True}, learner=one.key, username=one.username, sent_request=True
+            )
+
+
+def named_now(learner: Learner) -> Learner:
+    """Under their present username, if they are a user of this LMS who has been renamed."""
+    now = edxapp.present_username(learner.key)
+    if now is None or now.casefold() == learner.username.casefold():
+        confirm([learner])
+        return learner
+    theirs = {"learner": learner.key, "username": learner.username}
+    facts = map(decode_fact, Entry.objects.filter(kind=ANSWERED, **theirs).values_list("body", flat=True))
+    recorded_here = any(type(one) is Answered and one.source in (Source.LIVE, Source.LMS_HISTORY) for one in facts)
+    confirmed = Account.objects.filter(on_platform=True, **theirs).exists()
+    return Learner(learner.key, now) if recorded_here or confirmed else learner
+
+
+def with_stored_names(
+    course_id: str, parts: Sequence[Ledger[Fact]], read: Mapping[str, tuple[str, str]]
+) -> tuple[list[Ledger[Fact]], list[StudentId]]:
+    """The parts with the usernames that earlier imports gave their student ids, and the ids to store, without a course.
+
+    `read` has each student id's name and username in these files.
+    """
+    present = {one.username for part in parts for one in part.accounts if user_id(one.key) is None}
+    read = {given: names for given, names in read.items() if names[1] in present}
+    if not read:
+        return list(parts), []
+    here = {row.student_id: row for row in StudentId.objects.filter(course__key=course_id)}
+    namesakes = defaultdict(list)
+    for row in having(StudentId.objects.all(), name={name for name, _ in read.values()}):
+        namesakes[row.name].append(row)
+    names_here = {row.name for row in here.values()}
+    stored = {}
+    for given, (name, username) in read.items():
+        same = [row for row in namesakes[name] if row.student_id == given]
+        if not same and given in here and name in names_here:
+            continue  # Both are known, of different learners: the ids only number the rows of each file.
+        if same or given in here:
+            stored[username] = (here[given] if given in here else same[0]).username
+        # One table may have the number and another the address.
+        elif any(("@" in row.student_id) == ("@" in given) for row in namesakes[name]):
+            stored.setdefault(username, with_student_id(name, given))
+
+    def as_stored(account: Learner) -> Learner:
+        name = stored.get(account.username)
+        return Learner(name_key(name), name) if name and user_id(account.key) is None else account
+
+    return [replace(part, accounts=tuple(map(as_stored, part.accounts))) for part in parts], [
+        StudentId(student_id=given, name=name, username=stored.get(username, username))
+        for given, (name, username) in read.items()
+        if given not in here
+    ]
+
+
 def forget(keys: Collection[str], names: Collection[str]) -> None:
     Account.objects.filter(Q(learner__in=keys) | Q(username__in=names)).delete()
+    StudentId.objects.filter(Q(name__in=names) | Q(username__in=names)).delete()
 
 
 def forget_idle() -> None:

@@ -6,17 +6,15 @@ the order of their ids, and a reader that has seen one has seen all before it. `
 
 from __future__ import annotations
 
-import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models.constants import OnConflict
 
 from collusion_edx.analysis.inputs import Learner
@@ -30,8 +28,6 @@ from collusion_edx.records.ledger import Codes, Ledger
 from . import blobs
 from .courses import locked, mark_changed
 from .packing import digest
-
-log = logging.getLogger(__name__)
 
 BATCH = 5000  # Short enough that a decision does not notice waiting for the course's lock.
 PAGE = 50_000  # Rows read at once.
@@ -53,15 +49,10 @@ def is_kept(fact: Fact) -> bool:
 
 
 def record(record: Record) -> None:
-    """Stores what a live event said, in one statement. It never raises, and a failure spares the caller's work."""
-    try:
-        if conf.allows(record.course) and all(map(is_kept, record.facts)):
-            account = Learner(record.learner, record.username)
-            rows = [(account, _encoded(fact), record.time) for fact in record.facts]
-            with transaction.atomic() if connection.in_atomic_block else nullcontext():
-                _insert(record.course, rows, pending=True)
-    except Exception:
-        log.exception("Could not record an event. A backfill from the LMS's history restores submissions.")
+    """Stores what a live event said, in one statement."""
+    if conf.allows(record.course) and all(map(is_kept, record.facts)):
+        account = Learner(record.learner, record.username)
+        _insert(record.course, [(account, _encoded(fact), record.time) for fact in record.facts], pending=True)
 
 
 def add(course: Course, ledger: Ledger[Fact], progress: Callable[[int], None] = lambda rows: None) -> int:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
-from msgspec import Struct
+from django.db import transaction
+from msgspec import Struct, field
 
 from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Learner
@@ -23,7 +25,7 @@ from collusion_edx.records.keys import UNNAMED, user_id
 from collusion_edx.records.ledger import Ledger
 
 from . import blobs, directory, entries
-from .courses import ensure_course, locked, mark_changed, restart_retention
+from .courses import course_ids, ensure_course, locked, mark_changed, restart_retention
 from .entries import StoredLedger
 from .removal import why_not_imported
 from .retirement import RetiredUsers
@@ -32,6 +34,13 @@ from .retirement import RetiredUsers
 class Imported(Struct, frozen=True):
     added: dict[str, int]  # For each course read, the entries that were not stored before.
     notes: tuple[str, ...]
+
+
+class _Change(Struct):
+    """What an import does to one course. It is stored whole before its first row, so that anyone can finish it."""
+
+    parts: list[Ledger[Fact]]
+    replaced: Ledger[Fact] = field(default_factory=Ledger)  # Stored rows that give way to these.
 
 
 def import_files(
@@ -55,20 +64,25 @@ def import_files(
     ledgers, accounts, remarks = read_facts(
         paths, course=course_id, progress=lambda done, total: report(done, 2 * total)
     )
-    if edxapp.available() and UNNAMED in ledgers:
-        raise InputError("A file does not say which course it is of. Name the course with --course.")
+    if UNNAMED in ledgers and (edxapp.available() or (course_id is None and set(course_ids()) - {UNNAMED})):
+        stored = "" if edxapp.available() else f" Stored so far: {', '.join(course_ids())}."
+        raise InputError(f"A file does not say which course it is of. Name the course with --course.{stored}")
     retired, find = RetiredUsers(edxapp.retired()), finder_in(accounts)
-    notes, plans = [], {}
+    notes, plans, student_ids = [], {}, {}
     for key, parts in ledgers.items():
         if refusal := why_not_imported(key):
             notes.append(refusal)
         else:
+            parts, ids = directory.with_stored_names(key, parts, remarks.student_ids)
+            student_ids[key] = [one for one in ids if not retired.includes("", one.username)]
             known = directory_for({account for part in parts for account in part.accounts}, find)
             plans[key] = _Plan(key, [_worth_storing(part, retired, known) for part in parts], known)
             notes += plans[key].notes
     if plans or not ledgers:
         pairs = accounts.items()
         directory.add({one: sent for one, sent in pairs if not retired.includes(one.key, one.username)})
+    for key, ids in student_ids.items():
+        directory.add_student_ids(ensure_course(key), ids)
     done = total = sum(len(part) for plan in plans.values() for part in plan.parts)
 
     def advance(rows: int) -> None:
@@ -76,10 +90,10 @@ def import_files(
         done += rows
         report(done, 2 * total)
 
-    added = {
-        key: _cache(key, plan.parts) if disposable else _add(key, plan.parts, plan.replaced, advance)
-        for key, plan in plans.items()
-    }
+    if disposable:
+        added = {key: _cache(key, plan.parts) for key, plan in plans.items()}
+    else:
+        added = _add({key: _Change(plan.parts, plan.replaced) for key, plan in plans.items()}, advance)
     skipped = remarks.skipped + Counter({Skip.MASQUERADE: sum(plan.masquerades for plan in plans.values())})
     if not any(type(fact) is Answered for parts in ledgers.values() for part in parts for fact in part.facts):
         notes.append("The files hold no submissions.")
@@ -103,14 +117,14 @@ def import_records(records: Iterable[Record]) -> dict[str, int]:
     """Stores parsed events, and returns the number of new entries for each course."""
     retired = RetiredUsers(edxapp.retired())
     wanted = {key: ledger for key, ledger in _collected(records).items() if not why_not_imported(key)}
-    return {key: _add(key, [_worth_storing(ledger, retired)]) for key, ledger in wanted.items()}
+    return _add({key: _Change([_worth_storing(ledger, retired)]) for key, ledger in wanted.items()})
 
 
 def backfill(course: Course, progress: Callable[[float], None]) -> int:
     """Stores the attempts in the LMS's history that no other source has brought."""
     history = _collected(edxapp.history(course.key, progress)).get(course.key, Ledger())
-    (fresh,) = not_yet_stored(_stored(course.key), [_worth_storing(history, RetiredUsers(edxapp.retired()))])
-    return entries.add(course, fresh)
+    fresh = not_yet_stored(_stored(course.key), [_worth_storing(history, RetiredUsers(edxapp.retired()))])
+    return _add({course.key: _Change(fresh)})[course.key]
 
 
 def _collected(records: Iterable[Record]) -> dict[str, Ledger[Fact]]:
@@ -121,22 +135,37 @@ def _collected(records: Iterable[Record]) -> dict[str, Ledger[Fact]]:
 
 
 def _stored(course_id: str) -> Ledger[Fact]:
-    course = Course.objects.filter(key=course_id).first()
+    if course := Course.objects.filter(key=course_id).first():
+        finish_imports(course)
     cached = StoredLedger.cached(course) if course else StoredLedger()
     course = course or Course(key=course_id)  # Live events are stored before their course has a row.
     return cached.caught_up(course).with_pending(course)
 
 
-def _add(
-    course_id: str,
-    parts: Iterable[Ledger[Fact]],
-    replaced: Ledger[Fact] | None = None,
-    progress: Callable[[int], None] = lambda rows: None,
-) -> int:
-    course = ensure_course(course_id)
-    restart_retention(course)
-    added = sum(entries.add(course, part, progress) for part in parts)
-    return max(added - entries.remove(course, replaced), 0) if replaced else added
+def _add(changes: Mapping[str, _Change], progress: Callable[[int], None] = lambda rows: None) -> dict[str, int]:
+    """Returns the number of new entries for each course."""
+    courses, name = {key: ensure_course(key) for key in sorted(changes)}, blobs.IMPORTS + uuid4().hex
+    with transaction.atomic():
+        for key, course in courses.items():
+            with locked(course):
+                blobs.put(course, name, changes[key])
+                restart_retention(course)
+    return {key: _apply(courses[key], name, change, progress) for key, change in changes.items()}
+
+
+def _apply(course: Course, name: str, change: _Change, progress: Callable[[int], None] = lambda rows: None) -> int:
+    added = sum(entries.add(course, part, progress) for part in change.parts)
+    added -= entries.remove(course, change.replaced)
+    with locked(course):
+        blobs.drop(course, name)
+    return max(added, 0)
+
+
+def finish_imports(course: Course) -> None:
+    """Stores the rest of each import that was interrupted, or is still under way."""
+    for name in blobs.names(course, blobs.IMPORTS):
+        if change := blobs.get(course, name, _Change):
+            _apply(course, name, change)
 
 
 def _has_answers_from(ledger: Ledger[Fact], source: Source) -> bool:

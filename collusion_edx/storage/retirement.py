@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.models import Blob, Course, Entry, Job, Retired, Subscription
+from collusion_edx.models import Course, Entry, Job, Retired, Subscription
 from collusion_edx.records.keys import name_key
 
 from . import blobs, directory, jobs
+from .access_log import strike_from_settings
 from .blobs import StoredScan
 from .cases.forgetting import courses_involving, forget_in_access_log, forget_in_cases
 from .courses import ensure_course, locked, mark_changed, settings_of
@@ -86,6 +87,7 @@ def _remove(learners: Sequence[Learner]) -> None:
                 forget_in_cases(course, gone.keys, gone.names)
                 mark_changed(course, void_running_jobs=True)
         directory.forget(gone.keys, gone.names)
+        strike_from_settings(gone.words)
         forget_in_access_log(gone.keys)
 
 
@@ -116,7 +118,7 @@ def _clear_course(course: Course, gone: _Gone) -> None:
     jobs.forget_requested(course)
 
     # Engagement holds totals only. The heatmaps have a row for each learner, named or not; the next scan draws anew.
-    Blob.objects.filter(course=course).exclude(name__in=(blobs.SUMMARY, blobs.ENGAGEMENT)).delete()
+    blobs.drop_results(course, keep=(blobs.SUMMARY, blobs.ENGAGEMENT))
     if summary := blobs.get(course, blobs.SUMMARY, StoredScan):
         result = summary.result
         overview = result.overview and replace(result.overview, answers_heatmap=None, time_heatmap=None)

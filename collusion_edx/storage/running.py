@@ -19,7 +19,7 @@ from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import Job
 
 from . import importing, jobs, pages
-from .courses import Superseded, ensure_course, restart_retention
+from .courses import Superseded, ensure_course
 from .jobs import BACKFILL, SCAN, JobKind, Lease, Work
 from .packing import unpack
 from .schedule import enqueue_due
@@ -137,7 +137,6 @@ def _carry_out(lease: Lease, progress: Progress | None) -> int:
         while lease.is_mine():
             with suppress(Superseded):
                 if work == BACKFILL:
-                    restart_retention(lease.job.course)
                     return importing.backfill(lease.job.course, partial(report, Stage.READING))
                 _analyse(lease, work, report)
                 return 0

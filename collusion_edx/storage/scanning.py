@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.utils import timezone
-from msgspec import structs
 from msgspec.structs import replace
 
 from collusion_edx import edxapp
@@ -20,15 +19,17 @@ from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import Course
 from collusion_edx.records.assemble import AssembledCourse, assemble
 from collusion_edx.records.facts import Acted, Fact, Graded
+from collusion_edx.records.keys import name_key
 from collusion_edx.records.ledger import Ledger
 from collusion_edx.version import __version__
 
 from . import blobs, directory, entries
 from .blobs import StoredScan
 from .cases.following import Scope, follow
-from .cases.listing import suspected_keys
+from .cases.listing import member_keys, suspected_keys
 from .courses import Superseded, settings_of
 from .entries import StoredLedger
+from .importing import finish_imports
 from .jobs import JobKind, Lease, Work
 from .packing import digest, pack
 from .retirement import RetiredUsers
@@ -75,7 +76,7 @@ def answer(lease: Lease, work: Work, progress: Progress) -> None:
     course = _current(lease)
     if not settings_of(course).enabled:
         raise InputError(gettext_noop("%(course)s is switched off in its settings."), course=course.key)
-    material = gather(course, StoredLedger.cached(course).caught_up(course))
+    material = gather(*_whole(lease, course, StoredLedger.cached(course)))
     analysis = Scan(material.attempts, material.settings, progress)
     value = analysis.method(*work.arguments) if work.kind == JobKind.METHOD else analysis.compare(*work.arguments)
     with lease.storing(course):
@@ -87,16 +88,23 @@ def _current(lease: Lease) -> Course:
         return course
 
 
+def _whole(lease: Lease, course: Course, cached: StoredLedger) -> tuple[Course, StoredLedger]:
+    """The course's row and its entries, as of one moment at which no import was half done."""
+    finish_imports(course)
+    ledger = cached.caught_up(course)  # Nearly all of it, before taking the lock.
+    with lease.storing(course) as course:
+        if blobs.names(course, blobs.IMPORTS):
+            raise Superseded
+        return course, ledger.caught_up(course)
+
+
 def _take_in(lease: Lease) -> tuple[Course, StoredLedger]:
     course = _current(lease)
     cached = StoredLedger.cached(course)
     for ids in batches(entries.pending_ids(course), entries.BATCH):
         with lease.storing(course):
             entries.settle(course, ids, cached.through)
-    # The revision is read before the entries, so one that is added from here on calls for another scan.
-    with lease.storing(course) as course:
-        pass
-    ledger = cached.caught_up(course)
+    course, ledger = _whole(lease, course, cached)
 
     # Live recording does not look for retired users, and an import may have been under way as one retired.
     if RetiredUsers().remove_again(ledger.accounts):
@@ -123,6 +131,8 @@ def _analyse(lease: Lease, course: Course, material: Material, progress: Progres
     packed[blobs.LEARNERS] = pack(analysis.learners)
     matrices = analysis.matrices()
     packed[blobs.MATRICES] = pack(matrices) if matrices else b""
+
+    directory.confirm(member for case in result.verdict.cases for member in case.members)
 
     # One transaction, so that readers see this scan whole or the last one.
     with lease.storing(course):
@@ -163,18 +173,30 @@ def _measure_engagement(lease: Lease, course: Course, material: Material) -> Non
         Course.objects.filter(pk=course.pk).update(scanned_at=timezone.now())
 
 
+def _following_renames(settings: Settings, course: AssembledCourse) -> Settings:
+    """A learner who was left out, or put in a team, stays so under a new name."""
+    present = {one.username for one in course.attempts.learners}
+
+    def now(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name if name in present else course.former_keys.get(name_key(name), name) for name in names)
+
+    return replace(settings, excluded=now(settings.excluded), teams=tuple(map(now, settings.teams)))
+
+
 def gather(course: Course, ledger: Ledger[Fact]) -> Material:
     chosen = settings_of(course)
     settings = chosen.analysis
     known = directory.about(ledger.accounts)
     staff = edxapp.staff(course.key, {*ledger.accounts, *known})
-    assembled = assemble(course.key, ledger, known, staff=staff, outline=edxapp.outline(course.key))
+    outline = edxapp.outline(course.key)
+    assembled = assemble(course.key, ledger, known, staff=staff, outline=outline, on_record=member_keys(course))
     attempts = assembled.attempts
+    settings = _following_renames(settings, assembled)
     if chosen.allow_platform_teams:
         # The result keeps these settings, and a retirement looks for a learner only where they have entries.
         keys = {learner.key for learner in attempts.learners}
         teams = (tuple(key for key in team if key in keys) for team in edxapp.teams(course.key))
-        settings = structs.replace(settings, teams=settings.teams + tuple(team for team in teams if len(team) > 1))
+        settings = replace(settings, teams=settings.teams + tuple(team for team in teams if len(team) > 1))
 
     # Within an epoch entries are only added, so their number stands for their content. Staff show in what is left.
     stored = np.count_nonzero(ledger.where(lambda fact: not isinstance(fact, Acted | Graded)))

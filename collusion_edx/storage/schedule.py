@@ -6,17 +6,18 @@ import logging
 from collections import defaultdict
 from datetime import timedelta
 
-from django.db.models import Count, F, Q
+from django.db.models import Count, F, Q, Value
 from django.utils import timezone
 
 from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.batching import having
 from collusion_edx.conf import conf
-from collusion_edx.models import Course, Entry, Job
+from collusion_edx.models import Blob, Course, Entry, Job
 from collusion_edx.models.courses import PENDING
 from collusion_edx.records.facts import Answered, AskedForAnswer, Rescored, WentUnsaved, Wiped
 
+from . import blobs
 from .courses import ensure_course, mark_changed, settings_of
 from .jobs import SCAN, enqueue, note_dead_workers
 from .packing import digest
@@ -33,8 +34,9 @@ PLATFORM_CHECK_INTERVAL = timedelta(hours=12)  # Under a day, so that a daily be
 
 def has_unscanned_changes(course_id: str) -> bool:
     """Whether something that could move the verdict has come in since the last scan."""
+    changed = Q(revision__gt=F("scanned_revision")) | Q(blob__name__startswith=blobs.IMPORTS)
     return (
-        Course.objects.filter(key=course_id, revision__gt=F("scanned_revision")).exists()
+        Course.objects.filter(changed, key=course_id).exists()
         or Entry.objects.filter(PENDING, _PRESSING, course=course_id).exists()
     )
 
@@ -45,6 +47,7 @@ def enqueue_due() -> None:
     now = timezone.now()
     pending = Entry.objects.filter(PENDING).values_list("course").annotate(pressing=Count("id", filter=_PRESSING))
     pressing: dict[str, int] = dict(pending)
+    pressing |= Blob.objects.filter(name__startswith=blobs.IMPORTS).values_list("course__key", Value(1))
     changed = Course.objects.filter(Q(revision__gt=F("scanned_revision")) | Q(key__in=pressing)).defer("settings")
     courses = {course.key: course for course in changed}
     courses |= {course_id: ensure_course(course_id) for course_id in pressing.keys() - courses.keys()}

@@ -34,5 +34,9 @@ def _what(visit: Visit, line: api.AccessLine) -> str:
         api.AccessKind.SETTINGS: _("Changed the settings"),
     }[line.kind]
     learner = line.subject.username if line.subject and not visit.hide_names else _("a learner")
-    detail = changed_in_words(line.detail) if line.kind is api.AccessKind.SETTINGS else line.detail
+    detail = (
+        changed_in_words(line.detail, hide_names=visit.hide_names)
+        if line.kind is api.AccessKind.SETTINGS
+        else line.detail
+    )
     return action % {"number": line.number, "learner": learner} + (f" ({detail})" if detail else "")

@@ -14,7 +14,7 @@ from collusion_edx.report import wording
 
 from .access_log import access_log
 from .base import HIDE_NAMES, Visit, staff_view
-from .settings_form import NAME_LISTS, SettingsForm, Values, logged
+from .settings_form import NAME_LISTS, SettingsForm, Values
 
 
 @staff_view("GET", "POST")
@@ -47,7 +47,7 @@ def _settings(visit: Visit) -> HttpResponse:
             else:
                 if not saved:  # A colleague saved in this very moment.
                     return _settings(visit)
-                api.log_access(visit.course_id, api.AccessKind.SETTINGS, by=visit.actor, detail=logged(edits))
+                api.log_access(visit.course_id, api.AccessKind.SETTINGS, by=visit.actor, detail=form.logged())
                 return HttpResponseRedirect(f"{visit.url('settings')}?saved")
     analysis = course.settings.analysis
     listed = [*analysis.excluded, *(name for team in analysis.teams for name in team)]

@@ -1,17 +1,19 @@
-"""The form of a course's settings. It changes only what its user edited, and notices a colleague's edits."""
+"""The form of a course's settings. It changes only what its user edited, and keeps a colleague's edits."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, datetime, time
-from typing import Any
-from urllib.parse import urlencode
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, urlencode
 
 from django import forms
 from django.http import QueryDict
 from django.utils import formats, timezone
-from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
+from msgspec import DecodeError, convert, json
 from msgspec.structs import replace
 
 from collusion_edx import api
@@ -21,9 +23,32 @@ from .base import NO_HISTORY, Form
 
 LONGEST_LIST = 200_000
 NAME_LISTS = ("excluded", "teams")
+LISTS = {"exams", "excluded_exams", *NAME_LISTS}
+ADDED, REMOVED = ".added", ".removed"  # Follow a list's name in the access log.
 END_OF_DAY = time(23, 59, 59, 999000)
 
+T = TypeVar("T")
 Values = dict[str, Any]  # By field, as cleaning gives them.
+KINDS: dict[str, Any] = {
+    **dict.fromkeys(("enabled", "allow_platform_teams"), bool),
+    **dict.fromkeys(("false_alarm_rate", "similarity", "max_minutes"), float),
+    **dict.fromkeys(("exams", "excluded_exams", "excluded"), tuple[str, ...]),
+    **dict.fromkeys(("since", "until"), date | None),
+    "teams": tuple[tuple[str, ...], ...],
+}
+
+
+class NumberField(forms.FloatField):
+    """Takes a decimal point or comma. A browser's own field for numbers may drop the comma, and send 0,5 as 5."""
+
+    widget = forms.TextInput({"inputmode": "decimal"})
+
+    def to_python(self, value: Any) -> Any:
+        text = str(value or "").strip()
+        thousands = re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}", text)
+        if thousands and thousands[1] != formats.get_format("DECIMAL_SEPARATOR"):
+            raise forms.ValidationError(_("Write this number without a separator for thousands."))
+        return super().to_python(text.replace(",", "."))
 
 
 class SettingsForm(Form):
@@ -32,7 +57,7 @@ class SettingsForm(Form):
         help_text=_("While this is off, nothing is scanned and no result is shown. Decisions are kept."),
         required=False,
     )
-    false_alarm_rate = forms.FloatField(
+    false_alarm_rate = NumberField(
         label=_("False-alarm rate (%)"),
         help_text=_(
             "The share of honest courses that may ever show a case. Raising it finds fainter matches and names more "
@@ -74,9 +99,9 @@ class SettingsForm(Form):
     allow_platform_teams = forms.BooleanField(
         label=_("Also allow the teams from the course's Teams tab"), required=False
     )
-    similarity = forms.FloatField(label=_("Equal answers above (%)"), min_value=0, max_value=99.9)
-    max_minutes = forms.FloatField(label=_("Minutes apart below"), min_value=0.01, max_value=100_000)
-    seen = forms.CharField(widget=forms.HiddenInput)  # A digest of each value that the page showed.
+    similarity = NumberField(label=_("Equal answers above (%)"), min_value=0, max_value=99.9)
+    max_minutes = NumberField(label=_("Minutes apart below"), min_value=0.01, max_value=100_000)
+    seen = forms.CharField(widget=forms.HiddenInput)  # The values in force when the page was made, as JSON.
 
     def __init__(
         self,
@@ -93,7 +118,7 @@ class SettingsForm(Form):
         self._stored = _values(current, exams)
         shown = self._stored | (draft or {})
         absent = {*hidden, *(() if shown["exams"] else ["exams"])}
-        seen = urlencode({name: _digest(value) for name, value in self._stored.items() if name not in absent})
+        seen = json.encode({name: value for name, value in self._stored.items() if name not in absent}).decode()
         super().__init__(data, initial={name: _typed(name, value) for name, value in shown.items()} | {"seen": seen})
         self._titles = {exam.key: exam.title for exam in exams}
         for name in ("exams", "excluded_exams"):
@@ -118,6 +143,13 @@ class SettingsForm(Form):
             )
         return teams
 
+    def clean_seen(self) -> Values:
+        try:
+            seen = json.decode(self.cleaned_data["seen"], type=Values)
+            return {name: convert(value, KINDS[name]) for name, value in seen.items() if name in KINDS}
+        except DecodeError as error:
+            raise forms.ValidationError(_("This page is out of date. Load it again.")) from error
+
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
         if since and until and until < since:
@@ -127,8 +159,13 @@ class SettingsForm(Form):
         return bool(self._changed(self.cleaned_data))
 
     def edits(self) -> Values:
-        """What its user changed on the page, unless it is stored already."""
+        """What its user changed on the page, unless it is stored already. In a list, that is single entries."""
         typed = {name: self.cleaned_data[name] for name in self._changed(self.cleaned_data)}
+        for name in typed.keys() & LISTS:
+            if (seen := self.cleaned_data["seen"][name]) != self._stored[name]:
+                removed = _without(seen, typed[name])
+                merged = (*_without(self._stored[name], removed), *_without(typed[name], {*seen, *self._stored[name]}))
+                typed[name] = merged if name in NAME_LISTS else tuple(sorted(merged))
         return {name: value for name, value in typed.items() if value != self._stored[name]}
 
     def changed_meanwhile(self) -> list[tuple[str, str]]:
@@ -147,9 +184,23 @@ class SettingsForm(Form):
                 edits[name] = datetime.combine(edits[name], clock, timezone.get_current_timezone()).timestamp()
         return replace(self.current, analysis=replace(self.current.analysis, **edits), **course)
 
+    def logged(self) -> str:
+        """The edits, for the access log: each new value, and each entry that a list gained or lost."""
+        changes = []
+        for name, value in self.edits().items():
+            if name in LISTS:
+                gained, lost = _without(value, self._stored[name]), _without(self._stored[name], value)
+                for mark, entries in ((ADDED, gained), (REMOVED, lost)):
+                    changes += [(name + mark, self._entry_in_log(name, entry)) for entry in entries]
+            else:
+                changes.append((name, _plain(value)))
+        return urlencode(changes)
+
+    def _entry_in_log(self, name: str, entry: Any) -> str:
+        return "\n".join(entry) if name == "teams" else entry if name == "excluded" else self._titles.get(entry, entry)
+
     def _changed(self, values: Values) -> list[str]:
-        seen = QueryDict(self.cleaned_data["seen"])
-        return [name for name in self._stored if name in seen and seen[name] != _digest(values[name])]
+        return [name for name, seen in self.cleaned_data["seen"].items() if seen != values[name]]
 
     def _in_words(self, name: str) -> str:
         value = self._stored[name]
@@ -160,15 +211,23 @@ class SettingsForm(Form):
         return _plain_in_words(_plain(value))
 
 
-def logged(edits: Values) -> str:
-    """For the access log, which outlives accounts: a list is logged without its entries."""
-    return urlencode({name: _plain(value) for name, value in edits.items()})
-
-
-def changed_in_words(detail: str) -> str:
-    """What `logged` gave, in the reader's language."""
-    changes = ((SettingsForm.base_fields[name].label, value) for name, value in QueryDict(detail).dict().items())
-    return "; ".join(f"{label}: {_plain_in_words(value)}" if value else str(label) for label, value in changes)
+def changed_in_words(detail: str, *, hide_names: bool) -> str:
+    """What `SettingsForm.logged` gave, in the reader's language."""
+    changes = defaultdict(list)
+    for key, value in parse_qsl(detail, keep_blank_values=True):
+        changes[key].append(value)
+    said = []
+    for key, values in changes.items():
+        name = key.removesuffix(ADDED).removesuffix(REMOVED)
+        label = str(SettingsForm.base_fields[name].label)
+        if key == name:
+            said.append(f"{label}: {_plain_in_words(values[0])}" if values[0] else label)
+        else:
+            hidden = hide_names and name in NAME_LISTS
+            entries = ["…"] if hidden else [" + ".join(one or "…" for one in value.split("\n")) for value in values]
+            words = _("%(list)s: added %(entries)s") if key.endswith(ADDED) else _("%(list)s: removed %(entries)s")
+            said.append(words % {"list": label, "entries": ", ".join(entries)})
+    return "; ".join(said)
 
 
 def _plain(value: object) -> str:
@@ -204,8 +263,9 @@ def _typed(name: str, value: Any) -> object:
         return "\n".join(map(api.quoted, value))
     if name == "teams":
         return "\n".join(", ".join(map(api.quoted, team)) for team in value)
-    return _plain(value) if isinstance(value, float) else value
+    return _plain_in_words(_plain(value)) if isinstance(value, float) else value
 
 
-def _digest(value: object) -> str:
-    return salted_hmac(__name__, repr(value), algorithm="sha256").hexdigest()[:16]
+def _without(entries: Iterable[T], others: Iterable[T]) -> tuple[T, ...]:
+    gone = set(others)
+    return tuple(entry for entry in entries if entry not in gone)

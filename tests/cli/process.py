@@ -10,12 +10,12 @@ from pathlib import Path
 COMMAND = str(Path(sys.executable).with_name("collusion-edx"))
 
 
-def start(*arguments, env=(), stdout=subprocess.PIPE, stderr=subprocess.PIPE):
+def start(*arguments, env=(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options):
     """A user's shell has none of the test run's Django settings, and leaves output buffered."""
     ours = ("DJANGO_SETTINGS_MODULE", "PYTHONUNBUFFERED")
     inherited = {name: value for name, value in os.environ.items() if name not in ours}
     command = [COMMAND, *map(str, arguments)]
-    return subprocess.Popen(command, stdout=stdout, stderr=stderr, text=True, env=inherited | dict(env))
+    return subprocess.Popen(command, stdout=stdout, stderr=stderr, text=True, env=inherited | dict(env), **options)
 
 
 def on_a_terminal(*arguments):

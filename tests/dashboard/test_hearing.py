@@ -203,3 +203,9 @@ def test_retirement_removes_the_statement_and_the_letter(teacher, users):
     assert tables_holding("A statement of my own.") == tables_holding("A letter of its own.") == {"HistoryRecord"}
     lms.retire(users[0])
     assert not any(map(tables_holding, ("A statement of my own.", "A letter of its own.", users[0].username)))
+
+
+def test_a_letter_outlasts_a_renaming(address, users):
+    users[0].username = "renamed"
+    users[0].save()
+    assert [signed_in(user).get(address).status_code for user in users[:2]] == [200, 404]

@@ -64,6 +64,7 @@ def test_a_mistyped_name_is_pointed_out(teacher, scanned):
         {"false_alarm_rate": "nan"},
         {"false_alarm_rate": "51"},
         {"similarity": "100"},
+        {"max_minutes": "1,000"},
         {"max_minutes": "inf"},
         {"teams": "ana ben"},
         {"excluded_exams": ["no such exam"]},
@@ -100,9 +101,8 @@ def test_a_double_click_saves_and_logs_once(teacher):
     for _ in range(2):
         shown = text(teacher.post(url("settings"), sent, follow=True))
         assert "The settings are saved." in shown
-    (line,) = api.get_access_log(lms.COURSE)
-    assert "tester" not in line.detail
-    assert "Changed the settings (False-alarm rate (%): 2.5; Accounts to leave out)" in shown
+    assert len(api.get_access_log(lms.COURSE)) == 1
+    assert "Changed the settings (False-alarm rate (%): 2.5; Accounts to leave out: added tester)" in shown
 
 
 def test_a_stored_choice_of_exams_keeps_its_meaning_until_it_is_lifted(teacher, scanned):
@@ -161,3 +161,26 @@ def test_switched_off_it_shows_no_result(teacher, scanned):
         assert "Scanning is off in this course" in teacher.get(address).content.decode()
     save_settings(teacher, enabled="on")
     assert "2 groups to review." in text(teacher.get(url("overview")))
+
+
+def test_two_peoples_entries_in_one_list_are_both_kept(teacher, scanned):
+    first, second, third = (exam.key for exam in scanned.attempts.exams)
+    save_settings(teacher, excluded="kept\nmine_goes\ntheirs_goes", teams="a, b", excluded_exams=[first])
+    older = loaded(teacher)
+    save_settings(teacher, excluded="kept\nmine_goes\ntheirs", teams="a, b\nc, d", excluded_exams=[first, second])
+    mine = {"excluded": "kept\ntheirs_goes\nmine", "teams": "e, f", "excluded_exams": [third]}
+    again = form_values(page(teacher.post(url("settings"), older | mine)).select_one(".cx-settings"))
+    assert "The settings are saved." in text(teacher.post(url("settings"), again, follow=True))
+    assert api.get_settings(lms.COURSE).analysis == Settings(
+        excluded=("kept", "theirs", "mine"), teams=(("c", "d"), ("e", "f")), excluded_exams=(second, third)
+    )
+
+
+def test_the_log_says_which_entries_went_unless_names_are_hidden_or_retired(teacher):
+    save_settings(teacher, excluded="tester", teams="ana, ben")
+    shown = text(save_settings(teacher, excluded="", teams=""))
+    assert "Accounts to leave out: removed tester; Teams allowed to work together: removed ana + ben" in shown
+    lms.retire(lms.add_user("ana"))
+    assert "removed … + ben" in text(teacher.get(url("settings")))
+    teacher.post(url("names"), {"hide": "1"})
+    assert "tester" not in body(teacher.get(url("settings")))

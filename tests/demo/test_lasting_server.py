@@ -1,6 +1,7 @@
 """`collusion-edx serve`."""
 
 import gzip
+import resource
 import sqlite3
 import stat
 from contextlib import closing
@@ -30,8 +31,8 @@ def case_page(address, number=1, course_id=COURSE.attempts.course_id):
     return f"{address}exam-integrity/{course_id}/cases/{number}"
 
 
-def refusal(*arguments):
-    process = start("serve", "--port", 0, "--data", *arguments)
+def refusal(*arguments, **options):
+    process = start("serve", "--port", 0, "--data", *arguments, **options)
     out, err = process.communicate(timeout=120)
     assert (process.returncode, out, err.count("\n")) == (1, "", 1)
     return err
@@ -98,3 +99,15 @@ def test_a_database_that_is_not_ours_to_migrate_is_left_as_it_is(tmp_path, conte
 def test_a_mistyped_folder_is_not_made(tmp_path):
     assert "no database yet" in refusal(tmp_path / "typo")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_full_disk_gets_one_line_and_the_next_start_has_the_whole_course(tmp_path):
+    write_table(simulate(learners=300, groups=[Plant(share=1)], seed=1), table := tmp_path / "answers.csv")
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4_000_000, 4_000_000))
+    data = tmp_path / "data"
+    assert "If the disk is full" in refusal(data, table, preexec_fn=limit)
+    learners = "SELECT count(DISTINCT learner) FROM collusion_edx_entry WHERE learner != ''"
+    assert 0 < query(data, learners)[0][0] < 300
+    with serving(data) as address:
+        assert Browser().open(case_page(address))
+    assert query(data, learners) == [(300,)]

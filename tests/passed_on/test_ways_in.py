@@ -9,11 +9,11 @@ from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.cli import main
 from collusion_edx.demo.simulator import simulate
 from collusion_edx.demo.writers import events, write_log, write_table
-from collusion_edx.tracking import Backend
 from tests import lms
 from tests.dashboard.conftest import teacher  # noqa: F401
 from tests.dashboard.courses import text, url
 from tests.dashboard.deciding import decide
+from tests.plugin.events import send
 
 COURSE = simulate(learners=24, questions=12, second_accounts=1, show_answer=0.3, ease=-0.5, course_id=lms.COURSE)
 LEARNER, ACCOUNT = COURSE.groups[0]
@@ -32,7 +32,7 @@ def test_recorded_live_then_decided_and_retired(course, teacher):  # noqa: F811
     lms.add_course_of(COURSE.attempts, showanswer="attempted")
     for event in events(COURSE):
         if event["event_source"] == "server" and event["name"] in ("problem_check", "showanswer"):
-            Backend().send(event)
+            send(event)
     (case,) = api.scan_course(lms.COURSE).verdict.cases
     assert (case.kind, case.members) == (CaseKind.PASSED_ON, (LEARNER, ACCOUNT))
     assert "Answers passed on" in text(teacher.get(url("overview")))

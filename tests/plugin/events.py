@@ -1,7 +1,9 @@
 """Tracking events as the LMS hands them to a backend."""
 
+from django.test import TestCase
 from django.utils import timezone
 
+from collusion_edx.tracking import Backend
 from tests.lms import COURSE, usage_key
 
 
@@ -35,3 +37,9 @@ def submission(user, problem="q1", answer="choice_0", course_id=COURSE, **contex
 def request(user):
     """What the LMS emits for nearly every request."""
     return event(user, f"/api/courseware/course/{COURSE}", '{"GET": {}, "POST": {}}')
+
+
+def send(event):
+    """Hands the event to our backend, which stores it when the request's transaction commits."""
+    with TestCase.captureOnCommitCallbacks(execute=True):
+        Backend().send(event)

@@ -1,16 +1,21 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from copy import deepcopy
+from threading import Event
 
 import pytest
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import connection, transaction
 
 from collusion_edx import api
+from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import Entry
+from collusion_edx.reading.logs.events import parse_event
 from collusion_edx.tracking import Backend
-from tests import lms, xblocks
+from tests import xblocks
 from tests.lms import COURSE, OTHER_COURSE, usage_key
-from tests.plugin.events import event, request, submission
-from tests.storage.helpers import stored_attempts
+from tests.plugin.events import event, request, send, submission
+from tests.storage.helpers import click, stored_attempts
 
 PROBLEM = usage_key("problem", "quiz")
 
@@ -47,7 +52,7 @@ def test_both_shapes_of_one_event_are_one_submission_and_stay_unchanged(learner)
     shapes = [live := submission(learner), in_log_shape(live)]
     copies, counts = deepcopy(shapes), []
     for shape in shapes:
-        Backend().send(shape)
+        send(shape)
         counts.append(Entry.objects.count())
     assert counts[0] == counts[1] > 0
     assert shapes == copies
@@ -71,7 +76,7 @@ def test_both_shapes_of_one_event_are_one_submission_and_stay_unchanged(learner)
     ],
 )
 def test_activity_and_corrections_are_recorded(learner, name, data, source):
-    Backend().send(event(learner, name, data, event_source=source))
+    send(event(learner, name, data, event_source=source))
     assert Entry.objects.count() == 1
 
 
@@ -85,12 +90,12 @@ def test_an_ignored_event_costs_no_query(learner, django_assert_num_queries):
     ]
     with django_assert_num_queries(0):
         for one in ignored:
-            Backend().send(one)
+            send(one)
 
 
 def test_a_submission_costs_a_look_up_and_an_insert(transactional_db, learner, django_assert_num_queries):
     with django_assert_num_queries(2):
-        Backend().send(submission(learner))
+        send(submission(learner))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +113,7 @@ def test_operators_can_limit_the_courses(learner, settings, limits, recorded):
     for name, value in limits.items():
         setattr(settings, f"COLLUSION_EDX_{name}", value)
     for course_id in (COURSE, OTHER_COURSE):
-        Backend().send(submission(learner, course_id=course_id))
+        send(submission(learner, course_id=course_id))
     assert set(Entry.objects.values_list("course", flat=True)) == recorded
 
 
@@ -117,12 +122,11 @@ def test_a_database_error_spares_the_callers_transaction(transactional_db, learn
     def misspell(execute, sql, *args):
         return execute(sql.replace(table, "no_such_table"), *args)
 
-    with transaction.atomic():
-        lms.add_user("saved_before")
-        with connection.execute_wrapper(misspell):
-            Backend().send(submission(learner))
-        lms.add_user("saved_after")
-    assert User.objects.filter(username__startswith="saved_").count() == 2
+    with connection.execute_wrapper(misspell), transaction.atomic():
+        Group.objects.create(name="before")
+        Backend().send(submission(learner))
+        Group.objects.create(name="after")
+    assert Group.objects.count() == 2
     assert not Entry.objects.exists()
     assert "no_such_table" in caplog.text
 
@@ -135,3 +139,48 @@ def test_show_answer_on_a_real_problem_is_recorded_for_each_input_unless_staff_p
     block.submit_problem(xblocks.form(block, [1, 2]))
     assert stored_attempts().show_answer.subject.tolist() == [0, 1]
     assert Entry.objects.count() == 3
+
+
+def test_an_event_that_cannot_be_stored_does_not_raise(learner, caplog, monkeypatch):
+    monkeypatch.setattr("collusion_edx.tracking.parse_event", lambda event: click("\ud800"))
+    send(submission(learner))
+    assert "Could not record" in caplog.text
+
+
+@pytest.mark.mysql
+def test_a_deadlock_over_our_write_does_not_undo_the_callers_work(transactional_db, learner):
+    """A rival holds our row and waits for the caller's. MySQL would end that by undoing the smaller transaction."""
+    click, holds_our_row = submission(learner), Event()
+
+    def rival():
+        with closing(connection), transaction.atomic():
+            Group.objects.bulk_create(Group(name=f"weight {number}") for number in range(200))
+            api.record(parse_event(click))
+            holds_our_row.set()
+            User.objects.filter(pk=learner.pk).update(last_name="rival")
+
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        User.objects.filter(pk=learner.pk).update(first_name="saved")
+        pool.submit(rival)
+        assert holds_our_row.wait(60)
+        Backend().send(click)
+    assert User.objects.values_list("first_name", "last_name").get(pk=learner.pk) == ("saved", "rival")
+    assert Entry.objects.count() == 1
+
+
+def test_a_session_from_before_a_renaming_is_no_masquerade(learner):
+    send(submission(learner, "q0"))
+    User.objects.filter(pk=learner.pk).update(username="renamed")
+    for number in range(1, 9):
+        send(submission(learner, f"q{number}"))
+    send(submission(learner, "q9", username="renamed"))
+    attempts = stored_attempts()
+    assert (len(attempts.time), attempts.learners) == (10, (Learner(str(learner.pk), "renamed"),))
+
+
+def test_staff_who_masquerade_under_their_former_name_are_left_out_by_the_scan(learner, staff):
+    send(submission(learner, "q0"))
+    send(event(staff, "play_video", {"id": "lecture"}, event_source="browser"))
+    User.objects.filter(pk=staff.pk).update(username="renamed")
+    send(submission(learner, "q1", username=staff.username))
+    assert len(stored_attempts().time) == 1

@@ -19,10 +19,9 @@ from collusion_edx import beat, urls
 from collusion_edx.conf import Conf, Setting, conf
 from collusion_edx.models import Entry
 from collusion_edx.settings import common, production
-from collusion_edx.tracking import Backend
 from tests import lms
 from tests.lms import COURSE
-from tests.plugin.events import submission
+from tests.plugin.events import send, submission
 from tests.services import ROOT
 
 LEGACY_FILTER, TABS_FILTER = production.FILTER_STEPS
@@ -176,6 +175,6 @@ class TestLinks:
 def test_a_retirement_signal_removes_that_learner_alone(learner, signal):
     classmate = lms.add_user("classmate")
     for user in (learner, classmate):
-        Backend().send(submission(user))
+        send(submission(user))
     lms.retire(learner, signal)
     assert set(Entry.objects.exclude(learner="").values_list("learner", flat=True)) == {str(classmate.id)}

@@ -5,6 +5,7 @@ from unittest.mock import patch
 import msgspec
 import numpy as np
 import pytest
+from django.db import connection
 from msgspec.structs import replace
 
 from collusion_edx import api, edxapp
@@ -240,3 +241,26 @@ def test_show_answer_and_a_changed_outline_each_call_for_a_new_analysis(scanned)
         attempts = stored_attempts()
     assert attempts.outline.problems[first.facts[0].item].show_answer == "always"
     assert attempts.outline.exams == tuple(exam.key for exam in scanned.attempts.exams)
+
+
+@pytest.mark.parametrize("source", ["records", "files"])
+def test_the_next_scan_finishes_an_interrupted_import(course, log, monkeypatch, source):
+    lms.add_course_of(small_course().attempts)
+    monkeypatch.setattr(entries, "BATCH", 300)
+    written = []
+
+    def fail_in_the_third_batch(execute, sql, *rest):
+        written.extend([sql] * ("INTO collusion_edx_entry" in sql))
+        if len(written) == 3:
+            written.append(None)
+            raise KeyboardInterrupt
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(fail_in_the_third_batch), pytest.raises(KeyboardInterrupt):
+        api.import_records(submissions()) if source == "records" else api.import_files([log])
+    assert 0 < Entry.objects.count() < 700
+    api.retire(int(small_course().groups[1][0].key))
+    assert api.run_changed() == {COURSE: True}
+    result = api.get_result(COURSE)
+    assert (result.learners, len(result.verdict.cases)) == (29, 1)
+    assert not tables_holding(small_course().groups[1][0].username)

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 
 from collusion_edx import api
 from collusion_edx.reading.files import read_files
-from collusion_edx.tracking import Backend
+from tests.plugin.events import send
 from tests.reading.logs import (
     COURSE,
     block,
@@ -146,7 +146,7 @@ def test_any_split_and_order_gives_the_course_that_one_reading_or_live_recording
     for one, names in rng.sample(course.events, len(course.events)):
         if (user := one["context"]["user_id"]) in names:
             User.objects.filter(id=user).update(username=names[user])
-        Backend().send(one)
+        send(one)
     assert described(stored_course(COURSE), 2) == described(whole, 2)
     api.import_files(rng.sample(pieces, 2))
     assert described(stored_course(COURSE), 2) == described(whole, 2)

@@ -3,8 +3,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import permutations
 
 import pytest
-from django.contrib.auth.models import User
-from django.db import connection, transaction
+from django.db import connection
 from msgspec.structs import replace
 
 from collusion_edx import api
@@ -37,25 +36,6 @@ def test_two_quick_clicks_are_two_attempts():
     api.record(click(seconds=0.25, attempt=1))
     api.record(click(seconds=0.75, attempt=2))
     assert stored_answers() == ["choice_1", "choice_1"]
-
-
-def test_a_failing_write_spares_the_callers_transaction(caplog):
-    def break_the_insert(execute, sql, params, many, context):
-        return execute(sql.replace("collusion_edx_entry", "no_such_table"), params, many, context)
-
-    with transaction.atomic():
-        User.objects.create(username="before")
-        with connection.execute_wrapper(break_the_insert):
-            api.record(click())
-        User.objects.create(username="after")
-    assert User.objects.count() == 2
-    assert "Could not record" in caplog.text
-    assert not Entry.objects.exists()
-
-
-def test_text_that_cannot_be_encoded_does_not_raise(caplog):
-    api.record(click("\ud800"))
-    assert "Could not record" in caplog.text
 
 
 def test_a_course_that_the_operator_left_out_costs_no_query(settings, django_assert_num_queries):

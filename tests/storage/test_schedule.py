@@ -13,9 +13,9 @@ from collusion_edx.models.courses import PENDING
 from collusion_edx.storage import scanning
 from collusion_edx.storage.jobs import Lease
 from collusion_edx.storage.running import queue_changed
-from collusion_edx.tracking import Backend
 from tests import lms
 from tests.lms import COURSE
+from tests.plugin.events import send
 from tests.storage.helpers import click
 
 pytestmark = pytest.mark.django_db
@@ -102,7 +102,7 @@ def test_staff_need_not_wait(scan, django_capture_on_commit_callbacks):
 def test_page_views_alone_cause_one_job_a_day(scan, wait, learner):
     def view_a_page():
         context = {"course_id": COURSE, "user_id": learner.id, "username": learner.username, "event_source": "browser"}
-        Backend().send({"name": "seq_next", "timestamp": timezone.now(), "context": context, "data": {}})
+        send({"name": "seq_next", "timestamp": timezone.now(), "context": context, "data": {}})
 
     beats(wait, BEATS_A_DAY + 10, view_a_page)
     assert scan.call_count == 2

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from collusion_edx.errors import InputError
+from collusion_edx.records.keys import with_student_id
 
 from ..sources import Remarks
 from .cells import GAPS
@@ -80,8 +81,9 @@ def with_one_name_each(tables: Sequence[Table], remarks: Remarks) -> list[Table]
         remarks.notes.append(f"Learners who have two names for one id count once: {renamed:,}.")
 
     def settled(name: str, given: str) -> str:
-        return f"{name_of[given]} ({given})" if given in namesakes else name_of.get(given, name)
+        return with_student_id(name_of[given], given) if given in namesakes else name_of.get(given, name)
 
+    remarks.student_ids |= {given: (name, settled(name, given)) for given, name in name_of.items()}
     return [
         table.having(username=table.combined(settled, "username", "person_id")) if "person_id" in table else table
         for table in tables

@@ -40,6 +40,11 @@ def get_evidence(course_id: str, numbers: Collection[int] | None = None) -> dict
     return {number: unpack_evidence(data) for number, data in records.values_list("number", "evidence") if data}
 
 
+def member_keys(course: Course) -> set[str]:
+    """Of everyone who is or was in a case."""
+    return set(Member.objects.filter(case__course=course).values_list("learner", flat=True))
+
+
 def suspected_keys(course: Course) -> set[str]:
     """The members of a scan's current cases who have not been cleared."""
     members = Member.objects.filter(case__course=course, case__rank__isnull=False, position__isnull=False)

@@ -50,7 +50,7 @@ def invite(visit: Visit, number: int) -> HttpResponse:
         "due": timezone.localdate() + TIME_TO_REPLY,
     }
     form = InvitationForm(visit.posted, (member.id for member in members), initial)
-    contacts = {member.id: edxapp.contact(member.learner) for member in members[:MOST_AT_ONCE]}
+    contacts = {member.id: edxapp.contact(api.named_now(member.learner)) for member in members[:MOST_AT_ONCE]}
     if form.is_valid() and "stay" not in visit.request.POST:
         try:
             return HttpResponseRedirect(_send(visit, view, members, contacts, form.cleaned_data))
@@ -88,7 +88,7 @@ def letters(visit: Visit, number: int) -> HttpResponse:
             api.log_access(
                 visit.course_id, api.AccessKind.LETTER, by=visit.actor, number=number, subject=member.learner
             )
-            with _in_language_of(edxapp.contact(member.learner)):
+            with _in_language_of(edxapp.contact(api.named_now(member.learner))):
                 copy = copy_context(letter.copy, letter.reader, visit.course_title)
                 # Outside an LMS, learners have no account, and the address would hold the server's secret.
                 how = _how_to_reply(visit, member) if visit.host.available() else _by_when(letter.due)

@@ -30,7 +30,7 @@ def letter(request: HttpRequest, token: UUID) -> HttpResponse:
 
 def _page(request: HttpRequest, token: UUID) -> HttpResponse:
     host, own = host_of(request), api.get_letter(token)
-    if not (conf.allows(own.course_id) and host.is_learner(request.user, own.learner)):
+    if not (conf.allows(own.course_id) and host.is_learner(request.user, api.named_now(own.learner))):
         raise Http404
     if request.method not in ("GET", "POST"):
         return HttpResponseNotAllowed(["GET", "POST"])

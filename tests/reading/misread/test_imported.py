@@ -1,4 +1,4 @@
-"""The same files through `collusion_scan`, one at a time and in reverse, give what they give when read at once."""
+"""The same files through `collusion_scan`, one at a time, give what they give when read at once."""
 
 import re
 from io import StringIO
@@ -33,8 +33,8 @@ def content(attempts):
 
 @pytest.mark.parametrize("name", sorted(CASES.keys() - SLOW))
 def test_a_case_is_stored_as_it_is_read(name):
-    paths = [FOLDER / file for file in CASES[name]["files"]]
-    batches = [paths] if name in WITH_A_KEY_FILE else [[path] for path in reversed(paths)]
+    paths = [FOLDER / file for file in reversed(CASES[name]["files"])]
+    batches = [paths] if name in WITH_A_KEY_FILE else [[path] for path in paths]
     try:
         (course,) = read_files(paths).courses
     except InputError as refusal:
