@@ -36,6 +36,8 @@ class Item(Struct, frozen=True):
     key: str
     title: str
     exam: int
+    problem: str = ""  # The key that the parts of one problem share. Empty for an item that is a problem by itself.
+    problem_title: str = ""  # Likewise.
 
 
 def table_item(key: str, exam: Exam) -> str:
@@ -84,7 +86,7 @@ class Attempts:
     learners: tuple[Learner, ...]
     exams: tuple[Exam, ...]
     items: tuple[Item, ...]
-    answers: tuple[str, ...]  # Each distinct answer; ticked boxes are sorted and joined by "|".
+    answers: tuple[str, ...]  # Each distinct answer, as it was typed; ticked boxes are sorted and joined by "|".
     labels: dict[tuple[str, str], str]  # (item key, answer) to the text that learners saw, where known.
 
     learner: Ints
@@ -92,7 +94,7 @@ class Attempts:
     answer: Ints  # Indexes `answers`, or BLANK.
     correct: Ints  # 1, 0 or NO_MARK, after any rescoring.
     time: Floats  # Seconds since 1970, or NaN.
-    variant: Ints  # The problem's seed, or NO_VARIANT.
+    variant: Ints  # The problem's seed, or NO_VARIANT, also where the seeds of an item make no difference to it.
     deleted: Bools  # Staff wiped the learner's state afterwards.
     first_lost: Bools  # The learner's first submission of this problem is missing, so this is only a retry.
     show_answer: Moments = field(default_factory=Moments)  # Presses of Show Answer, for each item of the problem.

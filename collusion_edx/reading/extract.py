@@ -58,6 +58,7 @@ def write_table(reading: Reading, out: TextIO) -> None:
 def _extras(attempts: Attempts) -> list[str]:
     says = {
         "lms_user_id": any(user_id(learner.key) is not None for learner in attempts.learners),
+        "part_of": any(item.problem for item in attempts.items),
         "variant": (attempts.variant != NO_VARIANT).any(),
         "deleted": attempts.deleted.any(),
         "retry": attempts.first_lost.any(),
@@ -85,6 +86,7 @@ def _table_columns(attempts: Attempts, shown_at: Floats) -> dict[str, _Column]:
         "username": by_learner([learner.username for learner in learners]),
         "lms_user_id": by_learner([one.key if user_id(one.key) is not None else "" for one in learners]),
         "item": by_item([table_item(item.key, exam) for item, exam in zip(items, exams, strict=True)]),
+        "part_of": by_item([table_item(item.problem, exam) for item, exam in zip(items, exams, strict=True)]),
         "item_title": by_item([item.title for item in items]),
         "exam": by_item([exam.key for exam in exams]),
         "exam_title": by_item([exam.title for exam in exams]),
@@ -162,8 +164,9 @@ def _json_rows(course: AssembledCourse) -> Iterator[str]:
 
     ending = cache(lambda last, variant: fields(final=last, variant=None if variant == NO_VARIANT else variant))
     who = [fields(learner=name_in(learner.key), username=learner.username) for learner in attempts.learners]
+    seeds = held.column("variant")
     for rows in _chunks(attempts):
-        columns = (one[rows].tolist() for one in (attempts.learner, attempts.item, held.fact, final, attempts.variant))
+        columns = (one[rows].tolist() for one in (attempts.learner, attempts.item, held.fact, final, seeds))
         for time, learner, item, fact, *rest in zip(_times(attempts.time[rows]), *columns, strict=True):
             first, where = place(item)
             yield f'{{{first}, {who[learner]}, {where}, {given(fact)}, "time": {json.dumps(time)}, {ending(*rest)}}}'

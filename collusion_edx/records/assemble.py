@@ -6,8 +6,9 @@ the last word, that the earlier keeps its names for questions, and that rows wit
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,12 +20,13 @@ from collusion_edx.analysis.inputs import BLANK, Activity, Attempts, Exam, Grade
 from .corrections import rescored_marks, without_starter_text
 from .duplicates import SAME_CLICK_SECONDS, each_click_once, latest_grades, without_copies
 from .exams import Placement, exams_by_item, graded_exams, untimed_exams, with_guessed_exams
-from .facts import Acted, Answered, AskedForAnswer, Fact, Rescored, SatExam, Source, Wiped
+from .facts import Acted, Answered, AskedForAnswer, Fact, PartOf, Rescored, SatExam, Source, Wiped
 from .identity import Directory, former_keys, identified, masquerades
 from .keys import item_title, natural, split_item_key
 from .ledger import Codes, Ledger, expanded, groups, last_rows, latest_before, renumbered
-from .versions import marked_apart, named_apart, unversioned
+from .versions import marked_apart, named_apart, unversioned, with_real_variants
 
+_PLACE_IN_PROBLEM = re.compile(r" \([\d.]+\)$")  # As `item_title` adds it.
 _ROUNDING_SECONDS = 0.001  # Collectors cut an event's time to milliseconds.
 
 
@@ -88,7 +90,7 @@ def assemble(
 
     own, shared = rescored_marks(answered, others.only(Rescored))
     held, answered = _with_marks(answered, own), _with_marks(answered, shared)
-    answered = marked_apart(without_starter_text(answered, notes), notes)
+    answered = with_real_variants(marked_apart(without_starter_text(answered, notes), notes), notes)
 
     exams = {key: graded.get(key) or graded.get(unversioned(key)) for key in _items(answered.pruned())}
     attempts = attempts_of(course_id, answered, others, exams, outline or {}, untimed_exams(ledger))
@@ -134,6 +136,7 @@ def attempts_of(
     listed = sorted(set(exams), key=lambda one: (position.get(one.key, np.inf), one.guessed, natural(one.key)))
     exam_numbers = {exam.key: number for number, exam in enumerate(listed)}
     titles, labels = _wording(answered, numbers, outline)
+    parts = _parts({key: titles[key] for key in numbers}, ledger, outline)
 
     shown = _show_answer(ledger.only(AskedForAnswer), problems, problem_of)
     starts = _moments(ledger.only(SatExam), "exam", exam_numbers)
@@ -148,7 +151,10 @@ def attempts_of(
         course_id=course_id,
         learners=tuple(one if one.username else Learner(one.key, one.key) for one in people),
         exams=tuple(listed),
-        items=tuple(Item(key, titles[key], exam_numbers[exam.key]) for key, exam in zip(numbers, exams, strict=True)),
+        items=tuple(
+            Item(key, titles[key], exam_numbers[exam.key], *parts.get(key, ()))
+            for key, exam in zip(numbers, exams, strict=True)
+        ),
         answers=tuple(answers),
         labels=labels,
         learner=learner[answered.account],
@@ -179,6 +185,25 @@ def _wording(
         problem, input_id = split_item_key(key)
         titles[key] = item_title(outline[problem].title if problem in outline else "", input_id, inputs[problem]) or key
     return titles, labels
+
+
+def _problem_of(items: Iterable[str], ledger: Ledger[Fact]) -> dict[str, str]:
+    """The key of each item's problem. Where tables disagree, the later one counts."""
+    stated = {fact.item: fact.problem for _, fact, _ in ledger.only(PartOf).rows()}
+    return {key: stated.get(problem := split_item_key(key)[0], problem) for key in items}
+
+
+def _parts(
+    titles: Mapping[str, str], ledger: Ledger[Fact], outline: Mapping[str, Placement]
+) -> dict[str, tuple[str, str]]:
+    """The key and title of the problem, for each item that shares one with others. `titles` has the items in order."""
+    problem_of = _problem_of(titles, ledger)
+    sizes = Counter(problem_of.values())
+    # Events that have a question's text lack the problem's name, so the first part's title may have to serve.
+    names = {problem_of[key]: _PLACE_IN_PROBLEM.sub("", title) for key, title in reversed(list(titles.items()))}
+    names |= {fact.problem: fact.title for fact in ledger.only(PartOf).facts}
+    names |= {problem: place.title for problem, place in outline.items() if place.title}
+    return {key: (problem, names[problem]) for key, problem in problem_of.items() if sizes[problem] > 1}
 
 
 def _moments(

@@ -135,7 +135,16 @@ class WentUnsaved(_Fact, frozen=True, tag=10):
     """The LMS did not save a score, as when staff view the course as this learner."""
 
 
-Fact = Answered | Rescored | Wiped | Acted | Graded | Placed | Hinted | AskedForAnswer | SatExam | WentUnsaved
+class PartOf(_Fact, frozen=True, tag=11):
+    """A table made this item a part of this problem. It is about no learner. The LMS's item keys say it themselves."""
+
+    item: str
+    problem: str
+    title: str
+    table: int  # As for an attempt.
+
+
+Fact = Answered | Rescored | Wiped | Acted | Graded | Placed | Hinted | AskedForAnswer | SatExam | WentUnsaved | PartOf
 
 
 class Record(Struct, frozen=True, gc=False):

@@ -20,7 +20,7 @@ from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 
-from .facts import Answered, AskedForAnswer, Fact, Placed, Source, Wiped
+from .facts import UNRANDOMISED_SEED, Answered, AskedForAnswer, Fact, PartOf, Placed, Source, Wiped
 from .identity import FEWEST_EQUAL, by_table
 from .keys import split_item_key
 from .ledger import NOBODY, Codes, Ledger, groups, last_rows, rows_by
@@ -31,6 +31,7 @@ _NewNames = Mapping[tuple[int, str], str]  # By table and item.
 
 _MOST_VERSIONS = 8  # Chosen: more than an exam is printed in.
 _FEWEST_IN_A_VERSION = 10  # Chosen: fewer learners may be those whom staff did not rescore.
+_ROUNDING = 0.1  # Chosen: right numbers that differ by less than this share of their size may be one key.
 _VERSION = re.compile(r"#?~\d+$")
 
 
@@ -121,9 +122,11 @@ def _versions(tables: list[_Table]) -> _NewNames:
 
 def _with_versions(ledger: Ledger[Fact], names: _NewNames) -> Ledger[Fact]:
     def renaming(fact: Fact) -> Fact:
-        if type(fact) is not Answered or not (name := names.get((fact.table, fact.item))):
+        if not isinstance(fact, Answered | PartOf) or not (name := names.get((fact.table, fact.item))):
             return fact
-        return structs.replace(fact, item=name, title=fact.title + name.removeprefix(fact.item))
+        suffix = name.removeprefix(fact.item)
+        fact = structs.replace(fact, item=name, title=fact.title + suffix)
+        return structs.replace(fact, problem=fact.problem + suffix) if type(fact) is PartOf else fact
 
     new_names = defaultdict(set)
     for (_, item), name in names.items():
@@ -182,6 +185,8 @@ def _with_one_key_each(ledger: Ledger[Fact], kept: Mapping[str, str]) -> Ledger[
     def renaming(fact: Fact) -> Fact:
         if type(fact) is Answered and fact.item in kept:
             return structs.replace(fact, item=kept[fact.item], title="")
+        if type(fact) is PartOf and fact.item in kept:
+            return structs.replace(fact, item=kept[fact.item])
         if isinstance(fact, Wiped | AskedForAnswer) and fact.problem in kept:
             return structs.replace(fact, problem=split_item_key(kept[fact.problem])[0])
         return fact
@@ -342,3 +347,60 @@ def _retried_in_another_version(own: Ledger[Answered], item: Ints, version: Ints
     np.minimum.at(earliest, cell, version)
     crossed: Bools = version > earliest[cell]
     return crossed
+
+
+def with_real_variants(answered: Ledger[Answered], notes: list[str]) -> Ledger[Answered]:
+    """Takes the seeds from items that are the same question under each.
+
+    Authors also randomise a problem only to shuffle it, to draw its options from a pool, or to get a Reset button.
+    """
+    seeded = {fact.item for fact in answered.facts if fact.variant != NO_VARIANT}
+    if not seeded:
+        return answered
+    given: defaultdict[str, list[tuple[Answered, int]]] = defaultdict(list)
+    for fact, count in zip(answered.facts, np.bincount(answered.fact).tolist(), strict=False):
+        if count and fact.item in seeded and fact.answer is not None:
+            given[fact.item].append((fact, count))
+    real = {item for item, some in given.items() if _depends_on_the_seed(some)}
+    if real:
+        notes.append(f"Randomised questions whose variants have right answers of their own: {len(real):,}.")
+
+    def settled(fact: Answered) -> Answered:
+        if fact.item not in real:
+            return fact if fact.variant == NO_VARIANT else structs.replace(fact, variant=NO_VARIANT)
+        # A stored state does not tell this seed from a problem that is the same for all.
+        is_unsaid = fact.variant == NO_VARIANT and not fact.table
+        return structs.replace(fact, variant=UNRANDOMISED_SEED) if is_unsaid else fact
+
+    return answered.rewritten(settled)
+
+
+def _depends_on_the_seed(given: list[tuple[Answered, int]]) -> bool:
+    """Of one item's answers, with their counts. It does not if marks agree and right answers recur across seeds."""
+    if len({fact.variant for fact, _ in given}) < 2:
+        return False
+    right = [(fact, count) for fact, count in given if fact.correct == 1]
+    telling = right if len({fact.variant for fact, _ in right}) > 1 else given
+    seeds = defaultdict(set)
+    for fact, _ in telling:
+        seeds[fact.answer].add(fact.variant)
+    if 2 * sum(count for fact, count in telling if len(seeds[fact.answer]) > 1) <= sum(count for _, count in telling):
+        return True
+    keys = {canonical(fact.answer or "") for fact, _ in right}
+    if any(fact.correct == 0 and canonical(fact.answer or "") in keys for fact, _ in given):
+        return True
+    return _has_several_keys([fact for fact, _ in right])
+
+
+def _has_several_keys(right: list[Answered]) -> bool:
+    """A script that draws from few figures repeats its keys. They differ by more than the answers of one seed do."""
+    by_seed = defaultdict(list)
+    try:
+        for fact in right:
+            by_seed[fact.variant].append(float(fact.answer or ""))
+    except ValueError:
+        return False
+    if not (values := [value for some in by_seed.values() for value in some]):
+        return False
+    within = max(max(some) - min(some) for some in by_seed.values())
+    return max(values) - min(values) > max(2 * within, _ROUNDING * max(map(abs, values)))

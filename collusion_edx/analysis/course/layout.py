@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csc_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.inputs import BLANK, Attempts, Item, Moments
+from collusion_edx.analysis.inputs import BLANK, Attempts, Moments
 from collusion_edx.analysis.settings import Settings
 
 from .equal_answers import canonical
@@ -73,7 +74,7 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
         course_id=attempts.course_id,
         learners=tuple(attempts.learners[person] for person in people.tolist()),
         exams=tuple(attempts.exams[exam] for exam in exams),
-        questions=tuple(Item(item.key, item.title, int(exam_number[item.exam])) for item in items),
+        questions=tuple(structs.replace(item, exam=int(exam_number[item.exam])) for item in items),
         problems=tuple(problems.get(item.key) for item in items),
         options=tuple(
             tuple(attempts.labels.get((item.key, attempts.answers[a]), attempts.answers[a]) for a in answers.tolist())

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from collusion_edx.analysis.arrays import Ints
-from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Attempts, Item, Moments, Outline
+from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Attempts, Moments, Outline
 
 # Derived: the platform's per-learner randomisation has this many. With more, two learners hardly ever share one.
 MOST_VARIANTS = 20
@@ -32,7 +33,7 @@ def split_variants(attempts: Attempts) -> Attempts:
         for position in kept:
             item[own[seed_of == position]] = len(items)
             seed = seeds[position]
-            items.append(Item(f"{original.key}#{seed}", f"{original.title} #{seed}", original.exam))
+            items.append(structs.replace(original, key=f"{original.key}#{seed}", title=f"{original.title} #{seed}"))
             if original.key in problems:
                 problems[items[-1].key] = problems[original.key]
     # The new keys have no labels, rightly: an option's text may differ between variants.

@@ -18,6 +18,7 @@ COLUMNS = ("course_id", "username", "exam", "item", "answer", "correct", "time")
 # What `extract` adds to an answer table where it says something.
 EXTRA_COLUMNS = (
     "lms_user_id",
+    "part_of",
     "variant",
     "deleted",
     "retry",

@@ -20,6 +20,7 @@ from collusion_edx.records.facts import (
     Answered,
     AskedForAnswer,
     Fact,
+    PartOf,
     Placed,
     Skip,
     Source,
@@ -58,6 +59,8 @@ def ledgers_of(table: Table, unnamed: str, remarks: Remarks) -> Iterator[tuple[s
         raise InputError(f"{table.name} holds no answers.")
     refuse_namesakes(table)
     table = table.having(exam=_in_one_case(table["exam"]), item=_in_one_case(table["item"]))
+    if "part_of" in table:
+        table = table.having(part_of=_in_one_case(table["part_of"]))
     if len(table["version"].values) > 2:
         table = table.having(item=table.combined(_in_version, "item", "version"))
     given = marks_of(table) if "correct" in table else None
@@ -106,7 +109,7 @@ def _ledger(table: Table, correct: Ints, shown_at: Floats) -> Ledger[Fact]:
     """Rows that say the same of different learners share one fact."""
     account, names = table.distinct("lms_user_id", "username")
     accounts = tuple(learner_of(*both) for both in names)
-    said = ("exam", "item", "answer", "item_title", "answer_text", "variant", "retry", "key")
+    said = ("exam", "item", "part_of", "answer", "item_title", "answer_text", "variant", "retry", "key")
     fact = groups(*(table[name].codes for name in said if len(table[name].values) > 1), correct)
     examples = last_rows(fact)
     answered, placed = _facts(table.take(examples), correct[examples], np.bincount(fact), accounts)
@@ -127,10 +130,11 @@ def _ledger(table: Table, correct: Ints, shown_at: Floats) -> Ledger[Fact]:
 
 def _facts(
     rows: Table, correct: Ints, counts: Ints, accounts: tuple[Learner, ...]
-) -> tuple[tuple[Answered, ...], list[Placed]]:
-    """An attempt for each of the rows, which stand for `counts` rows each, and where the items are."""
+) -> tuple[tuple[Answered, ...], list[Fact]]:
+    """An attempt for each of the rows, which stand for `counts` rows each, and each item's exam and problem."""
     item, cells = rows.distinct("exam", "item", "exam_title", "exam_guessed")
-    keys, placed = [], []
+    keys: list[str] = []
+    placed: list[Fact] = []
     for exam, name, exam_title, guessed in cells:
         keys.append(_item_key("" if _is_set(guessed) else exam, name))
         if exam:
@@ -141,6 +145,13 @@ def _facts(
     usual = dict(zip(items, rows["item"].cells(), strict=True)) | dict(filter(all, zip(items, titles, strict=True)))
     number = _table_number(items, answers, counts.tolist(), accounts)
     tables = {key: 0 if is_lms_item(key) else number for key in keys}
+    if "part_of" in rows:
+        parts = dict.fromkeys(zip(items, rows.rows("exam", "exam_guessed", "part_of"), strict=True))
+        placed += [
+            PartOf(key, _item_key("" if _is_set(guessed) else exam, name), name[:MAX_TITLE], number)
+            for key, (exam, guessed, name) in parts
+            if tables[key] and name.casefold() not in GAPS
+        ]
     others = (
         correct.tolist(),
         _variants(rows, items),
@@ -222,7 +233,7 @@ def _in_version(item: str, version: str) -> str:
 
 def _oversized(table: Table) -> Bools:
     oversized = np.zeros(len(table), bool)
-    for name in ("course_id", "username", "exam", "item", "answer"):
+    for name in ("course_id", "username", "exam", "item", "part_of", "answer"):
         sizes = np.fromiter(map(len, table[name].values), int) > (MAX_ANSWER if name == "answer" else MAX_ID)
         if sizes.any():
             oversized |= sizes[table[name].codes]

@@ -40,19 +40,20 @@ _ITEM = "#"  # Before an item's name, so that none is taken for another column.
 
 
 class KeyEntry(NamedTuple):
-    """The exam and the version are empty where the key does not say."""
+    """The exam, the version and the problem are empty where the key does not say."""
 
     source: str
     exam: str
     version: str
     item: str
     answer: str
+    part_of: str = ""
 
 
 def read_key(file: TableFile) -> list[KeyEntry]:
-    names = ("exam", "item", "key" if file.header.has("key") else "answer")
-    rows = read_table(file, file.header.positions_with_version(*names)).rows("version", *names)
-    return [KeyEntry(file.name, exam, version, item, answer) for version, exam, item, answer in rows if answer]
+    names = ("item", "key" if file.header.has("key") else "answer", "part_of")
+    rows = read_table(file, file.header.positions_with_version("exam", *names)).rows("exam", "version", *names)
+    return [entry for row in rows if (entry := KeyEntry(file.name, *row)).answer]
 
 
 def by_column(entries: Iterable[KeyEntry], columns: Sequence[str]) -> dict[str, list[KeyEntry]]:
@@ -88,6 +89,10 @@ def right_answer(entries: Sequence[KeyEntry], table: str, exam: str, version: st
             "Say which holds for whom, in a column version or exam beside both the answers and the key."
         )
     return fitting[0].answer if fitting else ""
+
+
+def _part_of(entries: Sequence[KeyEntry], exam: str, version: str) -> str:
+    return next((e.part_of for e in entries if e.part_of and _fits(e.exam, exam) and _fits(e.version, version)), "")
 
 
 def _grouped(entries: Iterable[KeyEntry]) -> dict[str, list[KeyEntry]]:
@@ -228,6 +233,10 @@ def _with_key(wide: WideTable, key: Mapping[str, list[KeyEntry]], remarks: Remar
     if len(table["exam"].values) == 1:  # The key may know the exam.
         exams = [""] + [_only({entry.exam for entry in key[item]}) for item in long["item"].values[1:]]
         long = long.having(exam=Column.of(long["item"].codes, exams))
+    if any(entry.part_of for entries in key.values() for entry in entries):
+        long = long.having(
+            part_of=long.combined(lambda item, *where: _part_of(key[item], *where), "item", "exam", "version")
+        )
     if unkeyed := np.count_nonzero(~right.filled()):
         remarks.notes.append(f"{table.name}: answers without a key for their exam or version: {unkeyed:,}.")
     if len(table["version"].values) > 2 and not any(entry.version for entries in key.values() for entry in entries):
