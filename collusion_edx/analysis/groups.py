@@ -16,7 +16,7 @@ class Teams:
     def __init__(self, learners: tuple[Learner, ...], teams: tuple[tuple[str, ...], ...]) -> None:
         rows: dict[str, list[int]] = {}
         for row, learner in enumerate(learners if teams else ()):
-            for name in {learner.key, learner.username}:
+            for name in learner.names:
                 rows.setdefault(name, []).append(row)
         self.rows = [np.array([*{row for name in team for row in rows.get(name, ())}], np.intp) for team in teams]
         seats = [(row, team) for team, members in enumerate(self.rows) for row in members.tolist()]

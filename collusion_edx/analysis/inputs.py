@@ -13,6 +13,8 @@ from .arrays import Bools, Floats, Ints
 BLANK = -1
 NO_MARK = -1
 NO_VARIANT = -1
+# The texts for the "answers" in a table of 0 and 1. They are stored.
+SCORE_TEXTS = {"0": "(wrong; the answer is not known)", "1": "(right)"}
 
 
 class Learner(Struct, frozen=True):
@@ -20,6 +22,11 @@ class Learner(Struct, frozen=True):
 
     key: str
     username: str
+
+    @property
+    def names(self) -> set[str]:
+        """By which staff may refer to the learner. A table's id is in the key, and a name may stand beside it."""
+        return {self.key, self.key.removeprefix("name:"), self.username}
 
 
 class Exam(Struct, frozen=True):

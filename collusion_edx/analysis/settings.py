@@ -68,7 +68,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     def leaves_out(self, learners: Iterable[Learner]) -> list[bool]:
         excluded = set(self.excluded)
-        return [learner.key in excluded or learner.username in excluded for learner in learners]
+        return [not excluded.isdisjoint(learner.names) for learner in learners]
 
 
 def names_in(text: str, known: Known = lambda names: ()) -> tuple[str, ...]:

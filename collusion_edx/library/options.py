@@ -102,4 +102,4 @@ def _several(given: Any) -> Iterable[Any]:
 
 
 def _names(courses: Sequence[Attempts]) -> set[str]:
-    return {name for course in courses for learner in course.learners for name in (learner.key, learner.username)}
+    return {name for course in courses for learner in course.learners for name in learner.names}

@@ -45,9 +45,10 @@ def scan_sources(source: Any, course: str | None, method: str, options: Mapping[
     refusals = [one.refusal for one, _ in scanned if one.refusal]
     if len(refusals) == len(scanned):
         raise InputError(" ".join(refusals or notes))
-    for refusal in refusals:
-        warnings.warn(refusal, stacklevel=5)  # Past the decorators and `collusion_edx.scan`.
-    return ScanResult(scanned, method, notes)
+    result = ScanResult(scanned, method, notes)
+    for note in (*result.notes, *refusals):
+        warnings.warn(note, stacklevel=5)  # Past the decorators and `collusion_edx.scan`.
+    return result
 
 
 if TYPE_CHECKING:

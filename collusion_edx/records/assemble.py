@@ -17,13 +17,14 @@ import numpy as np
 from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.analysis.inputs import BLANK, Activity, Attempts, Exam, Grade, Item, Learner, Moments, Outline
 
-from .corrections import rescored_marks, without_starter_text
+from .answers import with_fields_joined, without_empty_structures, without_starter_text, without_survey_marks
 from .duplicates import SAME_CLICK_SECONDS, each_click_once, latest_grades, without_copies
 from .exams import Placement, exams_by_item, graded_exams, untimed_exams, with_guessed_exams
 from .facts import Acted, Answered, AskedForAnswer, Fact, PartOf, Rescored, SatExam, Source, Wiped
 from .identity import Directory, former_keys, identified, masquerades
 from .keys import item_title, natural, split_item_key
 from .ledger import Codes, Ledger, expanded, groups, last_rows, latest_before, renumbered
+from .rescoring import rescored_marks
 from .versions import marked_apart, named_apart, unversioned, with_real_variants
 
 _PLACE_IN_PROBLEM = re.compile(r" \([\d.]+\)$")  # As `item_title` adds it.
@@ -86,11 +87,13 @@ def assemble(
     answered = each_click_once(ledger.only(Answered))
     exam_of = exams_by_item(answered, others, _items(answered))
     graded = graded_exams(_items(answered), exam_of, outline or {})
-    answered = answered.having(lambda fact: fact.item in graded)
+    answered = without_empty_structures(answered.having(lambda fact: fact.item in graded))
 
     own, shared = rescored_marks(answered, others.only(Rescored))
     held, answered = _with_marks(answered, own), _with_marks(answered, shared)
-    answered = with_real_variants(marked_apart(without_starter_text(answered, notes), notes), notes)
+    answered = with_fields_joined(answered, _problem_of(graded, others), notes)
+    for correction in without_starter_text, marked_apart, with_real_variants, without_survey_marks:
+        answered = correction(answered, notes)
 
     exams = {key: graded.get(key) or graded.get(unversioned(key)) for key in _items(answered.pruned())}
     attempts = attempts_of(course_id, answered, others, exams, outline or {}, untimed_exams(ledger))

@@ -125,5 +125,5 @@ def natural(text: str) -> tuple[list[tuple[int, str]], str]:
 
 
 def with_student_id(name: str, student_id: str) -> str:
-    """The username of a learner whose name another has too."""
+    """The username of a learner who goes by an id, or whose name another has too."""
     return f"{name} ({student_id})"

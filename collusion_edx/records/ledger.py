@@ -110,9 +110,9 @@ def expanded(sizes: Ints, chosen: Ints) -> tuple[Ints, Ints]:
     return choice, np.arange(len(choice)) + (np.cumsum(sizes)[chosen] - np.cumsum(counts))[choice]
 
 
-def count_learners(group: Ints, learner: Ints, size: int = 0) -> Ints:
-    """How many distinct learners have a row in each group."""
-    return np.bincount(group[last_rows(groups(group, learner))], minlength=size)
+def count_distinct(group: Ints, value: Ints, size: int = 0) -> Ints:
+    """How many distinct values, such as learners, each group's rows have."""
+    return np.bincount(group[last_rows(groups(group, value))], minlength=size)
 
 
 @dataclass(frozen=True)

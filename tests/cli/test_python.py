@@ -117,7 +117,7 @@ def test_a_refused_course_warns_at_the_callers_line(simulated, table):
     huge = pd.DataFrame({"course_id": "huge", "username": "ada", "item": items, "answer": "x", "correct": 1})
     with pytest.warns(UserWarning, match="too large") as caught:
         result = collusion_edx.scan([huge, table])
-    assert [warning.filename for warning in caught] == [__file__]
+    assert {warning.filename for warning in caught} == {__file__}
     assert list(result.courses.dropna(subset="refused").course_id) == ["huge"]
     assert groups(result) == simulated.truth
 
@@ -148,3 +148,11 @@ def test_the_docs_list_every_column(table):
 def test_bad_input_names_its_cause(table, options, cause):
     with pytest.raises(collusion_edx.InputError, match=cause):
         collusion_edx.scan(**{"source": table} | options)
+
+
+def test_the_call_warns_of_what_the_command_notes(tmp_path):
+    (path := tmp_path / "a.csv").write_text("username,item,answer,correct\nana,q1,A,1\n,q1,B,0\n")
+    with pytest.warns(UserWarning, match="no learner|which exam") as caught:
+        result = collusion_edx.scan(path)
+    assert [(str(one.message), one.filename) for one in caught] == [(note, __file__) for note in result.notes]
+    assert result.notes[0] == "1 line skipped: no learner."

@@ -10,7 +10,9 @@ import pytest
 from collusion_edx.errors import InputError
 from collusion_edx.reading.logs.events import parse_event, parser_for
 from collusion_edx.reading.logs.lines import LogLines, event_of, learner_key, parse_time
+from collusion_edx.records.answers import without_empty_structures
 from collusion_edx.records.facts import Answered, SkipError, Source
+from collusion_edx.records.ledger import NOBODY, Ledger
 from tests.reading.logs import (
     TUTOR,
     block,
@@ -114,7 +116,8 @@ def test_a_log_of_mutated_submissions_gives_what_the_live_parser_gives(tmp_path,
     events = [mutated(check(f"q{n}", f"a{n}", user=n + 1, time=n, referer=old_url("quiz")), rng) for n in range(600)]
     events = [one for one in events if "\\ud83d" not in json.dumps(one)]  # Only a log can hold half an emoji.
     records = [record for record in map(parse_event, events) if is_submission(record)]
-    expected = [(fact.item, fact.answer, record.time) for record in records for fact in record.facts]
+    live = Ledger.of((NOBODY, fact, record.time) for record in records for fact in record.facts)
+    expected = [(fact.item, fact.answer, time) for _, fact, time in without_empty_structures(live).rows()]
     assert len(expected) > 200
     assert Counter((row[3], row[5], row[8]) for row in plain(read(tmp_path, events))) == Counter(expected)
 

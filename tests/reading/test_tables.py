@@ -278,3 +278,41 @@ def test_a_column_of_digits_is_text_in_every_chunk(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "_BLOCK", 1024)
     reading = table(tmp_path, "username,item,answer,correct\n" + "".join(f"{n:04},01,007,1\n" for n in range(300)))
     assert (set(column(reading, "answer")), set(map(len, column(reading, "learner")))) == ({"007"}, {4})
+
+
+@pytest.mark.parametrize(
+    ("dates", "days"),
+    [
+        (["26-03-13", "26-03-14"], ["2026-03-13", "2026-03-14"]),
+        (["26/03/13", "26/04/02"], ["2026-03-13", "2026-04-02"]),
+        (["13-03-26", "14-03-26"], ["2026-03-13", "2026-03-14"]),
+        (["32-03-13"], ["2032-03-13"]),
+        (["13/03/26"], ["2026-03-13"]),
+        (["28.03.26"], ["2026-03-28"]),
+        (["03/13/26"], ["2026-03-13"]),
+        (["13-Mar-26"], ["2026-03-13"]),
+        (["26-03-13"], None),
+        (["13-03-26"], None),
+        (["26/03/13", "26/04/13"], None),
+    ],
+)
+def test_a_year_of_two_digits(tmp_path, dates, days):
+    rows = [HEADER, *([COURSE, n, "e", "q", "a", 1, f"{date} 14:09"] for n, date in enumerate(dates))]
+    if days:
+        assert column(table(tmp_path, rows), "time") == [f"{day}T14:09:00.000000Z" for day in days]
+    else:
+        with pytest.raises(InputError, match="whether the year comes first or last"):
+            table(tmp_path, rows)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("ana,q1,2,5,0", "30 rows with more cells than its header, such as «ana,q1,2,5,0»"),
+        (",q1,A,0", "lose 30 of its 100 rows: no learner"),
+        ("ana,,A,0", "lose 30 of its 100 rows: no item"),
+    ],
+)
+def test_a_table_that_would_lose_many_rows_is_refused(tmp_path, row, cause):
+    with pytest.raises(InputError, match=cause):
+        table(tmp_path, "username,item,answer,correct\n" + "bo,q1,A,1\n" * 70 + f"{row}\n" * 30)

@@ -10,6 +10,7 @@ import numpy as np
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
 from collusion_edx.analysis.detectors.patterns.evidence import FoundPattern, QuickAndRight, SameErrors
+from collusion_edx.analysis.inputs import SCORE_TEXTS
 
 from .advice import design_advice, easier_later
 from .results import QuestionReview, QuestionSummary, WrongKey
@@ -76,6 +77,7 @@ def question_summaries(graded: GradedFirsts, rest: RestScores) -> tuple[Question
     discrimination = (errors * rest.mean - graded.by_question(rest.total_of_option)) / (balance * rest.deviation)
     answered = answers if graded.cells is matrix.firsts else np.bincount(matrix.firsts.column, minlength=len(answers))
     options = commonest(graded, rest.gave)
+    is_quotable = (rest.gave[options] > 1) & _has_answers(graded)
     return tuple(
         QuestionSummary(
             *graded.matrix.names(at)[:3],
@@ -83,11 +85,16 @@ def question_summaries(graded: GradedFirsts, rest: RestScores) -> tuple[Question
             answered=int(answered[at]),
             share_right=float(1 - errors[at] / answers[at]) if answers[at] else None,
             discrimination=None if np.isnan(discrimination[at]) else round(float(discrimination[at]), 4),
-            commonest_wrong=graded.matrix.answer_text(option) if rest.gave[option] > 1 else None,
+            commonest_wrong=graded.matrix.answer_text(option) if is_quotable[at] else None,
             commonest_wrong_count=int(rest.gave[option]),
         )
         for at, (question, option) in enumerate(zip(matrix.questions, options.tolist(), strict=True))
     )
+
+
+def _has_answers(graded: GradedFirsts) -> Bools:
+    """By question. A table of 0 and 1 pools all wrong answers, which together may well outnumber a sound key."""
+    return np.array([SCORE_TEXTS["0"] not in options for options in graded.matrix.options], bool)
 
 
 def commonest(graded: GradedFirsts, by_option: Floats) -> Ints:
@@ -114,6 +121,7 @@ def wrong_keys(graded: GradedFirsts, rest: RestScores, among: Bools) -> list[Wro
     evidence = -2 * usual_number * in_number / (1 + np.minimum(noise, 0.5))
     evidence -= 2 * usual_strength * in_strength / ((usual_strength / 2) ** 2 + noise)
     suspects = (evidence > EVIDENCE) & (rivals >= np.maximum(FEWEST_GAVE, LEAST_SHARE * rest.answers))
+    suspects &= _has_answers(graded)
     if not suspects.any():
         return []
 

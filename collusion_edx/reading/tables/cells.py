@@ -27,6 +27,8 @@ _ZERO = np.uint8(ord("0"))
 _MONTH_STARTS = np.arange("1970-01", "2201-01", dtype="datetime64[M]").astype("datetime64[D]").view(np.int64)
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b\.?,?(.*)")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_SHORT_YEAR = re.compile(r"^(\d\d?)[ -]([A-Za-z]{3,9})[ -](\d\d)(?![\d:])")  # As Excel writes 13-Mar-26.
+_DATE_FIX = "Write the dates as YYYY-MM-DD."
 _EARLIEST, _LATEST = 631152000, 7258118400  # 1990 and 2200.
 _EXCEL_1970 = 25569
 
@@ -110,7 +112,7 @@ def spelled_seconds(texts: Sequence[str], source: str) -> Floats:
     seconds = np.array([_number(text) if _NUMBER.fullmatch(text) else np.nan for text in texts])
     texts = _year_first(texts, source)
     # Without a year the parser would fill in today's, as for a bare time of day.
-    dated = np.isnan(seconds) & np.array([bool(re.search(r"(?<![\d.,:])\d{4}|\d-\w{3}-\d\d", t)) for t in texts], bool)
+    dated = np.isnan(seconds) & np.array([bool(re.search(r"(?<![\d.,:])\d{4}", t)) for t in texts], bool)
     if not dated.any():
         return seconds
     import pandas as pd
@@ -142,22 +144,47 @@ def _number(text: str) -> float:
 
 
 def _year_first(texts: Sequence[str], source: str) -> list[str]:
+    texts = [_SHORT_YEAR.sub(r"\1 \2 20\3", text) for text in texts]
     dates = [_DAY_AND_MONTH.fullmatch(text) for text in texts]
     found = [date for date in dates if date]
+    if _begin_with_the_year(found, source):
+        return [f"20{d[1]}-{d[3]:0>2}-{d[4]}{d[5]}" if d else text for d, text in zip(dates, texts, strict=True)]
     day_first = next((date[0] for date in found if int(date[1]) > 12 >= int(date[3])), None)
     month_first = next((date[0] for date in found if int(date[3]) > 12 >= int(date[1])), None)
-    fix = "Write the dates as YYYY-MM-DD."
     if day_first and month_first:
         raise InputError(
-            f'{source} has dates with the day first ("{day_first}") and the month first ("{month_first}"). {fix}'
+            f'{source} has dates with the day first ("{day_first}") and the month first ("{month_first}"). {_DATE_FIX}'
         )
     # Nobody puts the month first with dots.
     unclear = next((date[0] for date in found if int(date[1]) != int(date[3]) and date[2] != "."), None)
     if unclear and not day_first and not month_first:
-        raise InputError(f'{source} does not show whether the day or the month comes first in "{unclear}". {fix}')
+        raise InputError(f'{source} does not show whether the day or the month comes first in "{unclear}". {_DATE_FIX}')
 
     def reordered(date: re.Match[str]) -> str:
         day, month = (date[3], date[1]) if month_first else (date[1], date[3])
         return f"{date[4] if len(date[4]) == 4 else '20' + date[4]}-{month:0>2}-{day:0>2}{date[5]}"
 
     return [reordered(date) if date else text for date, text in zip(dates, texts, strict=True)]
+
+
+def _begin_with_the_year(dates: list[re.Match[str]], source: str) -> bool:
+    """Of dates such as 26-03-13. The right reading keeps them within a year. Raises InputError if both do."""
+    if not dates or any(len(date[1]) != 2 or len(date[4]) != 2 for date in dates):
+        return False
+    first, middle, last = np.array([[int(date[part]) for part in (1, 3, 4)] for date in dates]).T
+    if middle.max() > 12 or last.max() > 31 or last.min() < 1:
+        return False
+    if first.max() > 31 or (first == last).all():
+        return True
+    days_if_first, days_if_last = (
+        np.ptp(372 * year + 31 * middle + day) for year, day in ((first, last), (last, first))
+    )
+    # With slashes or dots the year usually comes last, so only a year that would be far earlier is doubted.
+    is_usual = dates[0][2] != "-" and last.min() >= first.max() - 5
+    if days_if_first > max(days_if_last, 300) or (is_usual and last.min() > first.max() + 5):
+        return False
+    if days_if_last > max(days_if_first, 300):
+        return True
+    if not is_usual:
+        raise InputError(f'{source} does not show whether the year comes first or last in "{dates[0][0]}". {_DATE_FIX}')
+    return False

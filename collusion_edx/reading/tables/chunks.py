@@ -223,19 +223,32 @@ def chunks(source: Text | Frame, header: Header, remarks: Remarks) -> Iterator[C
             yield Frame(source.name, source.rows.iloc[start : start + _FRAME_ROWS])
         return
     _refuse_unless_text(source.name, source.head[: header.end])
-    unfinished = b""
+    unfinished, rows = b"", 0
+    overfull: list[str] = []
     for block in _joined(source.blocks(header.end)):
         lines = unfinished + block
         if not lines.isascii():
             _refuse_unless_text(source.name, lines)
-        if plain := PlainRows.of(lines, header.separator, len(header.cells)):
-            yield plain
-            continue
-        cells, unfinished = _parsed(source.name, lines.decode(), header, remarks)
-        if cells:
-            yield _ParsedRows(cells, len(header.cells))
+        chunk: Chunk | None = PlainRows.of(lines, header.separator, len(header.cells))
+        if not chunk:
+            cells, unfinished = _parsed(source.name, lines.decode(), header, remarks, overfull)
+            chunk = _ParsedRows(cells, len(header.cells))
+        if len(chunk):
+            rows += len(chunk)
+            yield chunk
     if unfinished:
         raise _unclosed(source.name, unfinished.decode())
+    if is_common(len(overfull), rows + len(overfull)):
+        raise InputError(
+            f"{source.name} has {len(overfull):,} rows with more cells than its header, such as {overfull[0]}. "
+            f"Put quotation marks around each cell that holds a {header.separator!r}, or save the table as .xlsx."
+        )
+    remarks.skipped[Skip.TOO_MANY_CELLS] += len(overfull)
+
+
+def is_common(faulty: int, rows: int) -> bool:
+    """A slip is skipped. A fault that many rows have would bias the result if they were all left out."""
+    return faulty > max(1, rows // 100)
 
 
 @dataclass(frozen=True)
@@ -268,8 +281,11 @@ def _joined(blocks: Iterable[bytes]) -> Iterator[bytes]:
         yield last + b"\n"
 
 
-def _parsed(name: str, text: str, header: Header, remarks: Remarks) -> tuple[list[str], bytes]:
-    """The cells of rows as wide as the header, and the lines of one whose quoted cell has not ended yet."""
+def _parsed(name: str, text: str, header: Header, remarks: Remarks, overfull: list[str]) -> tuple[list[str], bytes]:
+    """The cells of rows as wide as the header, and the lines of one whose quoted cell has not ended yet.
+
+    The start of each row that is too wide is added to `overfull`.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(chain(lines, [_END]), delimiter=header.separator, skipinitialspace=True)
@@ -285,7 +301,7 @@ def _parsed(name: str, text: str, header: Header, remarks: Remarks) -> tuple[lis
             if len(row) == width:
                 cells += row
             elif "".join(row[width:]).strip():
-                remarks.skipped[Skip.TOO_MANY_CELLS] += 1
+                overfull.append(_excerpt(header.separator.join(row).strip()))
             elif row:
                 cells += (row + [""] * width)[:width]
     except csv.Error as error:

@@ -78,13 +78,20 @@ class Table:
     def having(self, **columns: Column) -> Table:
         return replace(self, columns=self.columns | columns)
 
+    def without(self, name: str) -> Table:
+        return replace(self, columns={other: cells for other, cells in self.columns.items() if other != name})
+
     def rows(self, *names: str) -> Iterator[tuple[str, ...]]:
         return zip(*(self[name].cells() for name in names), strict=True)
 
+    def numbered(self, *names: str) -> Ints:
+        """A number, counted from 0, that rows share if they agree in these columns."""
+        varied = [self.columns[name].codes for name in names if len(self[name].values) > 1]
+        return groups(*varied) if varied else np.zeros(len(self), np.int32)
+
     def distinct(self, *names: str) -> tuple[Ints, Iterator[tuple[str, ...]]]:
         """Each row's place among the distinct combinations of these cells, and those."""
-        varied = [self.columns[name].codes for name in names if len(self[name].values) > 1]
-        group = groups(*varied) if varied else np.zeros(len(self), np.int32)
+        group = self.numbered(*names)
         rows = last_rows(group)
         return group, zip(*(self[name].take(rows).cells() for name in names), strict=True)
 

@@ -34,16 +34,22 @@ _IDS = "learnerid studentid userid examineeid candidateid"
 _SPELLINGS = {
     "course_id": "courseid course coursekey",
     "username": f"username user learner student examinee candidate login {_IDS} email name studentname id "
-    "studentnumber emailaddress idnumber fullname",
+    "studentnumber emailaddress idnumber fullname firstname givenname",
+    "full_name": "name studentname fullname firstname givenname",
     "person_id": f"{_IDS} studentnumber idnumber email emailaddress id",
     "surname": "surname lastname familyname",
     "exam": "exam examid subsection quiz test assessment",
     "version": "version examversion testversion keyversion form examform testform testformcode booklet",
-    "item": "item itemid questionid problemid question problem",
+    "item": "item itemid questionid problemid question problem questiontext qtext",
     "item_title": "itemtitle itemtext questiontext question",
-    "answer": "answer response studentanswer",
+    "answer": "answer response studentanswer studentresponse",
     "correct": "correct iscorrect correctness score",
-    "key": "key answerkey correctanswer",
+    "points": "points pointsearned earnedpoints pointsawarded autoscore mark marks",
+    "most_points": "maxscore maxpoints maxmark maxmarks possiblepoints pointspossible outof",
+    "ticked": "ticked checked selected isselected answermatch",
+    "finished": "completed completiontime timecompleted finished endtime",
+    "attempt": "attempt attemptnumber",
+    "key": "key answerkey correctanswer rightanswer correctresponse",
     "time": "time timestamp submittedat submissiontime submitted datetime date",
 }
 _REMARK = re.compile(r"\s*\([^()]*\)$")
@@ -99,7 +105,10 @@ class Header:
         if self.has("username", "block_key", "state"):
             return TableKind.RESPONSES
         if self.has("username", "item") or self.has("username", "answer") or self.has("item", "answer", "correct"):
-            return TableKind.ANSWERS
+            # A wide table may have a column such as "Question" or "Answer" for each question.
+            name = plain_name(self.cells[next(iter(self.positions("item", "answer").values()))])
+            is_repeated = sum(plain_name(re.sub(r"\.\d+$", "", cell)) == name for cell in self.cells) > 1
+            return TableKind.WIDE if is_repeated and len(self.cells) > 6 else TableKind.ANSWERS
         if self.has("student_id", "username", "grade") and "email" in self._plain:
             return TableKind.GRADES
         if self.has("item", "key") or self.has("item", "answer"):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from zlib import crc32
@@ -11,7 +12,7 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import canonical
-from collusion_edx.analysis.inputs import NO_VARIANT, Learner
+from collusion_edx.analysis.inputs import NO_VARIANT, SCORE_TEXTS, Learner
 from collusion_edx.errors import InputError
 from collusion_edx.records.facts import (
     MAX_ANSWER,
@@ -26,31 +27,54 @@ from collusion_edx.records.facts import (
     Source,
     Wiped,
 )
-from collusion_edx.records.keys import name_key, split_item_key, user_id
-from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows, rows_by
+from collusion_edx.records.keys import name_key, split_item_key, user_id, with_student_id
+from collusion_edx.records.ledger import NOBODY, Ledger, count_distinct, groups, last_rows, rows_by
 from collusion_edx.records.versions import SCORES, version_name
 
 from ..sources import Remarks
-from .cells import GAPS, is_lms_item, is_lms_key, spelled_seconds
+from .cells import GAPS, is_lms_item, is_lms_key, number_in, spelled_seconds
+from .chunks import is_common
 from .columns import Column, Table, TableFile, read_table
-from .headers import COLUMNS, EXTRA_COLUMNS
-from .marking import UNCLEAR, mark_in, marks_of, with_options_settled
+from .headers import COLUMNS, EXTRA_COLUMNS, plain_name
+from .marking import UNCLEAR, mark_in, marks_by_key, stated_marks, with_options_settled
 from .people import name_columns, refuse_namesakes, with_full_names
+from .ticks import in_one_order, in_one_row
+
+_FEWEST_LOST = 5  # Chosen: a small table may lose so many rows, and a large one a tenth, before it is refused.
+_UNTICKED = frozenset(["0", "false", "no", "n", "unchecked"])
+_NUMBERS = re.compile(r"-?\d+(?:[.,]\d+)*")
 
 
 def read_long(file: TableFile) -> Table:
     header = file.header
-    positions = header.positions(*COLUMNS, *EXTRA_COLUMNS, "version", "key", "date") | name_columns(header)
+    positions = header.positions(*COLUMNS, *EXTRA_COLUMNS, "version", "key", "date", "attempt", "ticked")
+    positions |= name_columns(header)
+    if "correct" in positions and plain_name(header.cells[positions["correct"]]) == "score":
+        positions["points"] = positions.pop("correct")
+    elif not positions.keys() & {"correct", "key"}:  # Beside those, points may be only what the item is worth.
+        positions |= header.positions("points")
+    positions |= header.positions("most_points") if "points" in positions else {}
     if missing := [name for name in ("username", "item", "answer") if name not in positions]:
         raise InputError(f"{file.name} lacks the column {' and '.join(missing)}. {header.described()}.")
-    if not positions.keys() & {"correct", "key"}:
+    if not positions.keys() & {"correct", "points", "key"}:
         raise InputError(
             f"{file.name} lacks the column correct, or a column key with the right answer. {header.described()}."
         )
     cells = [cell.casefold() for cell in header.cells]
     if twice := next((header.cells[at] for at in positions.values() if cells.count(cells[at]) > 1), None):
         raise InputError(f'{file.name} has two columns named "{twice}". Remove or rename one.')
-    return with_full_names(read_table(file, positions, questions=1))
+    table = with_full_names(read_table(file, positions, questions=1), header)
+    if "ticked" in table:  # There is a row for each option.
+        table = table.take(table["ticked"].mapped(lambda text: text.casefold() not in _UNTICKED))
+    if "correct" in table and _are_points(table["correct"]):
+        table = table.having(points=table["correct"])
+    return table
+
+
+def _are_points(marks: Column) -> bool:
+    """Shares of which none is whole, as when each question is worth 0.25."""
+    numbers = [number for text in marks.values if "%" not in text and (number := number_in(text))]
+    return 0 < max(numbers, default=0) < 1 and not any(mark_in(text) == 1 for text in marks.values)
 
 
 def ledgers_of(table: Table, unnamed: str, remarks: Remarks) -> Iterator[tuple[str, Ledger[Fact]]]:
@@ -58,21 +82,13 @@ def ledgers_of(table: Table, unnamed: str, remarks: Remarks) -> Iterator[tuple[s
     if not len(table):
         raise InputError(f"{table.name} holds no answers.")
     refuse_namesakes(table)
-    table = table.having(exam=_in_one_case(table["exam"]), item=_in_one_case(table["item"]))
-    if "part_of" in table:
-        table = table.having(part_of=_in_one_case(table["part_of"]))
-    if len(table["version"].values) > 2:
-        table = table.having(item=table.combined(_in_version, "item", "version"))
-    given = marks_of(table) if "correct" in table else None
-    table = with_options_settled(table, given)
-    correct = marks_of(table) if given is None else given
-    if given is None and (unmatched := _never_right(table, correct)):
-        listed = ", ".join(unmatched[:5]) + (" and more" if len(unmatched) > 5 else "")
-        remarks.notes.append(f"{table.name}: nobody gave the key's answer to {listed}. Check the key.")
+    table, correct, spare = _marked(_in_order_of_attempts(_with_items_named(table)), remarks)
     unclear = correct == UNCLEAR
-    _refuse_if_common(table, "correct", unclear, "Write 1 for right and 0 for wrong.")
+    _refuse_if_common(
+        table, "points" if "points" in table else "correct", unclear, "Write 1 for right and 0 for wrong."
+    )
     time, shown, untimed = _times(table)
-    keep = np.ones(len(table), bool)
+    keep, answered = ~spare, table["answer"].filled()
     for reason, bad in (
         (Skip.NO_LEARNER, ~(table["username"].filled() | table["lms_user_id"].filled())),
         (Skip.NO_ITEM, ~table["item"].filled()),
@@ -81,7 +97,10 @@ def ledgers_of(table: Table, unnamed: str, remarks: Remarks) -> Iterator[tuple[s
         (Skip.NO_VERDICT, unclear),
         (Skip.NO_TIME, untimed),
     ):
-        remarks.skipped[reason] += np.count_nonzero(keep & bad)
+        if lost := np.count_nonzero(keep & bad):
+            remarks.skipped[reason] += lost
+            if lost < len(table) and np.count_nonzero(keep & bad & answered) > max(_FEWEST_LOST, len(table) // 10):
+                raise InputError(f"{table.name} would lose {lost:,} of its {len(table):,} rows: {reason}.")
         keep &= ~bad
     if not keep.any():
         raise InputError(f"{table.name} has no row with a username, an item and an answer.")
@@ -95,9 +114,84 @@ def ledgers_of(table: Table, unnamed: str, remarks: Remarks) -> Iterator[tuple[s
             yield courses.values[courses.codes[rows[0]]], _ledger(table.take(rows), correct[rows], shown[rows])
 
 
-def learner_of(given_id: str, username: str) -> Learner:
+def _with_items_named(table: Table) -> Table:
+    """One name for each question."""
+    table = table.having(**{name: _in_one_case(table[name]) for name in ("exam", "item", "part_of") if name in table})
+    if len(table["item_title"].values) > 2:
+        table = _named_by_text(table)
+    if len(table["version"].values) > 2:
+        table = table.having(item=table.combined(_in_version, "item", "version"))
+    return table
+
+
+def _named_by_text(table: Table) -> Table:
+    """Where questions are shuffled or drawn at random, an item's name is only a position, and its text names it.
+
+    Texts that differ only in their numbers are variants of one question.
+    """
+    texts = defaultdict(set)
+    for *place, item, text in table.distinct("course_id", "exam", "version", "item", "item_title")[1]:
+        if text and not is_lms_item(item):
+            texts[(*place, item)].add(text)
+    changing = [some for some in texts.values() if len(some) > 1]
+    moving = set().union(*changing)
+    # One or two edits by the author make versions instead.
+    if sum(len(some) - 1 for some in changing) <= 2 and len(moving) == sum(map(len, changing)):
+        return table
+    learner = table.numbered("course_id", "exam", "username", "attempt")
+    names: dict[str, str] = {}
+    for name_for in str, lambda text: _NUMBERS.sub("…", text):
+        name = Column.of(table["item_title"].codes, list(map(name_for, table["item_title"].values)))
+        both = groups(learner, name.codes)
+        # A name that one learner has at two positions, such as "Choose the best answer", tells nothing apart.
+        shared = set(name.take(last_rows(both)[count_distinct(both, table["item"].codes) > 1]).cells())
+        names |= {text: name_for(text) for text in moving if name_for(text) not in shared}
+    counts = Counter(names.values())
+
+    def item_for(item: str, text: str) -> str:
+        name = names.get(text, item) if counts[names.get(text, "")] != 1 else text
+        return name if len(name) <= 200 or text not in names else f"{name[:200]}… {crc32(name.encode()):x}"
+
+    def variant_for(variant: str, text: str) -> str:
+        return variant or (text if counts[names.get(text, "")] > 1 else "")
+
+    return table.having(
+        item=table.combined(item_for, "item", "item_title"),
+        variant=table.combined(variant_for, "variant", "item_title"),
+    )
+
+
+def _in_order_of_attempts(table: Table) -> Table:
+    """Some systems list a learner's latest attempt first."""
+    if len(table["attempt"].values) <= 2:
+        return table
+    return table.take(np.argsort(table["attempt"].mapped(number_in, float), kind="stable"))
+
+
+def _marked(table: Table, remarks: Remarks) -> tuple[Table, Ints, Bools]:
+    """The table with one spelling for each answer, its marks, and the rows that were joined to others."""
+    stated = stated_marks(table)
+    table = in_one_order(with_options_settled(table, stated), stated)
+    table, correct, spare = in_one_row(table, marks_by_key(table) if stated is None else stated)
+    if stated is None and (unmatched := _never_right(table, correct)):
+        listed = ", ".join(unmatched[:5]) + (" and more" if len(unmatched) > 5 else "")
+        remarks.notes.append(f"{table.name}: nobody gave the key's answer to {listed}. Check the key.")
+    if "answer_text" not in table and _holds_only_scores(table, correct):
+        table = table.having(answer_text=table.combined(lambda text: SCORE_TEXTS.get(text, ""), "answer"))
+    return table, correct, spare
+
+
+def _holds_only_scores(table: Table, correct: Ints) -> bool:
+    """Whether the answers only repeat the marks, on more items than could all have the key 1."""
+    given = table["answer"]
+    is_possible = set(given.values[1:]) == SCORES and len(table["item"].values) > 5
+    return is_possible and bool((given.mapped("1".__eq__) == (correct == 1)).all())
+
+
+def learner_of(given_id: str, username: str, full_name: str = "") -> Learner:
     number = user_id(given_id.removesuffix(".0")) if given_id else None
-    return Learner(name_key(username or given_id) if number is None else str(number), username)
+    shown = with_student_id(full_name, username) if full_name and len(full_name + username) < MAX_ID - 2 else username
+    return Learner(name_key(username or given_id) if number is None else str(number), shown)
 
 
 def _item_key(exam: str, item: str) -> str:
@@ -107,8 +201,8 @@ def _item_key(exam: str, item: str) -> str:
 
 def _ledger(table: Table, correct: Ints, shown_at: Floats) -> Ledger[Fact]:
     """Rows that say the same of different learners share one fact."""
-    account, names = table.distinct("lms_user_id", "username")
-    accounts = tuple(learner_of(*both) for both in names)
+    account, names = table.distinct("lms_user_id", "username", "full_name")
+    accounts = tuple(learner_of(*cells) for cells in names)
     said = ("exam", "item", "part_of", "answer", "item_title", "answer_text", "variant", "retry", "key")
     fact = groups(*(table[name].codes for name in said if len(table[name].values) > 1), correct)
     examples = last_rows(fact)
@@ -261,7 +355,6 @@ def _times(table: Table) -> tuple[Floats, Floats, Bools]:
 
 
 def _refuse_if_common(table: Table, name: str, bad: Bools, fix: str) -> None:
-    """A slip is skipped. A spelling that many rows use would bias the result if they were all left out."""
-    if np.count_nonzero(bad) > max(1, len(table) // 100) or (len(table) == 1 and bad.all()):
+    if is_common(np.count_nonzero(bad), len(table)) or (len(table) == 1 and bad.all()):
         example = table[name].values[table[name].codes[np.argmax(bad)]]
         raise InputError(f'{table.name}: cannot read "{example[:60]}" in the column {name}. {fix}')

@@ -10,12 +10,15 @@ import numpy as np
 from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK
+from collusion_edx.errors import InputError
+from collusion_edx.records.ledger import count_distinct
 from collusion_edx.records.versions import SCORES
 
 from .cells import GAPS, is_lms_item, number_in
 from .columns import Column, Table
 
 UNCLEAR = -2
+_ROUNDING = 0.01  # Chosen: numbers that differ by less than this share may be one number, rounded.
 
 # Spreadsheets write TRUE and FALSE in their own language.
 _MARKS = {
@@ -23,7 +26,7 @@ _MARKS = {
         ["true", "t", "yes", "y", "correct", "right", "verdadero", "vrai", "wahr", "verdadeiro", "vero"], 1
     ),
     **dict.fromkeys(["false", "f", "no", "n", "incorrect", "wrong", "falso", "faux", "falsch", "partially-correct"], 0),
-    **dict.fromkeys([*GAPS, "incomplete"], NO_MARK),
+    **dict.fromkeys([*GAPS, "incomplete", "--", "not yet graded", "requires grading", "needs grading"], NO_MARK),
 }
 # What statistics programs and scanners write for no response, or for one that they cannot read.
 _BLANK_WORDS = GAPS - {"none"} | {".", "--", "_", "?", "*", "<na>", "omit", "omitted", "blank", "missing", "mult"}
@@ -41,13 +44,39 @@ def mark_in(text: str) -> int:
     """Partial credit is not fully right."""
     if (share := number_in(text)) is not None:
         return int(share == 1) if share <= 1 else UNCLEAR
+    won, slash, most = (part.strip() for part in text.partition("/"))
+    if slash and (whole := number_in(most)) is not None:  # As in "1.5 / 2".
+        return NO_MARK if not whole or (points := number_in(won)) is None else int(points >= whole)
     return _MARKS.get(text.casefold(), UNCLEAR)
 
 
-def marks_of(table: Table) -> Ints:
-    """From the column `correct`, or else by holding each answer against the column `key`."""
-    if "correct" in table:
-        return table["correct"].mapped(mark_in, np.int8)
+def stated_marks(table: Table) -> Ints | None:
+    """From the column `correct` or `points`, if the table has one."""
+    if "points" in table:
+        return _marks_from_points(table)
+    return table["correct"].mapped(mark_in, np.int8) if "correct" in table else None
+
+
+def _marks_from_points(table: Table) -> Ints:
+    """Right is the most that can be won or, where the table does not say that, the item's top score."""
+    cells = table["points"]
+    marks: Ints = cells.mapped(mark_in, np.int8)
+    points = np.array([np.nan if "%" in text else number_in(text) for text in cells.values], float)
+    if "most_points" not in table and set(points[~np.isnan(points)].tolist()) <= {0, 1}:
+        return marks
+    won, item = points[cells.codes], table.numbered("course_id", "exam", "item")
+    learner = table.numbered("course_id", "exam", "username")
+    if len(points) > 3 and count_distinct(learner, cells.codes).max() == 1 and count_distinct(learner, item).max() > 2:
+        raise InputError(f"{table.name} has each learner's total as the score. Give the points for each answer.")
+    top = np.zeros(item.max(initial=0) + 1)
+    np.fmax.at(top, item, np.where(table["answer"].filled(), won, 0))
+    most = table["most_points"].mapped(number_in, float)
+    most = np.where(np.isnan(most), np.where(top > 0, top, np.inf)[item], most)
+    by_points = np.where(most == 0, NO_MARK, won >= most * (1 - _ROUNDING))
+    return np.where(np.isnan(won), marks, by_points).astype(np.int8)
+
+
+def marks_by_key(table: Table) -> Ints:
     group, cells = table.distinct("answer", "key")
     plain = cache(canonical)
     marks = (1 if key and plain(answer) == plain(key) else _leniently(answer, key) for answer, key in cells)
@@ -65,7 +94,12 @@ def _leniently(answer: str, key: str) -> int:
     if _LETTERS.fullmatch(answer) and _LETTERS.fullmatch(key):  # A key that is out of order asks for an order.
         return sorted(re.findall(r"\w", answer)) == re.findall(r"\w", key)
     given, right = _as_plain_number(answer), _as_plain_number(key)
-    return (given, right) != (answer, key) and canonical(given) == canonical(right)
+    if canonical(given) == canonical(right):
+        return (given, right) != (answer, key)
+    value, wanted = number_in(given), number_in(right)
+    # The key does not say how closely a typed number had to match it.
+    is_close = value and wanted and value % 1 and wanted % 1 and abs(value / wanted - 1) < _ROUNDING
+    return NO_MARK if is_close else 0
 
 
 def _as_plain_number(text: str) -> str:

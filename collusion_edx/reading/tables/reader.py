@@ -12,13 +12,14 @@ from collusion_edx.records.keys import UNNAMED
 from collusion_edx.records.ledger import Ledger
 
 from ..sources import Remarks, Text
+from .answer_keys import KeyEntry, read_key
 from .chunks import Frame
 from .columns import Table, TableFile
 from .headers import Header, TableKind, find_header
 from .long_table import ledgers_of, read_long
 from .people import with_one_name_each
 from .reports import names_course, read_grades, read_responses
-from .wide_table import KeyEntry, WideTable, holds_scores, lengthened, read_key, read_wide
+from .wide_table import WideTable, holds_scores, lengthened, read_wide
 
 _NO_TABLE = "holds no tracking events, and no table with the columns username, item, answer and correct"
 

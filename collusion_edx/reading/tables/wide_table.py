@@ -3,31 +3,31 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools
-from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.course.matrix import MAX_QUESTIONS, check_size
+from collusion_edx.analysis.inputs import SCORE_TEXTS
 from collusion_edx.errors import InputError
-from collusion_edx.records.ledger import Codes
+from collusion_edx.records.ledger import Codes, count_distinct
 
 from ..sources import Remarks
-from .cells import GAPS, number_in
+from .answer_keys import KeyEntry, by_column, by_item, problem_of, right_answer
+from .cells import GAPS, number_in, spelled_seconds
 from .columns import Column, Table, TableFile, read_table
-from .headers import Header, plain_name, without_remark
-from .marking import with_options_settled
+from .headers import Header, plain_name
+from .marking import UNCLEAR, mark_in, with_options_settled
 from .people import name_columns, with_full_names
-
-_PREFIX = re.compile(r"^(?:answer|response|question|item|q) (?=\d)")
+from .question_columns import questions_in
 
 _KEY_ROW = re.compile(r"(?:answer)?key|correct(?:answers?)?|solution")
 _SUMMARY_ROW = re.compile(
-    r"(?:grand|sub)?totals?|sum|(?:class)?average|avg|mean|median|min|max|minimum|maximum|count|stdev|sd|difficulty"
+    r"(?:grand|sub)?totals?|sum|(?:class|overall|group)?average|avg|mean|median|min|max|minimum|maximum|count|stdev|sd|difficulty"
 )
 _NOT_ITEM = re.compile(
     r"(?:first|last)?name|email|id|section|group|class|cohort|attempt|status|remarks?|notes?|comments?|"
@@ -35,123 +35,58 @@ _NOT_ITEM = re.compile(
 )
 _ANSWER_STRING = re.compile(r"[A-Ha-h]{4,}|[1-5]{8,}|[TF]{4,}")
 _SCORES = {"0": "0", "0.0": "0", "0,0": "0", "false": "0", "1": "1", "1.0": "1", "1,0": "1", "true": "1"}
-_SCORE_TEXTS = {"0": "(wrong; the answer is not known)", "1": "(right)"}
+_OUT_OF = re.compile(r"\s*/\s*(\d+(?:[.,]\d+)?)$|\s*\((\d+(?:[.,]\d+)?) ?(?:pts?|points?|marks?)\)$")
+_BESIDE = ("key", "points", "most_points", "item_title")
 _ITEM = "#"  # Before an item's name, so that none is taken for another column.
-
-
-class KeyEntry(NamedTuple):
-    """The exam, the version and the problem are empty where the key does not say."""
-
-    source: str
-    exam: str
-    version: str
-    item: str
-    answer: str
-    part_of: str = ""
-
-
-def read_key(file: TableFile) -> list[KeyEntry]:
-    names = ("item", "key" if file.header.has("key") else "answer", "part_of")
-    rows = read_table(file, file.header.positions_with_version("exam", *names)).rows("exam", "version", *names)
-    return [entry for row in rows if (entry := KeyEntry(file.name, *row)).answer]
-
-
-def by_column(entries: Iterable[KeyEntry], columns: Sequence[str]) -> dict[str, list[KeyEntry]]:
-    """The entries for each column that has any. Item 7 is also the column "Q7", "item 07" or "Q7 (2 points)"."""
-    left = _grouped(entries)
-    found: dict[str, list[KeyEntry]] = {}
-    for spelled in (str, _words, _number, lambda name: _number(without_remark(name))):
-        items, takers = defaultdict(list), defaultdict(list)
-        for item in left:
-            items[spelled(item)].append(item)
-        for column in columns:
-            if column not in found:
-                takers[spelled(column)].append(column)
-        for name, (column, *rivals) in takers.items():
-            if name in items and rivals:
-                raise InputError(f'The key\'s item "{items[name][0]}" fits the columns "{column}" and "{rivals[0]}".')
-            if name in items:
-                found[column] = [entry for item in items[name] for entry in left[item]]
-        left = {item: some for item, some in left.items() if spelled(item) not in takers}
-    return found
-
-
-def right_answer(entries: Sequence[KeyEntry], table: str, exam: str, version: str) -> str:
-    """One column's key for the rows of an exam and version, or nothing if it has none there."""
-    fitting = [e for e in entries if _fits(e.exam, exam) and _fits(e.version, version)]
-    exact = max((bool(e.exam and exam) + bool(e.version and version) for e in fitting), default=0)
-    fitting = [e for e in fitting if bool(e.exam and exam) + bool(e.version and version) == exact]
-    if other := next((e for e in fitting if not _same(e.answer, fitting[0].answer)), None):
-        first = fitting[0]
-        said = f"{first.source} has several key rows" if first.source == table else f"{table} has more than one key"
-        raise InputError(
-            f'{said} for the item "{first.item}": "{first.answer}" and "{other.answer}". '
-            "Say which holds for whom, in a column version or exam beside both the answers and the key."
-        )
-    return fitting[0].answer if fitting else ""
-
-
-def _part_of(entries: Sequence[KeyEntry], exam: str, version: str) -> str:
-    return next((e.part_of for e in entries if e.part_of and _fits(e.exam, exam) and _fits(e.version, version)), "")
-
-
-def _grouped(entries: Iterable[KeyEntry]) -> dict[str, list[KeyEntry]]:
-    grouped = defaultdict(list)
-    for entry in entries:
-        grouped[entry.item].append(entry)
-    return grouped
-
-
-def _fits(first: str, second: str) -> bool:
-    return not first or not second or _words(first) == _words(second)
-
-
-def _same(first: str, second: str) -> bool:
-    return canonical(first).casefold() == canonical(second).casefold()
-
-
-def _words(name: str) -> str:
-    """Without case and punctuation, but "1.1" is not "11"."""
-    return " ".join(word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", name.casefold())) or name
-
-
-def _number(name: str) -> str:
-    return _PREFIX.sub("", _words(name))
 
 
 @dataclass(frozen=True)
 class WideTable:
     header: Header
-    rows: Table  # The learners'.
+    rows: Table  # The learners'. What stands beside an item is in columns such as "#q1#key".
     items: list[str]
     key: dict[str, list[KeyEntry]]  # From its own rows, by item.
 
 
 def read_wide(file: TableFile) -> WideTable:
     header = file.header
-    positions = name_columns(header) | header.positions_with_version("course_id", "exam", "time", "date")
+    positions = name_columns(header)
+    positions |= header.positions_with_version("course_id", "exam", "time", "date", "attempt", "finished")
     if "username" not in positions and not header.cells[0]:  # As R and pandas save the rows' names.
         positions["username"] = 0
-    named = ((cell, at) for at, cell in enumerate(header.cells) if cell and at not in positions.values())
-    items = [(cell, at) for cell, at in named if not _NOT_ITEM.fullmatch(plain_name(cell))]
-    if len(items) > 2 * MAX_QUESTIONS:  # There may be a second column, of seconds or points, for each item.
-        check_size(file.name, 1, len(items))
-    if twice := next((name for name, count in Counter(name for name, _ in items).items() if count > 1), None):
+    taken = set(positions.values())
+    others = {at: cell for at, cell in enumerate(header.cells) if cell and at not in taken}
+    if len(others) > 8 * MAX_QUESTIONS:  # Each question may have several columns.
+        check_size(file.name, 1, len(others))
+    questions = [
+        question
+        for question in questions_in(header.cells, others)
+        if not _NOT_ITEM.fullmatch(plain_name(_OUT_OF.sub("", question.name)))
+    ]
+    names = [question.name for question in questions]
+    if len(names) > 2 * MAX_QUESTIONS:
+        check_size(file.name, 1, len(names))
+    if twice := next((name for name, count in Counter(names).items() if count > 1), None):
         raise InputError(
-            f'{file.name} has two columns named "{twice}". Give each question one column with a name of its own, '
-            f"and remove columns of points. {header.described()}."
+            f'{file.name} has two columns named "{twice}". Give each question a name of its own. {header.described()}.'
         )
-
-    positions |= {_ITEM + name: at for name, at in items}
-    table = with_full_names(read_table(file, positions, max(1, len(items) // 2)))
+    for question in questions:
+        positions[_ITEM + question.name] = question.answer
+        positions |= {_beside(question.name, role): at for role, at in question.beside.items() if role in _BESIDE}
+    table = _with_finishing_times(with_full_names(read_table(file, positions, max(1, len(names) // 2)), header))
+    everyone = np.zeros(len(table), np.int8)
+    table = table.having(
+        **{_beside(q.name, "most_points"): Column.of(everyone, [q.most_points]) for q in questions if q.most_points}
+    )
     if "username" not in positions:
         table = table.having(username=Column.of(np.arange(len(table)), [f"row {n + 1}" for n in range(len(table))]))
-    names = [name for name, _ in items]
-    is_key = _rows_named(table, _KEY_ROW, "username", "person_id", "some_id")
+    is_key = _rows_named(table, _KEY_ROW, "username", "person_id", "some_id", "full_name")
     is_key &= ~table["username"].mapped(lambda name: "%" in name)
     is_summary = _summaries(table, names)
     if is_summary.any():
-        left_out = ", ".join(dict.fromkeys(table["username"].take(is_summary).cells()))
+        left_out = ", ".join(
+            dict.fromkeys(table.take(is_summary).combined(lambda *n: max(n, key=len), "username", "full_name").cells())
+        )
         file.remarks.notes.append(f"{table.name}: rows of totals were passed over: {left_out}.")
     keys = table.take(is_key)
     entries = (
@@ -160,13 +95,16 @@ def read_wide(file: TableFile) -> WideTable:
         for exam, version, answer in keys.rows("exam", "version", _ITEM + item)
         if answer
     )
-    return WideTable(header, table.take(~is_key & ~is_summary), names, _grouped(entries))
+    return WideTable(header, table.take(~is_key & ~is_summary), names, by_item(entries))
 
 
 def lengthened(wide: WideTable, entries: Sequence[KeyEntry], remarks: Remarks) -> Table | None:
     """The answer table that a wide one stands for, or None if it has neither a key nor scores. Gaps give no row."""
     table = wide.rows
-    if key := wide.key or by_column(entries, wide.items):
+    marked = [item for item in wide.items if _beside(item, "key") in table or _beside(item, "points") in table]
+    if marked and not wide.key:
+        long = _with_own_marks(table, marked)
+    elif key := wide.key or by_column(entries, wide.items):
         if not wide.header.has("username") and wide.header.cells[0]:
             remarks.notes.append(f"{table.name} has no column for the learner, so its rows were numbered.")
         long = _with_key(wide, key, remarks)
@@ -176,7 +114,7 @@ def lengthened(wide: WideTable, entries: Sequence[KeyEntry], remarks: Remarks) -
             "questions. Scores do not say which wrong answer was given, so they show much less than answers do."
         )
         long = _stacked(table, scored)
-        long = long.having(correct=long["answer"], answer_text=long.combined(_SCORE_TEXTS.__getitem__, "answer"))
+        long = long.having(correct=long["answer"], answer_text=long.combined(SCORE_TEXTS.__getitem__, "answer"))
     elif entries:
         raise InputError(f"{table.name}: the key names none of its columns. {wide.header.described()}.")
     else:
@@ -187,6 +125,39 @@ def lengthened(wide: WideTable, entries: Sequence[KeyEntry], remarks: Remarks) -
             f"{table.name}: names with several rows, whose later rows count as retries: "
             f"{np.count_nonzero(np.bincount(sitting) > 1):,}. If they are several people, add a column Student ID."
         )
+    return long
+
+
+def _beside(item: str, role: str) -> str:
+    return f"{_ITEM}{item}{_ITEM}{role}"
+
+
+def _with_finishing_times(table: Table) -> Table:
+    """A column such as "Completed" gives the time, if it holds times."""
+    finished = table["finished"]
+    if "time" in table or "date" in table or len(finished.values) == 1:
+        return table
+    try:
+        seconds = spelled_seconds(finished.values, table.name)
+    except InputError:
+        return table
+    is_read = all(text.casefold() in GAPS for text in compress(finished.values, np.isnan(seconds)))
+    return replace(table, seconds=seconds[finished.codes]) if is_read else table
+
+
+def _with_own_marks(table: Table, items: list[str]) -> Table:
+    """For a table that has a key or points beside each answer. Points count first, as the system gave them."""
+    long = _stacked(table, {item: table[_ITEM + item] for item in items}, _BESIDE)
+    long = long.take(long["answer"].mapped(lambda answer: answer not in ("", "-")))
+    points = long["points"]
+    # A column such as "q1 correct" may hold the right answer, which is then the same for all.
+    item, unclear = long["item"].codes, points.mapped(lambda cell: number_in(cell) is None and mark_in(cell) == UNCLEAR)
+    fixed = (
+        len(long) and count_distinct(item, points.codes).max() == 1 < count_distinct(item, long["answer"].codes).max()
+    )
+    holds_keys = fixed and set(points.values) & set(long["answer"].values[1:]) and len(points.values) > 2
+    if "points" in long and (holds_keys or 2 * np.count_nonzero(unclear) > len(long) or not points.filled().any()):
+        return (long if "key" in long else long.having(key=points)).without("points")
     return long
 
 
@@ -205,7 +176,7 @@ def _rows_named(table: Table, pattern: re.Pattern[str], *columns: str) -> Bools:
 
 def _summaries(table: Table, items: Sequence[str]) -> Bools:
     """Rows named like totals, if they hold mostly numbers that no learner gave. Sum and Mean are surnames too."""
-    named = _rows_named(table, _SUMMARY_ROW, "username")
+    named = _rows_named(table, _SUMMARY_ROW, "username", "full_name")
     named |= table["username"].mapped(lambda name: name.startswith("%"))
     rows = np.flatnonzero(named)
     filled, computed = np.zeros((2, len(rows)), int)
@@ -235,7 +206,7 @@ def _with_key(wide: WideTable, key: Mapping[str, list[KeyEntry]], remarks: Remar
         long = long.having(exam=Column.of(long["item"].codes, exams))
     if any(entry.part_of for entries in key.values() for entry in entries):
         long = long.having(
-            part_of=long.combined(lambda item, *where: _part_of(key[item], *where), "item", "exam", "version")
+            part_of=long.combined(lambda item, *where: problem_of(key[item], *where), "item", "exam", "version")
         )
     if unkeyed := np.count_nonzero(~right.filled()):
         remarks.notes.append(f"{table.name}: answers without a key for their exam or version: {unkeyed:,}.")
@@ -252,10 +223,21 @@ def _only(texts: set[str]) -> str:
 def _scored(wide: WideTable) -> dict[str, Column]:
     """The columns of 0 and 1, if most are. Among numbered ones, another such as "flagged" is no item."""
     scored = {}
+    # Numbers of options begin at 1, so a 0 shows that columns such as "Q1 /2" hold points.
+    has_zeros = any(number_in(value) == 0 for item in wide.items for value in wide.rows[_ITEM + item].values[:20])
     for item in wide.items:
         column = wide.rows[_ITEM + item]
         used = {column.values[code].casefold() for code in np.flatnonzero(np.bincount(column.codes))} - GAPS
-        if used and used <= _SCORES.keys():
+        most = number_in(found[1] or found[2]) if (found := _OUT_OF.search(item)) else None
+        if (
+            most
+            and has_zeros
+            and _mostly_numbers(used)
+            and all(0 <= value <= most for value in map(number_in, used) if value is not None)
+        ):
+            scores = ["" if value is None else str(int(value >= most)) for value in map(number_in, column.values)]
+            scored[item] = Column.of(column.codes, scores)
+        elif used and used <= _SCORES.keys():
             scored[item] = Column.of(column.codes, [_SCORES.get(value.casefold(), "") for value in column.values])
     numbered = {item: column for item, column in scored.items() if re.search(r"\d", item)}
     scored = numbered if 4 * len(numbered) >= 3 * len(scored) else scored
@@ -269,12 +251,24 @@ def _scored(wide: WideTable) -> dict[str, Column]:
     return scored if len(scored) >= 2 and 3 * len(scored) > len(wide.items) else {}
 
 
-def _stacked(table: Table, items: Mapping[str, Column]) -> Table:
-    answers = Codes({"": 0})
+def _mostly_numbers(cells: set[str]) -> bool:
+    return 2 * sum(number_in(cell) is not None for cell in cells) >= len(cells)
+
+
+def _stacked(table: Table, items: Mapping[str, Column], roles: Sequence[str] = ()) -> Table:
+    """A row for each filled cell of the items, with what stands beside it in these roles."""
     filled = [np.flatnonzero(column.filled()).astype(np.int32) for column in items.values()]
-    given = [answers.of(column.values)[column.codes[rows]] for column, rows in zip(items.values(), filled, strict=True)]
+
+    def joined(columns: Iterable[Column]) -> Column:
+        texts = Codes({"": 0})
+        codes = [texts.of(column.values)[column.codes[rows]] for column, rows in zip(columns, filled, strict=True)]
+        return Column(np.concatenate(codes), list(texts))
+
     rows = np.concatenate(filled)
     about = {name: column.take(rows) for name, column in table.columns.items() if not name.startswith(_ITEM)}
     about["item"] = Column(np.arange(1, len(items) + 1, dtype=np.int32).repeat(list(map(len, filled))), ["", *items])
-    about["answer"] = Column(np.concatenate(given), list(answers))
+    about["answer"] = joined(items.values())
+    for role in roles:
+        if any(_beside(item, role) in table for item in items):
+            about[role] = joined(table[_beside(item, role)] for item in items)
     return Table(table.name, about, table.seconds[rows])

@@ -14,7 +14,7 @@ CASES = {path.name.split(".")[0]: json.loads(path.read_bytes()) for path in sort
 
 
 def test_the_cases_are_there():
-    assert len(CASES) == 34
+    assert len(CASES) == 43
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -55,7 +55,7 @@ def test_the_fast_path_tells_many_similar_cells_apart(quoting, stem):
 def test_a_cell_of_several_lines_may_cross_chunks(tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "_CHUNK_BYTES", 1)
     monkeypatch.setattr(sources, "_BLOCK", 64)
-    rows = [[f"u{n:02}", "q1", "\n".join(["f(a, b)"] * (1 + n)), 0] for n in range(30)]
+    rows = [[f"u{n:02}", "q1", "\n".join(["f(a, b)"] * (1 + n)), n % 2] for n in range(30)]
     assert marks(read_tables(tmp_path, HEADER + text(rows))) == list(map(tuple, rows))
 
 

@@ -3,6 +3,11 @@
 import numpy as np
 import pytest
 
+from collusion_edx.analysis.course.graded import GradedFirsts
+from collusion_edx.analysis.course.layout import build_matrix
+from collusion_edx.analysis.questions.results import WrongKey
+from collusion_edx.analysis.questions.review import review_questions
+from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
 from tests.reading.tables.helpers import exam, long_rows, marks, notes, read_tables
 
@@ -199,3 +204,18 @@ def test_show_answer_with_and_without_an_attempt(tmp_path):
 def test_a_wide_table_equals_its_long_form(tmp_path):
     wide = exam(1)
     assert marks(read_tables(tmp_path, wide)) == marks(read_tables(tmp_path, [LONG, *long_rows(wide)]))
+
+
+@pytest.mark.parametrize("is_wide", [True, False])
+def test_scores_give_no_answer_to_quote_and_no_doubt_of_a_key(tmp_path, is_wide):
+    rng = np.random.default_rng(0)
+    scores = (rng.random((200, 20)) < rng.uniform(0.5, 1, (200, 1))).astype(int)
+    scores[:, 0] = rng.random(200) < 0.1  # A hard question, whose wrong answers together outnumber the key.
+    wide = [["username", *(f"q{n}" for n in range(20))], *([f"u{n}", *row] for n, row in enumerate(scores))]
+    long = [LONG, *([f"u{who}", f"q{n}", score, score] for (who, n), score in np.ndenumerate(scores))]
+    graded = GradedFirsts(
+        build_matrix(read_tables(tmp_path, wide if is_wide else long).courses[0].attempts, Settings())
+    )
+    review = review_questions(graded, [])
+    assert {question.commonest_wrong for question in review.questions} == {None}
+    assert not any(isinstance(advice, WrongKey) for advice in review.advice)

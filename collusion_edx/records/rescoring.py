@@ -1,19 +1,17 @@
-"""Corrects attempts that would pass for shared errors: those marked with a wrong key, and untouched inputs."""
+"""What a corrected answer key means for attempts that were marked with the wrong one."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 
-from .facts import UNRANDOMISED_SEED, Answered, Rescored, Widget
-from .keys import split_item_key
-from .ledger import Ledger, count_learners, groups, latest_before
+from .facts import UNRANDOMISED_SEED, Answered, Rescored
+from .ledger import Ledger, count_distinct, groups, latest_before
 
 
 class _Marks(NamedTuple):
@@ -101,7 +99,7 @@ def _for_classmates(rows: _Marks, is_attempt: Bools, is_rescore: Bools) -> Ints:
 
 def _learners(group: Ints, learner: Ints, counted: Bools) -> Ints:
     """For each row, how many learners have a counted row in its group."""
-    return count_learners(group[counted], learner[counted], group.max() + 1)[group]
+    return count_distinct(group[counted], learner[counted], group.max() + 1)[group]
 
 
 def _latest(group: Ints, rows: _Marks, counted: Bools) -> tuple[Ints, Floats]:
@@ -112,36 +110,3 @@ def _latest(group: Ints, rows: _Marks, counted: Bools) -> tuple[Ints, Floats]:
     mark = np.full(len(when), NO_MARK, np.int8)
     np.maximum.at(mark, group[last], rows.correct[last])
     return mark[group], when[group]
-
-
-def without_starter_text(answered: Ledger[Answered], notes: list[str]) -> Ledger[Answered]:
-    """Blanks out what may be the author's text in an untouched code box.
-
-    No event says what that text was, and authors edit it. So any wrong text that two learners share may be it.
-    """
-    boxes = {fact.item for fact in answered.facts if _is_code_box(fact)}
-    if not boxes:
-        return answered
-    wrong = answered.having(lambda fact: fact.item in boxes and fact.correct != 1).only(Answered)
-    texts, text = wrong.coded(_text)
-    learners = count_learners(text, wrong.account, len(texts))
-    shared = {one for one, count in zip(texts, learners.tolist(), strict=True) if count > 1 and one[1]}
-
-    def may_be_untouched(fact: Answered) -> bool:
-        return fact.item in boxes and fact.correct != 1 and _text(fact) in shared
-
-    if count := np.count_nonzero(answered.where(may_be_untouched)):
-        notes.append(
-            f"{count:,} answers in code boxes count as blank: "
-            "several learners gave the same wrong text, which may be what the author had put there."
-        )
-    return answered.rewritten(lambda fact: structs.replace(fact, answer=None) if may_be_untouched(fact) else fact)
-
-
-def _text(fact: Answered) -> tuple[str, str]:
-    return fact.item, canonical(fact.answer or "")
-
-
-def _is_code_box(fact: Answered) -> bool:
-    """Reports and the LMS's history do not name the kind of input, but no other kind takes several lines."""
-    return fact.widget == Widget.CODE_BOX or ("\n" in (fact.answer or "") and bool(split_item_key(fact.item)[1]))
