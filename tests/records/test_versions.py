@@ -36,7 +36,9 @@ def test_two_exams_with_the_same_names_are_apart_in_any_order(tmp_path, form, se
     reading = read_tables(tmp_path, midterm, final)
     assert (len(marks(reading)), len({row[1] for row in marks(reading)})) == (480, 40)
     assert "kept apart as versions" in notes(reading)
-    assert marks(read_tables(tmp_path, final, midterm)) == marks(reading)
+    for first, second in (midterm, final), (final, midterm):
+        plainly_named = [row for row in marks(read_tables(tmp_path, first, second)) if "version" not in row[1]]
+        assert plainly_named == marks(read_tables(tmp_path, first))
 
 
 def test_rooms_with_one_key_are_one_exam_beside_another_form(tmp_path):
