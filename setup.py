@@ -28,7 +28,7 @@ setup(
     package_data={"": ["py.typed", "*.css", "*.html", "*.js", "*.mo", "*.po", "*.txt", "*.j2"]},
     install_requires=[
         "celery>=5.3",
-        "charset-normalizer>=2",
+        "charset-normalizer>=2.0.12",
         "Django>=4.2",
         "edx-ccx-keys>=1.3",
         "edx-opaque-keys>=2.11",

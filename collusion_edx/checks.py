@@ -12,7 +12,7 @@ from django.core.checks import CheckMessage, Error, Warning, register
 from . import edxapp
 from .beat import SCAN_TASK
 from .conf import PREFIX, Setting, conf
-from .settings.common import BACKEND, MAKO_FOLDER, TAB_PATHS
+from .settings.common import BACKEND, MAKO_FOLDER, MIDDLEWARE, TAB_PATHS, is_recording
 
 
 @register()
@@ -36,16 +36,11 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
     return found
 
 
-def _has_backend(node: Any) -> bool:
-    """Routing backends nest."""
-    return isinstance(node, dict) and (node.get("ENGINE") == BACKEND or any(map(_has_backend, node.values())))
-
-
 def _wiring_faults() -> Iterator[tuple[str, str, str]]:
     def setting(name: str) -> Any:
         return getattr(settings, name, None) or {}
 
-    if not (setting("EVENT_TRACKING_ENABLED") and _has_backend(setting("EVENT_TRACKING_BACKENDS"))):
+    if not is_recording(settings):
         yield (
             "W002",
             "Submissions are not being recorded.",
@@ -77,4 +72,10 @@ def _wiring_faults() -> Iterator[tuple[str, str, str]]:
             "W007",
             "The names and notes that staff enter on the exam integrity tab go into the tracking log.",
             f"TRACKING_IGNORE_URL_PATTERNS must hold {TAB_PATHS!r}.",
+        )
+    if MIDDLEWARE not in setting("MIDDLEWARE"):
+        yield (
+            "W008",
+            "Whoever must sign in to open a letter or the tab has to follow its link a second time.",
+            f"MIDDLEWARE must hold {MIDDLEWARE!r}.",
         )

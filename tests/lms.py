@@ -53,12 +53,12 @@ def _sequential(exam):
     return _block(exam.key, exam.title, graded=exam.graded, children=[unit], **exam.fields)
 
 
-def add_course(course_id=COURSE, title="Everyday Science", exams=None):
+def add_course(course_id=COURSE, title="Everyday Science", exams=None, **fields):
     """Publishes the course, or publishes it again. Without `exams` it has no outline."""
     key = CourseKey.from_string(course_id)
     chapters = None if exams is None else [{"kind": "chapter", "name": "week", "children": [*map(_sequential, exams)]}]
     CourseOverview.objects.update_or_create(id=key, defaults={"display_name": title})
-    StoredCourse.objects.update_or_create(id=key, defaults={"title": title, "chapters": chapters})
+    StoredCourse.objects.update_or_create(id=key, defaults={"title": title, "chapters": chapters, "fields": fields})
     return course_id
 
 

@@ -62,7 +62,7 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
     attempts_before_show_answer: int = 0
     show_correctness: str = "always"  # When a learner is told whether an attempt was right.
     max_attempts: int | None = None
-    due: float | None = None  # Seconds since 1970, for the course as a whole.
+    due: float | None = None  # When it closes: its due date or else the course's end, plus the grace period.
     in_bank: bool = False  # It is dealt at random from an item bank.
 
 

@@ -5,6 +5,7 @@ Outside an LMS it denies access and knows no course. `tab` is loaded by the plat
 
 from .courses import (
     Placement,
+    as_listed,
     available,
     course_exists,
     course_ids,
@@ -12,9 +13,11 @@ from .courses import (
     course_titles,
     outline,
     published_at,
+    site_value,
     was_studied,
 )
 from .mail import MailNotSent, send_mail
+from .monitoring import report, report_exception
 from .pages import absolute_url, frame, may_review, reviewable_courses, site_frame, tab_url
 from .people import (
     Contact,
@@ -38,6 +41,7 @@ __all__ = [
     "MailNotSent",
     "Placement",
     "absolute_url",
+    "as_listed",
     "available",
     "contact",
     "course_exists",
@@ -55,11 +59,14 @@ __all__ = [
     "own_users",
     "present_username",
     "published_at",
+    "report",
+    "report_exception",
     "retired",
     "retired_name",
     "reviewable_courses",
     "send_mail",
     "site_frame",
+    "site_value",
     "staff",
     "tab_url",
     "teams",

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
 
 from django.apps import apps
 from opaque_keys.edx.keys import CourseKey
@@ -13,7 +13,17 @@ from collusion_edx.analysis.inputs import Exam, ProblemSettings
 from collusion_edx.conf import course_key
 from collusion_edx.records.exams import Placement as Placement
 
+T = TypeVar("T")
+
 BANKS = ("itembank", "library_content")
+# What the platform makes of Show Answer where each learner has due dates of their own.
+WITHOUT_DUE_DATES = {
+    "attempted": "attempted_no_past_due",
+    "closed": "after_all_attempts",
+    "correct_or_past_due": "answered",
+    "finished": "after_all_attempts_or_correct",
+    "past_due": "never",
+}
 
 
 def available() -> bool:
@@ -34,6 +44,27 @@ def _overviews() -> Any:
 
 def course_ids() -> list[str]:
     return sorted(course_titles())
+
+
+def as_listed(course_id: str) -> str:
+    """The id as the LMS spells it. Its look-ups ignore case, so another spelling would pass for a second course."""
+    listed = (
+        list(map(str, _overviews().filter(id__iexact=course_id).values_list("id", flat=True)))
+        if platform_key(course_id)
+        else []
+    )
+    return listed[0] if listed and course_id not in listed else course_id
+
+
+def site_value(name: str, course_id: str | None, default: T) -> T:
+    """From the configuration of the site that has the course's organisation, or else of the request's site."""
+    if not available():
+        return default
+    from openedx.core.djangoapps.site_configuration import helpers
+
+    key = course_key(course_id or "")
+    value: T = (key and helpers.get_value_for_org(key.org, name)) or helpers.get_value(name, default)
+    return value
 
 
 def course_title(course_id: str) -> str | None:
@@ -102,11 +133,11 @@ def outline(course_id: str) -> dict[str, Placement] | None:
     store = modulestore()
     with store.bulk_operations(key):
         course = store.get_course(key, depth=None)
-        return None if course is None else dict(_problems(key, course))
+        return None if course is None else dict(_problems(key, course, course))
 
 
 def _problems(
-    key: CourseKey, block: Any, subsection: Any = None, in_bank: bool = False
+    key: CourseKey, course: Any, block: Any, subsection: Any = None, in_bank: bool = False
 ) -> Iterator[tuple[str, Placement]]:
     kind = block.location.block_type
     if kind == "sequential":
@@ -117,23 +148,30 @@ def _problems(
             block.display_name_with_default,
             graded=bool(block.graded),
             randomised=block.rerandomize != "never",
-            settings=_settings(block, in_bank),
+            settings=_settings(course, block, in_bank),
         )
         yield _usage_key(key, block), placement
     children = block.get_children()
     # A bank that deals all of its problems, as a count of -1 does, only shuffles them.
     deals = kind in BANKS and 0 <= block.max_count < len(children)
     for child in children:
-        yield from _problems(key, child, subsection, in_bank or deals)
+        yield from _problems(key, course, child, subsection, in_bank or deals)
 
 
-def _settings(problem: Any, in_bank: bool) -> ProblemSettings:
+def _settings(course: Any, problem: Any, in_bank: bool) -> ProblemSettings:
+    from openedx.features.course_experience import RELATIVE_DATES_FLAG
+
+    show_answer = problem.showanswer or "never"  # The platform never grants it under an empty value.
+    if course.self_paced and RELATIVE_DATES_FLAG.is_enabled(course.id):
+        show_answer = WITHOUT_DUE_DATES.get(show_answer, show_answer)
+    # As the problem's own `close_date`, which would miss that a self-paced course ignores due dates.
+    due = (None if course.self_paced else problem.due) or course.end
     return ProblemSettings(
-        show_answer=problem.showanswer or "never",  # The platform never grants it under an empty value.
+        show_answer=show_answer,
         attempts_before_show_answer=problem.attempts_before_showanswer_button or 0,
         show_correctness=problem.show_correctness or "always",
         max_attempts=problem.max_attempts,
-        due=problem.due.timestamp() if problem.due else None,
+        due=(due + (problem.graceperiod or timedelta())).timestamp() if due else None,
         in_bank=in_bank,
     )
 

@@ -3,65 +3,75 @@
 from __future__ import annotations
 
 import logging
-from datetime import timedelta
-from typing import Any
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from urllib.parse import quote
 
+from django.core.cache import cache
 from django.core.mail import EmailMessage
-from django.utils import timezone
+from django.db import connections
 
 from .courses import available
 from .people import Contact
 
 log = logging.getLogger(__name__)
 
-# The tracking log gets this name with the recipient's id, so it says nothing, and all our mail shares it.
-MESSAGE_TYPE = "notice"
-RETRY_FOR = timedelta(seconds=20)  # ACE sleeps between tries, and a member of staff may be waiting.
+MESSAGE_TYPE = "notice"  # A mail service sees this name, so it says nothing, and all our mail shares it.
+PATIENCE_SECONDS = 15  # A member of staff may be waiting, and neither the platform nor ACE sets a limit.
+STALLED = "collusion_edx.mail_stalled"
+STALLED_SECONDS = 60  # For so long after a stall no mail is tried, so that fifty letters do not wait in turn.
 
 
 class MailNotSent(Exception):
-    """The site's mail service did not take the message. The log has the cause."""
+    """The site's mail service did not say that it took the message. The log has the cause."""
 
 
 def send_mail(to: Contact, subject: str, body: str) -> None:
     """Sends plain text, which the caller has written in `to.language`. Raises MailNotSent."""
     subject = " ".join(subject.split())
     try:
-        sent = _through_ace(to, subject, body) if available() else _through_django(to, subject, body)
+        if available():
+            _in_time(_ace_delivery(to, subject, body))
+        else:
+            EmailMessage(subject, body, to=[f"{quote(to.username or to.key, safe='')}@learners.invalid"]).send()
     except Exception as error:  # Each channel raises errors of its own.
         log.exception("Could not send a message.")
         raise MailNotSent from error
-    if not sent:
-        log.error("A message was dropped: a policy denied it, or its channel is missing or failed.")
-        raise MailNotSent
 
 
-def _through_django(to: Contact, subject: str, body: str) -> bool:
-    return bool(EmailMessage(subject, body, to=[f"{quote(to.username or to.key, safe='')}@learners.invalid"]).send())
-
-
-def _through_ace(to: Contact, subject: str, body: str) -> bool:
-    """ACE swallows most errors, so only its signal tells that a channel took the message."""
-    from edx_ace import Recipient, ace
-    from edx_ace.signals import ACE_MESSAGE_SENT
-    from eventtracking import tracker
+def _ace_delivery(to: Contact, subject: str, body: str) -> Callable[[], object]:
+    """The steps of `ace.send`, which would swallow errors, and have the LMS put the recipient into the tracking log."""
+    from edx_ace import Recipient, policy, presentation
+    from edx_ace.channel import ChannelType, get_channel_for_message
     from openedx.core.djangoapps.ace_common.message import BaseMessageType
 
-    kind = BaseMessageType(app_label="collusion_edx", name=MESSAGE_TYPE, expiration_time=timezone.now() + RETRY_FOR)
+    kind = BaseMessageType(app_label="collusion_edx", name=MESSAGE_TYPE)
     kind.options["transactional"] = True
     message = kind.personalize(Recipient(int(to.key), to.email), to.language, {"subject": subject, "body": body})
-    taken = set()
+    if ChannelType.EMAIL not in policy.channels_for(message):
+        raise MailNotSent("One of ACE's policies denies it.")
+    channel = get_channel_for_message(ChannelType.EMAIL, message)
+    return partial(channel.deliver, message, presentation.render(channel, message))
 
-    def on_sent(message: dict[str, Any], **_others: Any) -> None:
-        taken.add(message["uuid"])
 
-    events = tracker.get_tracker()
-    ACE_MESSAGE_SENT.connect(on_sent)
+def _in_time(deliver: Callable[[], object]) -> None:
+    if cache.get(STALLED):
+        raise TimeoutError("The mail service stalled a moment ago.")
+    outcome: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(deliver())
+        except Exception as error:
+            outcome.set_exception(error)
+        finally:
+            connections.close_all()
+
+    threading.Thread(target=run, daemon=True).start()  # A pool's thread would keep the process from ending.
     try:
-        # The event would carry the context of this request, whose path names the case.
-        with events.context(MESSAGE_TYPE, dict.fromkeys(events.resolve_context(), "")):
-            ace.send(message)
-    finally:
-        ACE_MESSAGE_SENT.disconnect(on_sent)
-    return str(message.uuid) in taken
+        outcome.result(PATIENCE_SECONDS)
+    except TimeoutError:
+        cache.set(STALLED, True, STALLED_SECONDS)
+        raise

@@ -7,13 +7,13 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from web_fragments.fragment import Fragment
 
 from collusion_edx.conf import OFFICER_PERMISSION, conf
 
-from .courses import available, course_titles, platform_key
+from .courses import available, course_titles, platform_key, site_value
 
 TAB_VIEW = "collusion_edx:overview"
 
@@ -51,13 +51,13 @@ def reviewable_courses(user: Any) -> dict[str, str]:
     return {course_id: title for course_id, title in titles if conf.allows(course_id) and may_review(user, course_id)}
 
 
-def absolute_url(path: str) -> str:
-    """For mail, and for the micro-frontends, which have hosts of their own."""
-    return getattr(settings, "LMS_ROOT_URL", "") + path
+def absolute_url(path: str, course_id: str) -> str:
+    """On the course's own site. For mail, and for the micro-frontends, which have hosts of their own."""
+    return site_value("LMS_ROOT_URL", course_id, getattr(settings, "LMS_ROOT_URL", "")).rstrip("/") + path
 
 
 def tab_url(course_id: str) -> str:
-    return absolute_url(reverse(TAB_VIEW, args=[course_id]))
+    return absolute_url(reverse(TAB_VIEW, args=[course_id]), course_id)
 
 
 def frame(
@@ -71,7 +71,7 @@ def frame(
 
     from .tab import IntegrityTab
 
-    fragment = Fragment(html)
+    fragment = Fragment(f'<main id="main" tabindex="-1">{html}</main>')  # The frame's skip link points at it.
     fragment.add_css_url(css_url)
     fragment.add_javascript_url(js_url)
     context = {
@@ -87,6 +87,10 @@ def frame(
 
 
 def site_frame(request: HttpRequest, title: str, html: str, css_url: str, js_url: str) -> HttpResponse:
-    """`html`, which is marked safe, between the LMS's header and footer, outside any course. It checks no access."""
-    context = {"title": title, "content": html, "css": css_url, "js": js_url}
-    return render(request, "collusion_edx/lms/page.html", context)
+    """`html`, which is marked safe, outside any course. It checks no access.
+
+    The page is our own, since the LMS's would load the site's analytics.
+    """
+    platform = site_value("PLATFORM_NAME", None, getattr(settings, "PLATFORM_NAME", "Open edX"))
+    context = {"title": title, "content": html, "css": css_url, "js": js_url, "platform": platform}
+    return HttpResponse(render_to_string("collusion_edx/lms/page.html", context))

@@ -87,10 +87,20 @@ def contact(learner: Learner) -> Contact | None:
         discards_mail = settings.EMAIL_BACKEND == "django.core.mail.backends.dummy.EmailBackend"
         return None if discards_mail else Contact(learner.key, learner.username, "", settings.LANGUAGE_CODE)
     for _learner, row in _accounts([learner], "email", "is_active"):
-        if row["is_active"] and row["email"]:
+        if row["is_active"] and _reaches_somebody(row["email"]):
             language = _preference(row["id"], "pref-lang") or settings.LANGUAGE_CODE
             return Contact(str(row["id"]), row["username"], row["email"], language)
     return None
+
+
+def _reaches_somebody(email: str) -> bool:
+    """The LMS makes addresses up for learners who come through LTI, and for accounts that are about to be deleted."""
+    made_up = (
+        getattr(settings, "RETIRED_EMAIL_DOMAIN", "retired.invalid"),
+        getattr(settings, "LTI_USER_EMAIL_DOMAIN", "lti.example.com"),
+    )
+    domain = email.rpartition("@")[2].lower()
+    return bool(domain) and domain not in made_up and not domain.endswith(".invalid")
 
 
 def time_zone(user: Any) -> tzinfo | None:

@@ -1,7 +1,7 @@
-"""The tables. Only `collusion_edx.storage` reads and writes them; docs/storage.md explains the formats."""
+"""The tables. Only `collusion_edx.storage` reads and writes them; docs/reference/storage.md explains the formats."""
 
 from .cases import Access, CaseRecord, HistoryRecord, Invitation, Member
-from .courses import Blob, Course, DeletedCourse, Entry, Job
+from .courses import Blob, Course, DeletedCourse, Entry, Job, Pulse
 from .people import Account, Retired, StudentId, Subscription
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Invitation",
     "Job",
     "Member",
+    "Pulse",
     "Retired",
     "StudentId",
     "Subscription",

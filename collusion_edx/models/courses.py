@@ -140,3 +140,18 @@ class Blob(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name}, part {self.part}"
+
+
+class Pulse(models.Model):
+    """When something that should keep happening last did, for `collusion_scan --status`.
+
+    .. no_pii:
+    """
+
+    BEAT, EVENT = "beat", "event"
+
+    name = models.CharField(max_length=16, primary_key=True)
+    at = models.FloatField()  # Seconds since 1970.
+
+    def __str__(self) -> str:
+        return self.name

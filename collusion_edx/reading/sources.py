@@ -29,7 +29,8 @@ from collusion_edx.records.facts import MAX_LINE, Skip
 
 _BLOCK = 1 << 18
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # In this order: the library's own choice can take Chinese for the last.
-_GARBLED = 0.3  # As Windows-1252, Finnish can score 0.2 for "chaos", and Cyrillic scores over 1.
+# As Windows-1252, Western names score up to 0.42 for "chaos" (in charset-normalizer 2.0), and Cyrillic ones over 1.
+_GARBLED, _GARBLED_BESIDE_UTF8 = 0.5, 0.3  # UTF-8 with a stray byte scores from 0.34.
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -119,7 +120,8 @@ def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
             continue
         fits = from_bytes(block, cp_isolation=_ENCODINGS, threshold=math.inf)
         fit = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
-        encoding = fit.encoding if fit and (fit.bom or fit.chaos < _GARBLED) else "utf_8"
+        limit = _GARBLED if block.decode(errors="ignore").isascii() else _GARBLED_BESIDE_UTF8
+        encoding = fit.encoding if fit and (fit.bom or fit.chaos < limit) else "utf_8"
         pieces = codecs.iterdecode(chain([block], blocks), encoding, "surrogateescape")
         yield from (piece.removeprefix("\ufeff").encode(errors="surrogateescape") for piece in pieces)
 

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 
 from django.db import transaction
 from django.db.models import F
+from django.db.models.functions import Greatest
 from django.utils import timezone
 from msgspec import Struct
 
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.models import Course, Entry
+from collusion_edx.models import Course, Entry, Pulse
 from collusion_edx.models.courses import PENDING
 
 from .packing import unpack
@@ -72,3 +73,9 @@ def course_ids() -> list[str]:
 
 def pending_course_ids() -> list[str]:
     return list(Entry.objects.filter(PENDING).values_list("course", flat=True).distinct())
+
+
+def note_pulse(name: str, at: float) -> None:
+    """It never moves back."""
+    if not Pulse.objects.filter(name=name).update(at=Greatest("at", at)):
+        Pulse.objects.bulk_create([Pulse(name=name, at=at)], ignore_conflicts=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from uuid import uuid4
@@ -61,9 +61,10 @@ def import_files(
     from collusion_edx.reading.files import read_facts, skipped_notes  # A web process needs no file readers.
 
     report = progress or (lambda done, total: None)
-    ledgers, accounts, remarks = read_facts(
-        paths, course=course_id, progress=lambda done, total: report(done, 2 * total)
-    )
+    read, accounts, remarks = read_facts(paths, course=course_id, progress=lambda done, total: report(done, 2 * total))
+    ledgers = defaultdict[str, list[Ledger[Fact]]](list)
+    for key, own in read.items():
+        ledgers[edxapp.as_listed(key)] += own
     if UNNAMED in ledgers and (edxapp.available() or (course_id is None and set(course_ids()) - {UNNAMED})):
         stored = "" if edxapp.available() else f" Stored so far: {', '.join(course_ids())}."
         raise InputError(f"A file does not say which course it is of. Name the course with --course.{stored}")

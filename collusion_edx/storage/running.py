@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from django.db.models import Q
 from threadpoolctl import threadpool_limits
 
+from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Stage
 from collusion_edx.analysis.resources import seldom_collecting
 from collusion_edx.analysis.results import CourseResult, MethodResult
@@ -78,7 +79,7 @@ def run_method(course_id: str, name: str, *, progress: Progress | None = None) -
 
 def backfill_course(course_id: str) -> int:
     """Imports the LMS's own history here and now, and returns the number of new entries."""
-    return _run_now(course_id, BACKFILL, None)
+    return _run_now(edxapp.as_listed(course_id), BACKFILL, None)
 
 
 def _waiting() -> list[Job]:
@@ -98,6 +99,7 @@ def _run_queued(job_id: int) -> bool:
         log.warning("The %s of %s was refused: %s", lease.job.kind, lease.job.course.key, error)
         return False
     except Exception:
+        edxapp.report_exception()
         log.exception("The %s of %s failed.", lease.job.kind, lease.job.course.key)
         return False
     return True
@@ -133,7 +135,7 @@ def _carry_out(lease: Lease, progress: Progress | None) -> int:
             progress(stage, done)
 
     work = Work(JobKind(lease.job.kind), unpack(lease.job.arguments, tuple[str, ...]))
-    with lease.held():
+    with lease.held(), _timed(lease):
         while lease.is_mine():
             with suppress(Superseded):
                 if work == BACKFILL:
@@ -141,6 +143,15 @@ def _carry_out(lease: Lease, progress: Progress | None) -> int:
                 _analyse(lease, work, report)
                 return 0
         raise InputError(gettext_noop("The work on %(course)s was interrupted."), course=lease.job.course.key)
+
+
+@contextmanager
+def _timed(lease: Lease) -> Iterator[None]:
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        edxapp.report(course=lease.job.course.key, job=lease.job.kind, seconds=round(time.monotonic() - started, 3))
 
 
 def _analyse(lease: Lease, work: Work, progress: Progress) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from django.db.models import Max
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -16,7 +17,8 @@ from collusion_edx.analysis.scan import Progress, Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.batching import batches
 from collusion_edx.errors import InputError, gettext_noop
-from collusion_edx.models import Course
+from collusion_edx.models import Course, Entry, Pulse
+from collusion_edx.models.courses import PENDING
 from collusion_edx.records.assemble import AssembledCourse, assemble
 from collusion_edx.records.facts import Acted, Fact, Graded
 from collusion_edx.records.keys import name_key
@@ -27,7 +29,7 @@ from . import blobs, directory, entries
 from .blobs import StoredScan
 from .cases.following import Scope, follow
 from .cases.listing import member_keys, suspected_keys
-from .courses import Superseded, settings_of
+from .courses import Superseded, note_pulse, settings_of
 from .entries import StoredLedger
 from .importing import finish_imports
 from .jobs import JobKind, Lease, Work
@@ -64,6 +66,8 @@ def scan(lease: Lease, progress: Progress) -> None:
         material = gather(course, ledger)
         Course.objects.filter(pk=course.pk).update(platform_digest=digest((state, material.staff)))
         progress(Stage.READING, 1)
+        attempts = material.attempts
+        edxapp.report(learners=len(attempts.learners), items=len(attempts.items), attempts=len(attempts.time))
         if material.fingerprint != course.fingerprint:
             _analyse(lease, course, material, progress)
         _measure_engagement(lease, course, material)
@@ -101,6 +105,8 @@ def _whole(lease: Lease, course: Course, cached: StoredLedger) -> tuple[Course, 
 def _take_in(lease: Lease) -> tuple[Course, StoredLedger]:
     course = _current(lease)
     cached = StoredLedger.cached(course)
+    if latest := Entry.objects.filter(PENDING, course=course.key).aggregate(at=Max("time"))["at"]:
+        note_pulse(Pulse.EVENT, latest)  # Once they are settled, nothing tells them from imported ones.
     for ids in batches(entries.pending_ids(course), entries.BATCH):
         with lease.storing(course):
             entries.settle(course, ids, cached.through)

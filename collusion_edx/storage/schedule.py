@@ -1,25 +1,26 @@
-"""Which courses the beat scans, and which failed jobs it repeats."""
+"""Which courses the beat scans, which failed jobs it repeats, and whether it keeps up."""
 
 from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
-from django.db.models import Count, F, Q, Value
+from django.db.models import Count, F, Max, Min, Q, Value
 from django.utils import timezone
+from msgspec import Struct
 
 from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.batching import having
 from collusion_edx.conf import conf
-from collusion_edx.models import Blob, Course, Entry, Job
+from collusion_edx.models import Blob, Course, Entry, Job, Pulse
 from collusion_edx.models.courses import PENDING
 from collusion_edx.records.facts import Answered, AskedForAnswer, Rescored, WentUnsaved, Wiped
 
 from . import blobs
-from .courses import ensure_course, mark_changed, settings_of
-from .jobs import SCAN, enqueue, note_dead_workers
+from .courses import ensure_course, mark_changed, note_pulse, settings_of
+from .jobs import SCAN, JobState, JobView, enqueue, note_dead_workers, view_of
 from .packing import digest
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 _PRESSING = Q(
     kind__in=[kind.__struct_config__.tag for kind in (Answered, Rescored, Wiped, AskedForAnswer, WentUnsaved)]
 )
+BUSY_WORKER = timedelta(minutes=10)
 ACTIVITY_WAITS = timedelta(days=1)
 PLATFORM_CHECK_INTERVAL = timedelta(hours=12)  # Under a day, so that a daily beat never finds it too early.
 
@@ -45,6 +47,7 @@ def enqueue_due() -> None:
     """Courses that have not changed add no query."""
     note_dead_workers()
     now = timezone.now()
+    note_pulse(Pulse.BEAT, now.timestamp())
     pending = Entry.objects.filter(PENDING).values_list("course").annotate(pressing=Count("id", filter=_PRESSING))
     pressing: dict[str, int] = dict(pending)
     pressing |= Blob.objects.filter(name__startswith=blobs.IMPORTS).values_list("course__key", Value(1))
@@ -70,6 +73,45 @@ def _is_due(job: Job, pressing: bool) -> bool:
         return job.retry_at <= now and not stuck
     rested = job.finished_at is None or job.finished_at <= now - ACTIVITY_WAITS
     return pressing or course.revision > course.scanned_revision or rested
+
+
+class Health(Struct, frozen=True):
+    last_event: datetime | None  # Recorded live.
+    last_beat: datetime | None  # Or run of cron.
+    beat_is_late: bool
+    overdue: dict[str, datetime]  # By course: since when a scan has been due, with no worker on it.
+    failed: dict[str, JobView]  # The scans whose last run failed.
+
+
+def get_health() -> Health:
+    """Late is what has waited for more than two beats, and some minutes for a busy worker."""
+    late = timezone.now() - timedelta(minutes=2 * conf.SCAN_MINUTES) - BUSY_WORKER
+    pulses = dict(Pulse.objects.values_list("name", "at"))
+    pending = Entry.objects.filter(PENDING).values_list("course")
+    by_course = list(pending.annotate(first=Min("time", filter=_PRESSING), last=Max("time")))
+    last_event = max([pulses.get(Pulse.EVENT, 0), *(last or 0 for _, _, last in by_course)])
+    waiting = {course_id: _moment(first) for course_id, first, _ in by_course if first}
+    failed = {}
+    for job in Job.objects.filter(name=SCAN.name).select_related("course").defer("course__settings"):
+        view, course_id = view_of(job), job.course.key
+        if view.failure and conf.allows(course_id):
+            failed[course_id] = view
+        if view.failure or view.state is JobState.RUNNING:
+            waiting.pop(course_id, None)
+        elif job.queued_at:
+            waiting[course_id] = min(job.queued_at, waiting.get(course_id, job.queued_at))
+    last_beat = _moment(pulses[Pulse.BEAT]) if Pulse.BEAT in pulses else None
+    return Health(
+        last_event=_moment(last_event) if last_event else None,
+        last_beat=last_beat,
+        beat_is_late=last_beat is None or last_beat < late,
+        overdue={key: since for key, since in sorted(waiting.items()) if since < late and conf.allows(key)},
+        failed=dict(sorted(failed.items())),
+    )
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
 
 
 def platform_state(course: Course) -> object:

@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 from urllib.parse import urlencode
 
 from django import forms
-from django.contrib.auth.decorators import login_required
+from django.core.handlers.exception import response_for_exception
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import (
@@ -37,6 +37,8 @@ from collusion_edx import api, edxapp
 from collusion_edx.conf import conf
 from collusion_edx.report.formats import Person, people_of
 from collusion_edx.report.pages import render, stylesheets
+
+from .privacy import make_discreet, to_sign_in
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -84,17 +86,24 @@ def hides_names(request: HttpRequest) -> bool:
 
 
 def signed_in_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
-    """Signed in, never cached, safe from forgery and in the user's time zone. The view decides who may see it."""
+    """Signed in, untracked, uncached, safe from forgery and in the user's time zone. The view decides who sees it."""
 
-    @never_cache
-    @login_required
     @csrf_protect
-    @wraps(view)
     def in_own_zone(request: HttpRequest, *args: object, **kwargs: object) -> HttpResponseBase:
         with timezone.override(host_of(request).time_zone(request.user) or UTC):
             return view(request, *args, **kwargs)
 
-    return in_own_zone
+    @never_cache
+    @wraps(view)
+    def discreet(request: HttpRequest, *args: object, **kwargs: object) -> HttpResponseBase:
+        try:
+            response = in_own_zone(request, *args, **kwargs) if request.user.is_authenticated else to_sign_in(request)
+        except Http404 as error:  # The LMS's page for this has analytics too.
+            response = response_for_exception(request, error)
+        make_discreet(request, response)
+        return response
+
+    return discreet
 
 
 def site_page(request: HttpRequest, name: str, title: str, context: Mapping[str, object]) -> HttpResponse:

@@ -171,7 +171,7 @@ def test_to_everyone_else_the_page_does_not_exist(request, users, address, who):
 
 def test_an_anonymous_visitor_cannot_tell_a_letter_from_none(client, address):
     for path in (address, reverse("collusion_edx:letter", args=[uuid4()])):
-        assert client.get(path).url == f"/login?next={path}"
+        assert client.get(path).url == "/login?next=/dashboard"
 
 
 def test_an_invited_learner_reaches_nothing_of_the_staffs(users, address):

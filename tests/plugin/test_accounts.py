@@ -1,12 +1,14 @@
 """Names, preferences and mail, the last through the real edx-ace."""
 
+import socket
 from smtplib import SMTPException
 from unittest.mock import Mock
 from zoneinfo import ZoneInfo
 
+import crum
 import pytest
+from django.core.cache import cache
 from django.utils.safestring import mark_safe
-from eventtracking import tracker
 
 from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Learner
@@ -58,14 +60,38 @@ def test_mail_keeps_its_text_as_text(ann, mailoutbox):
     assert 'href="http://testserver/exam-integrity/letters/1"' in html
 
 
-def test_the_tracking_log_learns_nothing_of_what_the_mail_is_about(ann, monkeypatch):
-    events, log = tracker.get_tracker(), Mock()
-    monkeypatch.setitem(events.routing_backend.backends, "log", log)
-    with events.context("request", {"path": f"/exam-integrity/{lms.COURSE}/cases/1", "course_id": lms.COURSE}):
-        edxapp.send_mail(edxapp.contact(as_learner(ann)), "Exam integrity", BODY)
-    ((event,),) = (call.args for call in log.send.call_args_list)
-    assert event["data"]["user_id"] == ann.id
-    assert not any(word in str(event).lower() for word in ("integrity", "collusion", "case", "fernhill"))
+@pytest.mark.parametrize("email", ["", "retired__user_7@retired.invalid", "a1b2@LTI.example.com"])
+def test_an_address_that_the_lms_made_up_is_no_contact(ann, email):
+    ann.email = email
+    ann.save()
+    assert edxapp.contact(as_learner(ann)) is None
+
+
+def test_a_stalled_mail_server_is_given_up_and_not_tried_again_at_once(ann, settings, monkeypatch, request):
+    request.addfinalizer(cache.clear)
+    monkeypatch.setattr("collusion_edx.edxapp.mail.PATIENCE_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = silent.getsockname()
+        for _ in range(3):
+            with pytest.raises(edxapp.MailNotSent):
+                edxapp.send_mail(edxapp.contact(as_learner(ann)), "Hello", BODY)
+        with silent.accept()[0]:
+            silent.setblocking(False)
+            with pytest.raises(BlockingIOError):
+                silent.accept()
+
+
+def test_links_go_to_the_courses_own_site_or_else_the_requests(settings, rf, request):
+    settings.SITES = {
+        "fernhill.test": {"course_org_filter": ["Fernhill"], "LMS_ROOT_URL": "https://fernhill.test/"},
+        "testserver": {"LMS_ROOT_URL": "https://other.test"},
+    }
+    assert edxapp.tab_url(lms.COURSE) == f"https://fernhill.test/exam-integrity/{lms.COURSE}/"
+    assert edxapp.absolute_url("/x", lms.OTHER_COURSE) == "http://testserver/x"
+    request.addfinalizer(lambda: crum.set_current_request(None))
+    crum.set_current_request(rf.get("/"))
+    assert edxapp.absolute_url("/x", lms.OTHER_COURSE) == "https://other.test/x"
 
 
 @pytest.mark.parametrize("error", [SMTPException(), ConnectionRefusedError()], ids=["swallowed by ACE", "raised"])
@@ -82,5 +108,5 @@ def test_without_a_platform_mail_goes_to_djangos_backend_and_an_address_that_can
 
 def test_the_sites_frame_holds_our_page(rf):
     page = edxapp.site_frame(rf.get("/"), "A <letter>", mark_safe("<p>Ours</p>"), "/our.css", "/our.js")
-    for part in ("<p>Ours</p></main>", "/our.css", "/our.js", "<title>A &lt;letter&gt;</title>", "<footer>"):
+    for part in ("<p>Ours</p></main>", "/our.css", "/our.js", "<title>A &lt;letter&gt;</title>"):
         assert part in page.content.decode()

@@ -102,6 +102,7 @@ class TestChecks:
             ("CELERY_QUEUES", {"edx.lms.core.default": {}}, "W004", "high_mem"),
             ("MAKO_TEMPLATE_DIRS_BASE", [], "W005", "instructor dashboard"),
             ("COLLUSION_EDX_RUN_JOBS_IN_THREAD", True, "W006", "demo"),
+            ("MIDDLEWARE", [], "W008", "sign in"),
             ("TRACKING_IGNORE_URL_PATTERNS", ["^/login"], "W007", "tracking log"),
         ],
     )

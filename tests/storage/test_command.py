@@ -114,3 +114,20 @@ def test_a_mistake_gets_one_clear_line_and_stores_nothing(arguments, message):
     with pytest.raises(CommandError, match=message):
         command(*arguments)
     assert not any(tables().values())
+
+
+def test_an_id_in_another_case_makes_no_second_course(course, tmp_path):
+    (table := tmp_path / "answers.csv").write_text(f"course_id,username,item,answer,correct\n{course.lower()},a,q,x,1")
+    for arguments in (["--from-lms", "--course", course.lower()], [table]):
+        call_command("collusion_scan", *map(str, arguments), stdout=StringIO(), stderr=StringIO())
+        assert api.course_ids() == [course]
+
+
+def test_an_export_closes_an_existing_file_to_others_and_is_logged(scanned, tmp_path):
+    (file := tmp_path / "out.csv").write_text("older")
+    file.chmod(0o666)
+    call_command("collusion_scan", export=str(file))
+    assert (file.stat().st_mode & 0o777, file.read_text().count("\n")) == (0o600, 6)
+    assert [(line.kind, line.actor.username) for line in api.get_access_log(COURSE)] == [
+        ("downloaded", "collusion_scan")
+    ]

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import os
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO, cast
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError
 
 from collusion_edx import api, edxapp
 from collusion_edx.analysis.published import DEFAULT, NAMES
@@ -18,10 +22,14 @@ from collusion_edx.report.courses import ReportedCourse
 from collusion_edx.report.public_json import reported_summary, write_summaries
 from collusion_edx.report.tables import csv_lines
 from collusion_edx.report.terminal import note, print_courses, progress_bar
-from collusion_edx.storage.schedule import notice_platform_changes
+from collusion_edx.settings.common import is_recording
+from collusion_edx.storage.schedule import get_health, notice_platform_changes
 from collusion_edx.storage.site.digest import send_digests
 
 log = logging.getLogger(__name__)
+
+WHOLE_SITE = ("changed", "sweep", "status")
+OPERATOR = api.Actor("", "collusion_scan")  # How the access log names whoever runs this.
 
 
 class Command(BaseCommand):
@@ -34,11 +42,14 @@ class Command(BaseCommand):
         parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="a log, a folder of logs or a table")
         parser.add_argument("--course", metavar="ID", help="only this course; also names a table's course")
         parser.add_argument("--method", choices=NAMES, default=DEFAULT, help="whose groups to print")
-        parser.add_argument("--json", action="store_true", help="print what `collusion-edx scan --json` does")
+        parser.add_argument(
+            "--json", action="store_true", help="print what `collusion-edx scan --json` does, or the status"
+        )
         mode = parser.add_mutually_exclusive_group()
         mode.add_argument("--from-lms", action="store_true", help="first import the attempts in the LMS's database")
         mode.add_argument("--changed", action="store_true", help="for cron: do the beat's work, and print no names")
         mode.add_argument("--sweep", action="store_true", help="remove deleted courses and those past retention")
+        mode.add_argument("--status", action="store_true", help="say whether recording and scans work; exit 1 if not")
         mode.add_argument("--purge", action="store_true", help="remove all that is stored of --course")
         mode.add_argument(
             "--export", nargs="?", const="-", metavar="OUT.csv", help="write a CSV row for each learner and case"
@@ -56,26 +67,37 @@ class Command(BaseCommand):
         course_id = options["course"]
         if "" in (course_id, options["export"]):  # An unset shell variable must not name every course's learners.
             raise CommandError("--course and --export take no empty value.")
-        if options["files"] and any(options[mode] for mode in ("changed", "sweep", "purge", "export")):
-            raise CommandError("Files cannot be combined with --changed, --sweep, --purge or --export.")
-        if course_id and (options["changed"] or options["sweep"]):
-            raise CommandError("--changed and --sweep cover every course, so they take no --course.")
+        mode = next((one for one in (*WHOLE_SITE, "purge", "export") if options[one.replace("-", "_")]), None)
+        if mode and options["files"]:
+            raise CommandError(f"Files cannot be combined with --{mode}.")
+        if course_id and mode in WHOLE_SITE:
+            raise CommandError(f"--{mode} covers every course, so it takes no --course.")
         try:
-            if options["purge"]:
-                self.purge(course_id, options["force"])
-            elif options["export"]:
-                self.export(course_id, options["export"])
-            elif options["sweep"]:
-                self.sweep()
-            elif options["changed"]:
-                self.scan_changed()
-            else:
-                courses = self.bring_in(options["files"], course_id, options["from_lms"])
-                self.scan(courses, options["method"], options["json"])
+            self.run(mode, course_id, options)
         except InputError as error:
             raise CommandError(error) from error
+        except OperationalError as error:
+            raise CommandError(f"The database failed, as it does when its disk is full: {error}") from error
         if self.refusals:
             raise CommandError("\n".join(self.refusals))
+
+    def run(self, mode: str | None, course_id: str | None, options: dict[str, Any]) -> None:
+        match mode:
+            case "purge":
+                self.purge(course_id, options["force"])
+            case "export":
+                self.export(course_id, options["export"])
+            case "status":
+                self.status(options["json"])
+            case "sweep":
+                self.sweep()
+            case "changed":
+                self.scan_changed()
+            case _:
+                course_id = course_id and edxapp.as_listed(course_id)
+                self.scan(
+                    self.bring_in(options["files"], course_id, options["from_lms"]), options["method"], options["json"]
+                )
 
     def purge(self, course_id: str | None, force: bool) -> None:
         if not course_id:
@@ -87,16 +109,55 @@ class Command(BaseCommand):
     def export(self, course_id: str | None, target: str) -> None:
         if course_id:
             self.require_stored(course_id)
-        rows = api.export_members(list(filter(conf.allows, [course_id] if course_id else api.course_ids())))
-        text = "".join(csv_lines(rows))
+        rows = api.export_members(
+            list(filter(conf.allows, [course_id] if course_id else api.course_ids())), by=OPERATOR
+        )
+        self.write("".join(csv_lines(rows)), target)
+
+    def write(self, text: str, target: str) -> None:
+        """To standard output, or to a file that only its owner can read."""
         if target == "-":
             self.out.write(text)
             return
         try:
             with open(target, "w", encoding="utf-8", newline="", opener=partial(os.open, mode=0o600)) as file:
+                if Path(target).is_file():  # One that was there before may be open to others.
+                    os.fchmod(file.fileno(), 0o600)
                 file.write(text)
         except OSError as error:
             raise CommandError(f"{target}: {error.strerror}") from error
+
+    def status(self, as_json: bool) -> None:
+        health = get_health()
+        last_event, last_beat = _iso(health.last_event), _iso(health.last_beat)
+        overdue = [{"course": key, "since": _iso(since)} for key, since in health.overdue.items()]
+        failed = [
+            {"course": key, "failure": job.failure, "message": job.message, "retry_at": _iso(job.retry_at)}
+            for key, job in health.failed.items()
+        ]
+        problems = [
+            *(
+                ["Submissions are not being recorded. `check` says why."]
+                if conf.ENABLED and not is_recording(settings)
+                else []
+            ),
+            *(["Neither beat nor cron has run lately."] if conf.ENABLED and health.beat_is_late else []),
+            *(f"{one['course']}: a scan has been due since {one['since']}." for one in overdue),
+            *(f"{one['course']}: the last scan failed ({one['failure']}). {one['message']}".strip() for one in failed),
+        ]
+        if as_json:
+            report = {"ok": not problems, "enabled": conf.ENABLED, "last_event": last_event, "last_beat": last_beat}
+            self.out.write(json.dumps(report | {"overdue": overdue, "failed": failed, "problems": problems}) + "\n")
+        else:
+            fine = "No scan is overdue, and none has failed." if conf.ENABLED else "The plugin is switched off."
+            for line in (
+                f"Last event: {last_event or 'never'}",
+                f"Last beat: {last_beat or 'never'}",
+                *(problems or [fine]),
+            ):
+                note(line, self.out)
+        if problems:
+            raise CommandError(f"Problems: {len(problems)}.")
 
     def sweep(self) -> None:
         for course_id in api.sweep():
@@ -186,3 +247,7 @@ class Command(BaseCommand):
         self.notes.extend(lines)
         for line in lines:
             note(line, self.err)
+
+
+def _iso(time: datetime | None) -> str | None:
+    return time.isoformat(timespec="seconds") if time else None

@@ -97,4 +97,6 @@ def _send(user: Any, happened: Sequence[_Happened], titles: dict[str, str]) -> N
         counts[one.course_id][one.what] += 1
     courses = [CourseNews(titles[key], edxapp.tab_url(key), counts[key]) for key in sorted(counts)]
     with translation.override(contact.language):
-        edxapp.send_mail(contact, *digest_mail(courses, edxapp.absolute_url(reverse("collusion_edx:site"))))
+        edxapp.send_mail(
+            contact, *digest_mail(courses, edxapp.absolute_url(reverse("collusion_edx:site"), min(counts)))
+        )

@@ -163,7 +163,9 @@ def _in_language_of(contact: edxapp.Contact | None) -> translation.override:
 
 def _how_to_reply(visit: Visit, member: api.MemberView) -> str:
     path = reverse("collusion_edx:letter", args=[member.token])
-    address = edxapp.absolute_url(path) if visit.host.available() else visit.request.build_absolute_uri(path)
+    address = (
+        edxapp.absolute_url(path, visit.course_id) if visit.host.available() else visit.request.build_absolute_uri(path)
+    )
     assert member.due
     asking = _("Please reply by %(due)s on this page, which only you can open:") % {"due": due_day(member.due)}
     return f"{asking}\n{address}"

@@ -1,5 +1,5 @@
 from contextlib import nullcontext
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from lms.djangoapps.ccx.models import CustomCourseForEdX
 from opaque_keys import InvalidKeyError
@@ -9,11 +9,13 @@ INHERITED = {
     "graded": False,
     "rerandomize": "never",
     "due": None,
+    "graceperiod": None,
     "max_attempts": None,
     "showanswer": "finished",
     "show_correctness": "always",
 }
 OWN = {
+    "course": {"end": None, "self_paced": False},
     "problem": {"attempts_before_showanswer_button": 0},
     "itembank": {"max_count": 1},
 }
@@ -28,6 +30,9 @@ class Block:
         self.inherited = {name: fields.get(name, default) for name, default in INHERITED.items()}
         vars(self).update(INHERITED | OWN.get(kind, {}) | fields)
         self.due = self.due and datetime.fromisoformat(self.due)
+        self.graceperiod = self.graceperiod and timedelta(seconds=self.graceperiod)
+        if kind == "course":
+            self.end = self.end and datetime.fromisoformat(self.end)
 
     def get_children(self):
         return [Block(self.id, **self.inherited | child) for child in self.children]
@@ -55,7 +60,7 @@ class Store:
         if hasattr(course_key, "ccx"):
             CustomCourseForEdX.objects.get(id=course_key.ccx)
         stored = StoredCourse.objects.get(id=_parent(course_key))
-        return Block(course_key, "course", "course", stored.title, stored.chapters)
+        return Block(course_key, "course", "course", stored.title, stored.chapters, **stored.fields)
 
 
 def modulestore():

@@ -18,4 +18,5 @@ class StoredCourse(models.Model):
 
     id = CourseKeyField(primary_key=True, max_length=255)
     title = models.TextField()
+    fields = models.JSONField(default=dict)
     chapters = models.JSONField(null=True)
