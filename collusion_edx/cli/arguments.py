@@ -56,7 +56,7 @@ class _Parser(ArgumentParser):
 def parse(argv: Sequence[str] | None) -> Namespace:
     parser = _Parser(
         prog="collusion-edx",
-        description="Find learners who answered exams together, from Open edX tracking logs or\nanswer tables.",
+        description="Find learners whose exam answers have one source, from Open edX tracking logs\nor answer tables.",
         epilog=f"{_FILES}\n\n{_EXAMPLES}",
         formatter_class=RawDescriptionHelpFormatter,
     )
@@ -77,7 +77,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         added.add_argument("--course", metavar="ID", help="read only this course, or name a table that names none")
         return added
 
-    scan = command("scan", "list the groups whose answers match more than chance explains")
+    scan = command("scan", "list the learners whose answers are more alike than chance explains")
     scan.add_argument(
         "--method",
         choices=NAMES,
@@ -91,7 +91,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         "--case-files", type=Path, metavar="DIR", help="also write each case's file, and a copy for each member"
     )
     scan.add_argument(
-        "--pairs", type=Path, metavar="OUT.csv", help="also write the groups' pairs, with statistic and p-value"
+        "--pairs", type=Path, metavar="OUT.csv", help="also write each pair found, with its statistic and p-value"
     )
     scan.add_argument(
         "--pass-mark",
@@ -152,7 +152,7 @@ def _add_settings(parser: ArgumentParser) -> None:
         "--false-alarm-rate",
         type=_share,
         metavar="SHARE",
-        help=f"the share of honest courses that may show a case (default: {defaults.false_alarm_rate})",
+        help=f"how often a course in which nobody cheated may get a case (default: {defaults.false_alarm_rate})",
     )
     add("--exam", dest="exams", action="append", metavar="EXAM", help="only this exam, by title or key; repeatable")
     add("--exclude-exam", dest="excluded_exams", action="append", metavar="EXAM", help="not this exam; repeatable")

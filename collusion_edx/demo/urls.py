@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from django.core import mail
 from django.http import HttpRequest, HttpResponse
@@ -71,6 +72,13 @@ def sent_mail(request: HttpRequest) -> HttpResponse:
     return _page(title=_("Mail"))
 
 
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    response = _page(title=_("Page not found"), not_found=True)
+    response.status_code = HTTPStatus.NOT_FOUND
+    return response
+
+
+handler404 = not_found
 urlpatterns = [
     path("", home, name="home"),
     path("mail", sent_mail, name="mail"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,10 +11,18 @@ from collusion_edx.analysis.results import CourseResult, MethodResult
 
 from . import wording
 from .formats import _, duration, filled, names, ngettext, number, percent
-from .headline import Headline, checked, guessed_exams, headline, left_out
+from .headline import Headline, checked, guessed_exams, headline, left_out, warnings
 from .kinds import KINDS, case_gist
 from .patterns import pattern_words
 from .questions import ADVICE_LINES, advice_words, is_warning
+
+
+class Reviewed(NamedTuple):
+    """A stored case, as its course's tab lists it."""
+
+    number: int
+    status: str
+    awaiting: bool  # Someone in it has no outcome yet.
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class ReportedCourse:
     engagement: Engagement | None = None
     notes: Sequence[str] = ()  # The reader's, about this course.
     refusal: str = ""
+    review: Mapping[int, Reviewed] | None = None  # Where cases are stored: by their place in the scan.
 
     @property
     def groups(self) -> int:
@@ -52,12 +61,13 @@ class ReportedCourse:
         if self.method:
             groups = ngettext("%(count)s group", "%(count)s groups", self.groups)
             return f"{wording.method_title(self.method.method)}: {groups}."
-        sentences = [headline(self.result).words]
-        if self.warnings:
-            sentences.append(
-                ngettext("%(count)s warning on its exams.", "%(count)s warnings on its exams.", self.warnings)
-            )
-        return " ".join(sentences)
+        return f"{self.headline.words} {warnings(self.result)}".strip()
+
+    @property
+    def headline(self) -> Headline:
+        if self.review is None:
+            return headline(self.result)
+        return headline(self.result, cases=len(self.review), awaiting=sum(one.awaiting for one in self.review.values()))
 
     @property
     def cells(self) -> tuple[str, ...]:
@@ -84,12 +94,13 @@ def ranked(courses: Iterable[ReportedCourse]) -> list[ReportedCourse]:
 
 
 def overall_headline(courses: Sequence[ReportedCourse]) -> Headline:
-    tones = [headline(course.result).tone for course in courses if course.result]
+    tones = [course.headline.tone for course in courses if course.result]
     counts = {
         _("With cases: %(count)s."): tones.count("review"),
         _("With only shared patterns: %(count)s."): tones.count("pattern"),
+        _("With only warnings about the exams: %(count)s."): tones.count("warning"),
         _("Cannot tell yet: %(count)s."): tones.count("unknown"),
-        _("Nothing unusual: %(count)s."): tones.count("clear"),
+        _("Nothing unusual: %(count)s."): tones.count("clear") + tones.count("weak"),
         _("Not scanned: %(count)s."): sum(bool(course.refusal) and not course.result for course in courses),
     }
     explanation = " ".join(filled(text, count=count) for text, count in counts.items() if count)
@@ -103,7 +114,7 @@ def overall_headline(courses: Sequence[ReportedCourse]) -> Headline:
         return Headline("review", words, explanation)
     if not tones:
         return Headline("unknown", _("%(total)s courses.", total=len(courses)), explanation)
-    words = _("No case was found in %(total)s courses.", total=len(courses))
+    words = _("There is no case to review in these %(total)s courses.", total=len(courses))
     if "pattern" in tones:
         return Headline("pattern", words, explanation)
     return Headline("clear" if tones.count("clear") == len(courses) else "unknown", words, explanation)
@@ -122,7 +133,7 @@ def course_text(course: ReportedCourse) -> CourseText:
     if course.method:
         return _method(course, course.method)
     if course.result and not course.refusal:
-        return _verdict(course.result)
+        return _verdict(course, course.result)
     return CourseText(course.course_id, counted(learner=course.learners), [course.line], (), [], [])
 
 
@@ -137,25 +148,20 @@ def counted(**counts: int) -> str:
     return ", ".join(f"{number(count)} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
 
 
-def _verdict(result: CourseResult) -> CourseText:
+def _verdict(course: ReportedCourse, result: CourseResult) -> CourseText:
     """Only members of cases are named."""
-    lead = headline(result)
+    lead = course.headline
     cases, advice = result.verdict.cases, result.review.advice
-    rows = [
-        (
-            [str(rank)],
-            names(case.members),
-            [wording.strength(case.strength) if case.strength else "", wording.once_in(case.once_in)],
-            [f"{KINDS[case.kind].title()}.", case_gist(case)],
+    rows = []
+    for rank, case in enumerate(cases):
+        stored = course.review and course.review.get(rank)
+        strength = (
+            [wording.strength(case.strength), f"By chance: {wording.once_in(case.once_in)}"] if case.strength else []
         )
-        for rank, case in enumerate(cases, start=1)
-    ]
+        label = [str(stored.number), stored.status] if stored else [str(rank + 1)]
+        rows.append((label, names(case.members), strength, [f"{KINDS[case.kind].title()}.", case_gist(case)]))
     below = [
-        *(
-            [str(wording.CAUTION), f"The chance is that of an honest course like this. {wording.assumption()}"]
-            if cases
-            else []
-        ),
+        *([str(wording.CAUTION), f"{wording.by_chance()} {wording.assumption()}"] if cases else []),
         *(f"Pattern {at}: {pattern_words(pattern)}" for at, pattern in enumerate(result.patterns, start=1)),
         *(f"{check.title}: {check.words}" for check in checked(result)),
         *left_out(result),
@@ -167,7 +173,7 @@ def _verdict(result: CourseResult) -> CourseText:
         result.course_id,
         counted(learner=result.learners, exam=len(result.exams), question=result.questions),
         [lead.words, *([] if cases else [lead.explanation])],
-        ("#", "Learners", "Strength and chance", "What it rests on"),
+        ("Case", "Learners", "Strength", "What was found"),
         rows,
         list(filter(None, below)),
     )
@@ -182,7 +188,7 @@ def _method(course: ReportedCourse, method: MethodResult) -> CourseText:
         course.course_id,
         counted(learner=course.learners),
         [course.line, wording.method_trust(method.method), *wording.method_statistics(method)],
-        ("#", "Learners", "Equal answers", "Time apart"),
+        ("#", "Learners", "Same answers", "Time apart"),
         rows,
         [],
     )

@@ -9,13 +9,18 @@ from collusion_edx.analysis.findings import Unjudged
 from collusion_edx.analysis.inputs import Exam
 from collusion_edx.analysis.results import CourseResult
 
-from .formats import _, moment, ngettext
+from .formats import _, filled, moment, ngettext
 from .kinds import KINDS
-from .wording import remedies
+from .questions import is_warning
+from .wording import in_ten, remedies
+
+# Where fewer than this share of those who copy just over half would be found, no all-clear is given.
+LEAST_REACH = 0.5
+EXAMS_LISTED = 10
 
 
 class Headline(NamedTuple):
-    tone: Literal["review", "pattern", "clear", "unknown"]
+    tone: Literal["review", "pattern", "warning", "weak", "clear", "unknown"]  # Only "clear" is green.
     words: str
     explanation: str
 
@@ -25,32 +30,52 @@ def headline(result: CourseResult | None, *, cases: int | None = None, awaiting:
     if cases is None:
         cases = len(result.verdict.cases) if result else 0
     if awaiting := cases if awaiting is None else awaiting:
-        words = ngettext("%(count)s group to review.", "%(count)s groups to review.", awaiting)
-        return Headline("review", words, _("A case is a reason to look, not proof."))
+        words = ngettext("%(count)s case to review.", "%(count)s cases to review.", awaiting)
+        return Headline("review", words, _("A case is a reason to look, and is not proof."))
     if cases:
-        why = _("Everyone in a case has an outcome or is referred. A closed case comes back only on new evidence.")
-        return Headline("clear", _("Every group has been reviewed."), why)
+        why = _(
+            "Everyone in a case has an outcome or has been referred. "
+            "A closed case comes back only if there is new evidence."
+        )
+        return Headline("warning" if warnings(result) else "clear", _("Every case has been reviewed."), why)
     if result is None:
         return Headline("unknown", _("Cannot tell yet."), _("This course has not been scanned."))
     if patterns := len(result.patterns):
         words = ngettext("No case, but %(count)s shared pattern.", "No case, but %(count)s shared patterns.", patterns)
-        why = _("Several learners answer alike, in a way that a common source or habit can explain. Nobody is named.")
+        why = _("Some learners answer alike, in a way that may well have an innocent cause. Nobody is named.")
         return Headline("pattern", words, why)
-    if result.verdict.reach.can_tell:
-        sentences = [_("The checks that this course allows found no case.")]
-        if unchecked := [KINDS[kind].title() for kind, reach in result.verdict.reaches.items() if not reach.can_tell]:
-            sentences.append(_("It could not be checked for: %(kinds)s.", kinds=", ".join(unchecked)))
-        return Headline("clear", _("Nothing unusual."), " ".join(sentences))
+    return _nothing_found(result)
+
+
+def _nothing_found(result: CourseResult) -> Headline:
+    reach = result.verdict.reach
     if not result.learners:
-        why = _("No graded answers have been recorded in the exams that count.")
-    else:
-        why = " ".join(
-            [_("There is too little here to tell working together from chance."), *remedies(result.verdict.reach)]
+        return Headline(
+            "unknown", _("Cannot tell yet."), _("No graded answers have been recorded in the exams that count.")
         )
-    return Headline("unknown", _("Cannot tell yet."), why)
+    if not reach.can_tell:
+        why = _("There are too few answers, or too few wrong ones, to tell copying from chance.")
+        return Headline("unknown", _("Cannot tell yet."), " ".join([why, *remedies(reach)]))
+    sentences = [_("The scan found no case.")]
+    if weak := reach.sharing_most < LEAST_REACH:
+        words = _("If some learners copied just over half of their answers, it would find %(share)s.")
+        sentences.append(filled(words, share=in_ten(reach.sharing_most)))
+    if unchecked := [KINDS[kind].title() for kind, own in result.verdict.reaches.items() if not own.can_tell]:
+        sentences.append(_("This course could not be checked for: %(kinds)s.", kinds=", ".join(unchecked)))
+    if warnings(result):
+        return Headline("warning", _("No case, but the exams need a look."), " ".join(sentences))
+    if weak:
+        return Headline("weak", _("Nothing unusual, but much could be missed."), " ".join(sentences))
+    return Headline("clear", _("Nothing unusual."), " ".join(sentences))
 
 
-EXAMS_LISTED = 10
+def warnings(result: CourseResult | None) -> str:
+    """How many pieces of advice say that something is wrong now, such as an answer key. Empty if none does."""
+    if not (count := sum(map(is_warning, result.review.advice)) if result else 0):
+        return ""
+    return ngettext(
+        "There is %(count)s warning about the exams.", "There are %(count)s warnings about the exams.", count
+    )
 
 
 class KindChecked(NamedTuple):
@@ -72,14 +97,14 @@ def left_out(result: CourseResult) -> list[str]:
     sentences = [
         accounts
         and ngettext(
-            "%(count)s account is left out, as staff or on request.",
-            "%(count)s accounts are left out, as staff or on request.",
+            "%(count)s account is left out, because it belongs to staff or the settings name it.",
+            "%(count)s accounts are left out, because they belong to staff or the settings name them.",
             accounts,
         ),
         teams
         and ngettext(
-            "%(count)s team may work together, so matches within it open no case.",
-            "%(count)s teams may work together, so matches within each open no case.",
+            "%(count)s team is allowed to work together, so its members get no case for matching each other.",
+            "%(count)s teams are allowed to work together, so teammates get no case for matching each other.",
             teams,
         ),
         _exams(result.left_out.exams),
@@ -97,8 +122,8 @@ def guessed_exams(result: CourseResult) -> str:
     if not count:
         return ""
     return ngettext(
-        "The data does not say which exam some questions belong to, so %(count)s exam was inferred.",
-        "The data does not say which exam some questions belong to, so %(count)s exams were inferred.",
+        "The data does not say which exam some questions belong to, so the scan sorted them into %(count)s exam.",
+        "The data does not say which exam some questions belong to, so the scan sorted them into %(count)s exams.",
         count,
     )
 
@@ -120,12 +145,12 @@ def _exams(exams: Sequence[Exam]) -> str:
 def _unjudged(reason: Unjudged, count: int) -> str:
     reasons = {
         Unjudged.CLASS_TOO_SMALL: _("the class is too small"),
-        Unjudged.TOO_FEW_ANSWERS: _("too few answers"),
-        Unjudged.TOO_FEW_ERRORS: _("so few errors that even identical answers could be chance"),
+        Unjudged.TOO_FEW_ANSWERS: _("they gave too few answers"),
+        Unjudged.TOO_FEW_ERRORS: _("they were wrong so seldom that even identical answers could be chance"),
     }
     return ngettext(
-        "%(count)s learner could not be judged for shared answers: %(reason)s.",
-        "%(count)s learners could not be judged for shared answers: %(reason)s.",
+        "%(count)s learner could not be checked for shared answers, because %(reason)s.",
+        "%(count)s learners could not be checked for shared answers, because %(reason)s.",
         count,
         reason=reasons[reason],
     )
@@ -135,9 +160,9 @@ def _lost_firsts(count: int) -> str:
     if not count:
         return ""
     return ngettext(
-        "%(count)s answer is left out because only a retry was recorded. "
+        "%(count)s answer is left out because only a later attempt was recorded. "
         "Earlier logs or the course's history may hold the first attempt.",
-        "%(count)s answers are left out because only retries were recorded. "
+        "%(count)s answers are left out because only later attempts were recorded. "
         "Earlier logs or the course's history may hold the first attempts.",
         count,
     )

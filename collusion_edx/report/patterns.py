@@ -9,14 +9,22 @@ from django.utils.text import get_text_list
 from django.utils.translation import gettext_lazy
 from msgspec import to_builtins
 
-from collusion_edx.analysis.detectors.patterns.evidence import Pattern, QuickAndRight, SameErrors, SlightMatch
+from collusion_edx.analysis.detectors.patterns.evidence import (
+    Basis,
+    CommonAnswer,
+    Pattern,
+    QuickAndRight,
+    SameErrors,
+    SlightMatch,
+    common_answers,
+)
 
 from .figures import Table
 from .formats import _, duration, filled, ngettext, out_of, percent
 
 NAMES_CAUTION = gettext_lazy(
-    "A pattern is not evidence against anyone in it. It often has an innocent cause, its members need not know each "
-    "other, and some may be in it by chance. No false-alarm rate covers these names."
+    "A pattern is not evidence against anyone in it. It often has an innocent cause. These learners may not know each "
+    "other, and some may be listed by chance. The false-alarm rate does not apply to these names."
 )
 FAR_ABOVE = 0.1
 EXAMS_LISTED = 4
@@ -24,25 +32,43 @@ ERRORS_LISTED = 100
 
 
 def pattern_words(pattern: Pattern) -> str:
-    """One sentence."""
+    """A sentence or two."""
     if isinstance(pattern, SlightMatch):
-        words = _("%(size)s learners are more alike in %(exams)s than is usual, but not enough for a case.")
-        return filled(words, size=pattern.size, exams=_exams(pattern))
+        return _slight_match(pattern)
     if isinstance(pattern, SameErrors):
         if pattern.fewest_errors == len(pattern.errors):
             words = _("%(size)s learners gave the same %(count)s wrong answers.")
         else:
-            words = _("%(size)s learners typically gave %(typical)s of the same %(count)s wrong answers.")
+            words = _("%(size)s learners share a set of %(count)s wrong answers. Each gave about %(typical)s of them.")
         return filled(words, size=pattern.size, count=len(pattern.errors), typical=pattern.typical_errors)
     if pattern.share_right_elsewhere is None or pattern.share_right - pattern.share_right_elsewhere < FAR_ABOVE:
-        words = _("%(size)s learners were nearly all right in %(exams)s, in %(time)s of the usual time.")
+        words = _(
+            "%(size)s learners got nearly every answer right in %(exams)s, and took only %(time)s of the usual time."
+        )
     else:
         words = _(
-            "%(size)s learners were nearly all right in %(exams)s, "
-            "far above their other work and in %(time)s of the usual time."
+            "%(size)s learners got nearly every answer right in %(exams)s, and took only %(time)s of the usual time. "
+            "They did far worse in their other exams."
         )
     time = percent(pattern.seconds / pattern.usual_seconds)
     return filled(words, size=pattern.size, exams=_exams(pattern), time=time)
+
+
+def _slight_match(pattern: SlightMatch) -> str:
+    """With no chance figure: honest learners who study together are often this alike."""
+    noticed = {
+        Basis.SHARED_ANSWERS: _("%(size)s learners gave the same wrong answers in %(exams)s unusually often."),
+        Basis.PASSED_ON: _(
+            "Among %(size)s learners, one often answered correctly in %(exams)s "
+            "soon after another could have known the right answer."
+        ),
+        Basis.IN_TURN: _("%(size)s learners took %(exams)s one after another."),
+        Basis.SHARED_TEXT: _("%(size)s learners wrote some of the same passages in %(exams)s."),
+    }[pattern.basis]
+    sentences = [filled(noticed, size=pattern.size, exams=_exams(pattern))]
+    if pattern.kept_step:
+        sentences.append(_("Some of them also moved from question to question in step."))
+    return " ".join([*sentences, _("This is a slight match: it is too weak for a case.")])
 
 
 def pattern_summaries(patterns: Sequence[Pattern]) -> list[dict[str, Any]]:
@@ -60,16 +86,18 @@ def patterns_context(patterns: Sequence[Pattern], urls: Sequence[str] | None = N
 
 def pattern_context(pattern: Pattern, position: int) -> dict[str, object]:
     """For `_pattern.html`."""
-    context: dict[str, object] = {
+    answers = common_answers(pattern)
+    wrong = not isinstance(pattern, SlightMatch) or pattern.basis is Basis.SHARED_ANSWERS
+    return {
         "number": position,
         "words": pattern_words(pattern),
         "figures": _figures(pattern),
         "causes": _causes(pattern),
         "remedies": _remedies(pattern),
+        "answers": answers and _table(answers),
+        "answers_title": _("The wrong answers that they share") if wrong else _("The answers that they share"),
+        "unlisted": max(len(answers) - ERRORS_LISTED, 0),
     }
-    if isinstance(pattern, SameErrors):
-        context |= {"errors": _errors(pattern), "unlisted": max(len(pattern.errors) - ERRORS_LISTED, 0)}
-    return context
 
 
 def _exams(pattern: Pattern) -> str:
@@ -80,22 +108,21 @@ def _exams(pattern: Pattern) -> str:
 
 
 def _figures(pattern: Pattern) -> list[tuple[str, str]]:
-    figures = [
-        (_("Exams"), _exams(pattern)),
-        (_("Their share right"), percent(pattern.share_right)),
-        (_("Others' share right"), percent(pattern.others_share_right)),
-    ]
+    figures = [(_("Exams"), _exams(pattern))]
+    if pattern.share_right is not None:
+        figures.append((_("Right answers of these learners"), percent(pattern.share_right)))
+        figures.append((_("Right answers of the others"), percent(pattern.others_share_right)))
     if isinstance(pattern, QuickAndRight):
         if pattern.share_right_elsewhere is not None:
-            figures.append((_("Their share right elsewhere"), percent(pattern.share_right_elsewhere)))
+            figures.append((_("Their right answers in other exams"), percent(pattern.share_right_elsewhere)))
         times = {"own": duration(pattern.seconds), "usual": duration(pattern.usual_seconds)}
-        figures.append((_("Time for an answer"), _("%(own)s, against %(usual)s", **times)))
+        figures.append((_("Time for an answer"), _("%(own)s (others took %(usual)s)", **times)))
     return figures
 
 
-def _errors(pattern: SameErrors) -> Table:
+def _table(answers: Sequence[CommonAnswer]) -> Table:
     return Table(
-        (_("Question"), _("Exam"), _("Wrong first answer"), _("These learners"), _("Others")),
+        (_("Question"), _("Exam"), _("Answer"), _("Given by these learners"), _("Given by others")),
         [
             (
                 error.title,
@@ -104,21 +131,21 @@ def _errors(pattern: SameErrors) -> Table:
                 out_of(error.members_gave, error.members_answered),
                 out_of(error.others_gave, error.others_answered),
             )
-            for error in pattern.errors[:ERRORS_LISTED]
+            for error in answers[:ERRORS_LISTED]
         ],
     )
 
 
 def _causes(pattern: Pattern) -> list[str]:
     """The innocent ones first."""
-    if isinstance(pattern, SlightMatch):
-        return [_("They studied together, or keep the same hours."), _("One set of answers was passed around.")]
     if isinstance(pattern, QuickAndRight):
         return [
             _("They worked the questions out beforehand, on paper or on the page, and then entered the answers."),
             _("They knew the questions from practice material or an earlier run of the course."),
-            _("They had the key: from an earlier sitting, a website, a second account or a chatbot."),
+            _("They had the right answers from an earlier exam, a website, a second account or a chatbot."),
         ]
+    if isinstance(pattern, SlightMatch):
+        return _slight_causes(pattern.basis)
     taught = _("A tutor, textbook or study guide taught them these answers.")
     if pattern.whole_sheet:
         return [
@@ -129,26 +156,45 @@ def _causes(pattern: Pattern) -> list[str]:
         ]
     return [
         _("They misread the same wording, perhaps in a second language."),
-        _("They have one habit, such as a slip of sign or unit, or a rule for guessing."),
+        _("They have the same habit, such as losing a minus sign, using a wrong unit, or guessing by the same rule."),
         taught,
         _("They took some answers from one source: a chatbot, a website or a classmate."),
     ]
 
 
+def _slight_causes(basis: Basis) -> list[str]:
+    chance = _("It is a coincidence. Among all the pairs of a class, a few can be this alike.")
+    if basis in (Basis.SHARED_ANSWERS, Basis.SHARED_TEXT):
+        return [
+            _("They studied together, or from the same notes."),
+            _("They asked the same chatbot or website."),
+            chance,
+            _("They shared some of their answers."),
+        ]
+    return [
+        _("They have the same timetable, or they share a computer."),
+        chance,
+        _("One of them passed answers to another, or one person used several accounts."),
+    ]
+
+
 def _remedies(pattern: Pattern) -> list[str]:
     if isinstance(pattern, SlightMatch):
-        return [_("Replace them before the next sitting, or deal them from an item bank.")]
+        watch = _("Wait for the next exam. If they keep sharing answers, the evidence may grow into a case.")
+        if pattern.basis in (Basis.PASSED_ON, Basis.IN_TURN):
+            return [_("Keep Show Answer and results hidden until everyone has taken the exam."), watch]
+        return [_("Give each learner some different questions from an item bank."), watch]
     if isinstance(pattern, QuickAndRight):
         return [
             _("Check whether these questions or their answers are published, or were used before."),
-            _("Replace them before the next sitting, or deal them from an item bank."),
-            _("Keep Show Answer and results hidden until everyone has sat the exam."),
+            _("Replace them before the exam is given again, or give each learner different ones from an item bank."),
+            _("Keep Show Answer and results hidden until everyone has taken the exam."),
         ]
-    remedies = [_("Check the key and the wording of these questions, and how they were taught.")]
+    remedies = [_("Check the answer key and the wording of these questions, and how they were taught.")]
     if pattern.whole_sheet:
         return [
             *remedies,
             _("Put the questions to a chatbot and a search engine, and see whether these answers come back."),
-            _("If they do, replace the questions before the next sitting."),
+            _("If they do, replace the questions before the exam is given again."),
         ]
-    return [*remedies, _("Go over these errors with the whole class.")]
+    return [*remedies, _("Explain these mistakes to the whole class.")]

@@ -15,7 +15,7 @@ from collusion_edx.version import __version__
 from . import wording
 from .courses import ReportedCourse
 from .formats import names
-from .headline import headline, left_out
+from .headline import left_out
 from .kinds import KINDS, case_json
 from .kinds.presenter import Json, exam_json, fields
 from .patterns import pattern_summaries
@@ -30,7 +30,7 @@ def reported_summary(course: ReportedCourse) -> Json:
     if course.method:
         held = _method(course.method)
     elif course.result and not course.refusal:
-        held = _verdict(course.result)
+        held = _verdict(course.result, course.headline.words)
     else:
         held = {"refused": course.refusal, "groups": []}
     return {"course_id": course.course_id, "learners": course.learners, **held, "notes": course.notes}
@@ -45,13 +45,13 @@ def write_json(document: Json, file: TextIO) -> None:
     file.write(json.dumps(document, indent=2 if file.isatty() else None, check_circular=False) + "\n")
 
 
-def _verdict(result: CourseResult) -> Json:
+def _verdict(result: CourseResult, headline: str) -> Json:
     """The calibrated verdict, of a result with its distances. Only members of cases are named."""
     verdict, distances = result.verdict, result.distances
     assert distances
     return {
         "method": DEFAULT,
-        "headline": headline(result).words,
+        "headline": headline,
         "caution": str(wording.CAUTION),
         "groups": [
             case_json(case) | fields(means, _MEANS)

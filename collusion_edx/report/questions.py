@@ -50,8 +50,8 @@ def advice_words(advice: Advice) -> str:
     match advice:
         case WrongKey():
             return _(
-                "Check the key of “%(question)s” in %(exam)s: %(answered)s of the strongest learners answered "
-                "“%(answer)s”, which is marked wrong, and %(right)s were marked right.",
+                "Check the answer key of “%(question)s” in %(exam)s. Of the strongest learners, %(answered)s answered "
+                "“%(answer)s”, which is marked wrong. Only %(right)s of them were marked right.",
                 question=advice.title,
                 exam=advice.exam,
                 answered=percent(advice.share_answer),
@@ -60,9 +60,10 @@ def advice_words(advice: Advice) -> str:
             )
         case EasierLater():
             return _(
-                "%(exam)s was easier later: the %(count)s learners who submitted from %(time)s were right on "
-                "%(right)s, where their other exams suggest %(expected)s. Its questions may have got around, or "
-                "been taught or changed meanwhile. Give a later sitting questions of its own.",
+                "Learners who took %(exam)s later did better than expected. The %(count)s learners who submitted it "
+                "after %(time)s got %(right)s right, but their other exams suggest %(expected)s. The questions may "
+                "have been passed around, taught or changed in the meantime. Give new questions to those who take an "
+                "exam later.",
                 exam=advice.exam,
                 count=advice.learners,
                 time=moment(advice.since),
@@ -71,41 +72,42 @@ def advice_words(advice: Advice) -> str:
             )
         case AnswersShown():
             return ngettext(
-                "On %(count)s question, Show Answer can give the key away while others have yet to answer. "
-                "In an exam, set it to “Past Due” or “Never”.",
-                "On %(count)s questions, Show Answer can give the key away while others have yet to answer. "
-                "In an exam, set it to “Past Due” or “Never”.",
+                "On %(count)s question, a learner can press Show Answer before others have answered. "
+                "In an exam, set Show Answer to “Past Due” or “Never”.",
+                "On %(count)s questions, a learner can press Show Answer before others have answered. "
+                "In an exam, set Show Answer to “Past Due” or “Never”.",
                 advice.questions,
             )
         case ManyAttempts():
             return ngettext(
-                "On %(count)s question, learners can try again until they find the key, and pass it on. "
+                "On %(count)s question, learners can try again until they find the right answer, and pass it on. "
                 "In an exam, allow one attempt, or hide the results until the due date.",
-                "On %(count)s questions, learners can try again until they find the key, and pass it on. "
+                "On %(count)s questions, learners can try again until they find the right answer, and pass it on. "
                 "In an exam, allow one attempt, or hide the results until the due date.",
                 advice.questions,
             )
         case FewHardQuestions():
             return _(
-                "Questions that at least one learner in five gets wrong: %(count)s of %(total)s. "
-                "Add harder ones: they tell learners apart, and copying shows in shared errors.",
+                "The exams are easy: on only %(count)s of %(total)s questions was at least one learner in five wrong. "
+                "Add harder questions, because copying shows mostly in wrong answers.",
                 count=advice.questions,
                 total=advice.total,
             )
         case OpenLong():
             return ngettext(
-                "%(count)s exam was sat over %(time)s. A shorter window leaves less time to pass answers on.",
-                "%(count)s exams were sat over about %(time)s each. "
-                "A shorter window leaves less time to pass answers on.",
+                "%(count)s exam was taken over a period of %(time)s. "
+                "A shorter period leaves less time to pass answers on.",
+                "%(count)s exams were each taken over a period of about %(time)s. "
+                "A shorter period leaves less time to pass answers on.",
                 advice.exams,
                 time=duration(advice.seconds),
             )
         case NoBanks():
             return ngettext(
-                "In %(count)s exam, everyone gets the same questions, so one set of answers serves all. "
-                "Deal some of them from an item bank.",
-                "In %(count)s exams, everyone gets the same questions, so one set of answers serves all. "
-                "Deal some of them from an item bank.",
+                "In %(count)s exam, everyone gets the same questions, so one set of answers works for all. "
+                "Give each learner some different questions from an item bank.",
+                "In %(count)s exams, everyone gets the same questions, so one set of answers works for all. "
+                "Give each learner some different questions from an item bank.",
                 advice.exams,
             )
 

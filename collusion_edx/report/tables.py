@@ -18,7 +18,7 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Floats
 from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.detectors.patterns.evidence import SameErrors
+from collusion_edx.analysis.detectors.patterns.evidence import common_answers
 from collusion_edx.analysis.findings import Agreement, Pair
 from collusion_edx.analysis.published import DEFAULT
 from collusion_edx.analysis.questions.results import QuestionSummary, WrongKey
@@ -45,9 +45,16 @@ def csv_lines(rows: Rows) -> Iterator[str]:
 
 def _written(cell: Cell) -> str | float | None:
     if isinstance(cell, float):
-        return None if math.isnan(cell) else cell
+        return _rounded(cell)
     cell = ", ".join(cell) if isinstance(cell, list) else cell
     return guarded(cell) if isinstance(cell, str) else cell
+
+
+def _rounded(value: float) -> float | None:
+    """To four significant digits, but with the whole part kept."""
+    if not math.isfinite(value):
+        return None if math.isnan(value) else value
+    return round(value) if abs(value) >= 1000 else float(f"{value:.4g}")
 
 
 def records(table: Rows) -> Iterator[dict[str, Any]]:
@@ -170,8 +177,8 @@ def question_rows(result: CourseResult, cases: Iterable[tuple[int, Case]]) -> li
         for item in case.telling_questions():
             cases_on[item].append(case_number)
     for position, pattern in enumerate(result.patterns, start=1):
-        if isinstance(pattern, SameErrors):
-            for item in {error.key for error in pattern.errors}:
+        if answers := common_answers(pattern):
+            for item in {answer.key for answer in answers}:
                 patterns_on[item].append(position)
         else:
             for exam in pattern.exams:

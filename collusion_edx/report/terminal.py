@@ -28,9 +28,9 @@ _PROSE_WIDTH = 100
 _UNWRAPPED = 10_000
 _STAGES = {
     Stage.READING: "Reading",
-    Stage.FITTING: "Modelling the class",
+    Stage.FITTING: "Learning how the class answers",
     Stage.COMPARING: "Comparing pairs",
-    Stage.GROUPING: "Forming groups",
+    Stage.GROUPING: "Gathering the evidence",
 }
 
 

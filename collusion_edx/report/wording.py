@@ -16,9 +16,8 @@ from .formats import _, filled, minutes, ngettext, number, rate
 from .patterns import NAMES_CAUTION
 
 CAUTION = gettext_lazy(
-    "A case shows that answers match, or follow one another, more than chance explains. "
-    "It does not show why, or who took from whom. "
-    "The learners should be heard before any decision."
+    "A case is a reason to look, and is not proof. The records do not show why the answers are alike, or who knew "
+    "of it. Hear each learner before you decide anything."
 )
 
 
@@ -46,16 +45,18 @@ def status(value: str) -> str:
 
 
 def _rounded_down(rarity: float) -> str:
-    """One significant digit, rounded down so that "less than once in" stays true."""
+    """One significant digit, rounded down so that "fewer than 1 in" stays true."""
     step = 10 ** int(math.log10(rarity))
     return number(rarity // step * step)
 
 
 def chance(rarity: float) -> str:
+    """The figure was measured to hold for learners who answer independently, so it is said of them alone."""
     if rarity < 2:
-        return _("A match like this is to be expected in an honest course.")
+        return _("A match like this is common even where all learners answer independently.")
     return _(
-        "An honest course like this one shows so strong a match less than once in %(count)s.",
+        "If all learners answered independently, a match this strong would appear in fewer than 1 in %(count)s "
+        "courses like this one.",
         count=_rounded_down(rarity),
     )
 
@@ -63,28 +64,34 @@ def chance(rarity: float) -> str:
 def assumption() -> str:
     """It goes once beside any figures of `chance` or `once_in`."""
     return _(
-        "That assumes that honest learners answer independently, apart from common causes that show in the rest of "
-        "the class. It is not the chance that these learners are innocent."
+        "This figure is not the chance that these learners are innocent. It does not cover learners who use the same "
+        "notes, tutor or chatbot, because they do not answer independently."
     )
+
+
+def by_chance() -> str:
+    """What a list's figures of `once_in` mean."""
+    return _("“By chance” says how rarely a case this strong would appear if all learners answered independently.")
 
 
 def once_in(rarity: float) -> str:
     if rarity < 2:
-        return _("to be expected")
-    return _("less than 1 in %(count)s", count=_rounded_down(rarity))
+        return _("common")
+    return _("fewer than 1 in %(count)s courses", count=_rounded_down(rarity))
 
 
 def in_ten(share: float) -> str:
+    """To follow "would find"."""
     tenths = round(share * 10)
     if tenths == 0:
-        return _("almost none")
-    return _("nearly all") if tenths == 10 else _("about %(count)s in 10", count=tenths)
+        return _("almost none of them")
+    return _("nearly all of them") if tenths == 10 else _("about %(count)s in 10 of them", count=tenths)
 
 
 def reach(value: Reach) -> str:
     return _(
-        "Of pairs who share every answer, this course would reveal %(all)s; "
-        "of pairs who share over half of their answers, %(most)s.",
+        "If some learners here copied every answer, the scan would find %(all)s. "
+        "If they copied just over half of their answers, it would find %(most)s.",
         all=in_ten(value.sharing_all),
         most=in_ten(value.sharing_most),
     )
@@ -92,11 +99,11 @@ def reach(value: Reach) -> str:
 
 def remedies(value: Reach) -> list[str]:
     texts = {
-        Remedy.MORE_LEARNERS: _("More learners would help: they show which answers are common."),
-        Remedy.MORE_QUESTIONS: _("More graded questions would help: the evidence adds up with each exam."),
-        Remedy.HARDER_QUESTIONS: _("Harder questions would help: shared right answers say little."),
+        Remedy.MORE_LEARNERS: _("More learners would help, because they show which answers are common."),
+        Remedy.MORE_QUESTIONS: _("More graded questions would help, because the evidence grows with each exam."),
+        Remedy.HARDER_QUESTIONS: _("Harder questions would help, because the same right answer says little."),
         Remedy.MORE_OVERLAP: _(
-            "More questions in common would help: learners are compared only on what both answered."
+            "More questions in common would help, because learners are compared only on what both answered."
         ),
     }
     return [texts[remedy] for remedy in value.remedies]

@@ -34,7 +34,8 @@ def table_names(course: CourseView) -> list[str]:
     """The tables that this course has."""
     if course.result is None or not course.result.learners:
         return []
-    return ["cases", "pairs", *(MATRICES if course.has_matrices else ())]
+    timed = any(exam.first_time is not None for exam in course.result.exams)
+    return ["cases", "pairs", *(name for name in MATRICES if course.has_matrices and (timed or name != "mad"))]
 
 
 def export_table(course_id: str, name: str, *, by: Actor, extension: str = "json") -> Rows:

@@ -243,10 +243,8 @@ def staff_view(
             visit = Visit(request, host, course_id, title)
             try:
                 return view(visit, *args, **kwargs)
-            except api.NotFound as error:
-                if api.get_settings(course_id).enabled:
-                    raise Http404 from error
-                explained = visit.page("tab", {}, within="overview")
+            except (api.NotFound, Http404):
+                explained = visit.page("not_found", {}, within="overview", title=_("Page not found"))
                 explained.status_code = HTTPStatus.NOT_FOUND
                 return explained
 

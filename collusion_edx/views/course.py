@@ -20,7 +20,7 @@ class QuestionFilterForm(Form):
     show = forms.ChoiceField(
         label=_("Questions"),
         required=False,
-        choices=[("", _("All")), ("marked", _("With a doubtful key, a case or a pattern"))],
+        choices=[("", _("All")), ("marked", _("With a doubtful answer key, a case or a pattern"))],
     )
 
     def __init__(self, data: QueryDict, exams: Sequence[api.Exam]) -> None:

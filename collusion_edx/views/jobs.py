@@ -13,13 +13,13 @@ from .base import Visit, staff_view
 
 def _doing(job: api.JobView) -> str:
     if job.state is api.JobState.QUEUED:
-        return _("Waiting for a worker, since %(date)s…", date=moment(job.queued_at))
+        return _("Waiting to start, since %(date)s…", date=moment(job.queued_at))
     if job.kind is api.JobKind.BACKFILL:
         return _("Reading the course's history…")
     stages: dict[str, str] = {
         api.Stage.FITTING: _("Learning how the class answers…"),
         api.Stage.COMPARING: _("Comparing every pair…"),
-        api.Stage.GROUPING: _("Forming groups…"),
+        api.Stage.GROUPING: _("Gathering the evidence…"),
     }
     return stages.get(job.stage, _("Reading the answers…"))
 
@@ -35,7 +35,7 @@ def _failure(job: api.JobView) -> str:
     }[job.kind]
     why = {
         api.Failure.REFUSED: job.message,
-        api.Failure.INTERRUPTED: _("Its worker stopped or ran out of time."),
+        api.Failure.INTERRUPTED: _("It was interrupted, or ran out of time."),
         api.Failure.ERROR: _("Your site's operator can find the cause in the worker's log."),
     }[job.failure]
     return f"{what} {why} {_next_try(job)}".strip()
@@ -47,9 +47,11 @@ def _next_try(job: api.JobView) -> str:
     if job.retry_at is None or conf.RUN_JOBS_IN_THREAD:  # The demo has no beat.
         return _("Try again.")
     if job.awaits_change:
-        words = _("It is not repeated until the course changes, and not before %(date)s, unless you ask for it.")
+        words = _(
+            "You can try again now. Otherwise it is tried again when the course changes, but not before %(date)s."
+        )
     else:
-        words = _("It is repeated after %(date)s, or when you ask for it.")
+        words = _("You can try again now. Otherwise it is tried again after %(date)s.")
     return filled(words, date=moment(job.retry_at))
 
 

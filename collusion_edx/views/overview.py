@@ -15,7 +15,7 @@ from django.utils.translation import gettext_lazy
 from collusion_edx import api
 from collusion_edx.report import review_words, wording
 from collusion_edx.report.formats import NAMES_IN_A_CELL, people_of
-from collusion_edx.report.headline import Headline, headline
+from collusion_edx.report.headline import Headline, headline, warnings
 from collusion_edx.report.kinds import KINDS
 from collusion_edx.report.pages.overview import CaseRow, overview_context
 from collusion_edx.report.patterns import patterns_context
@@ -90,6 +90,7 @@ def overview(visit: Visit) -> HttpResponse:
         {
             "course": course,
             "headline": _headline(course, cases),
+            "warnings": warnings(result),
             "overview": result and overview_context(result, numbers, exam_keys),
             "scan": job_context(course.scan, visit.url("scan")),
             "backfill": job_context(course.backfill, visit.url("backfill")),
@@ -139,7 +140,7 @@ def _headline(course: api.CourseView, cases: Sequence[api.CaseView]) -> Headline
 def _row(visit: Visit, view: api.CaseView, full_names: Mapping[str, str]) -> CaseRow:
     learners = view.learners or [member.learner for member in view.former_members]
     people = people_of(learners, hide_names=visit.hide_names, full_names=full_names)
-    gist = "" if view.current else _("The last scan no longer supports it, but its review is not finished.")
+    gist = "" if view.current else _("The last scan no longer finds this case, but its review is not finished.")
     if (member := view.strongest) and member.kind and member.tally and member.position is not None:
         gist = KINDS[member.kind].gist(member.tally, people[member.position].name, people[member.tally.partner].name)
     return CaseRow(

@@ -18,10 +18,11 @@ from collusion_edx import api, edxapp
 from collusion_edx.analysis.published import DEFAULT, NAMES
 from collusion_edx.conf import conf
 from collusion_edx.errors import InputError
-from collusion_edx.report.courses import ReportedCourse
+from collusion_edx.report.courses import ReportedCourse, Reviewed
 from collusion_edx.report.public_json import reported_summary, write_summaries
 from collusion_edx.report.tables import csv_lines
 from collusion_edx.report.terminal import note, print_courses, progress_bar
+from collusion_edx.report.wording import status
 from collusion_edx.settings.common import is_recording
 from collusion_edx.storage.schedule import get_health, notice_platform_changes
 from collusion_edx.storage.site.digest import send_digests
@@ -212,7 +213,12 @@ class Command(BaseCommand):
         with progress_bar(self.err) as bar:
             result = api.scan_course(course_id, progress=bar.stage, wait=True)
             if method == DEFAULT:
-                return ReportedCourse(course_id, result.learners, result)
+                review = {
+                    view.rank: Reviewed(view.number, "Decided" if view.decided else status(view.status), view.awaiting)
+                    for view in api.get_course(course_id).cases
+                    if view.rank is not None
+                }
+                return ReportedCourse(course_id, result.learners, result, review=review)
             return ReportedCourse(
                 course_id, result.learners, method=api.run_method(course_id, method, progress=bar.stage)
             )

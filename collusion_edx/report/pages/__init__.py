@@ -29,6 +29,7 @@ for function in (
 ):
     register.filter(function)
 register.simple_tag(wording.assumption)
+register.simple_tag(wording.by_chance)
 
 
 @cache

@@ -42,7 +42,7 @@ def engagement_context(engagement: Engagement) -> dict[str, object]:
         "boxes": [figure for figure in boxes if figure],
         "daily": _daily(engagement, days) if days else None,
         "daily_table": Table(
-            (_("Cohort"), _("Mean per day"), _("Variance")),
+            (_("Who"), _("Mean per day"), _("Variance")),
             [(_name(cohort), number(daily.mean, 2), number(daily.variance, 2)) for cohort, daily in days.items()],
         ),
         "finding": _finding(engagement.differences),
@@ -52,7 +52,7 @@ def engagement_context(engagement: Engagement) -> dict[str, object]:
 
 def _name(cohort: Cohort) -> str:
     return {
-        Cohort.IN_CASES: _("In cases"),
+        Cohort.IN_CASES: _("Learners in cases"),
         Cohort.PASSED: _("Others who passed"),
         Cohort.NOT_PASSED: _("Others not passing yet"),
         Cohort.OTHERS: _("All others"),
@@ -61,9 +61,12 @@ def _name(cohort: Cohort) -> str:
 
 def _wording(measure: Measure) -> tuple[str, str]:
     return {
-        Measure.CONTENT: (_("Interactions with content"), _("Pages opened and videos played, per learner.")),
-        Measure.VIDEOS: (_("Distinct videos"), _("Different videos played, per learner.")),
-        Measure.PROBLEMS: (_("Problems submitted"), _("Presses of Submit, per learner, with further attempts.")),
+        Measure.CONTENT: (_("Pages and videos"), _("Pages opened and videos played, per learner.")),
+        Measure.VIDEOS: (_("Different videos"), _("Different videos played, per learner.")),
+        Measure.PROBLEMS: (
+            _("Problems submitted"),
+            _("How often each learner pressed Submit, counting every attempt."),
+        ),
         Measure.FORUM: (_("Forum activity"), _("Actions in the discussion forum, per learner.")),
         Measure.ACTIVE_DAYS: (_("Active days"), _("Days with any of these actions, per learner.")),
     }[measure]
@@ -72,8 +75,8 @@ def _wording(measure: Measure) -> tuple[str, str]:
 def _notes(engagement: Engagement) -> list[str]:
     notes = [
         ngettext(
-            "%(cohort)s: %(count)s learner. A cohort needs %(least)s to be shown, so that it points to no one person.",
-            "%(cohort)s: %(count)s learners. A cohort needs %(least)s to be shown, so that it points to no one person.",
+            "%(cohort)s: %(count)s learner. To protect them, figures are shown only for %(least)s or more.",
+            "%(cohort)s: %(count)s learners. To protect them, figures are shown only for %(least)s or more.",
             cohort.learners,
             cohort=_name(cohort.cohort),
             least=MIN_COHORT,
@@ -84,8 +87,8 @@ def _notes(engagement: Engagement) -> list[str]:
     if engagement.sat_too_few:
         notes.append(
             ngettext(
-                "The cohorts hold those who sat more than half of the exams. That leaves out %(count)s learner.",
-                "The cohorts hold those who sat more than half of the exams. That leaves out %(count)s learners.",
+                "The figures count those who took more than half of the exams. That leaves out %(count)s learner.",
+                "The figures count those who took more than half of the exams. That leaves out %(count)s learners.",
                 engagement.sat_too_few,
             )
         )
@@ -152,7 +155,7 @@ def _box_plot(
         values = (box.mean, box.low, box.lower_quartile, box.median, box.upper_quartile, box.high)
         lines.append([_name(cohort), number(learners), *map(in_table, values), *([remark] if remark else [])])
     head = (
-        *(_("Cohort"), _("Learners"), _("Mean"), _("10th percentile"), _("Lower quartile"), _("Median")),
+        *(_("Who"), _("Learners"), _("Mean"), _("10th percentile"), _("Lower quartile"), _("Median")),
         *(_("Upper quartile"), _("90th percentile"), _("Pass rate")),
     )
     return Figure(title, caption, plot.svg(title, *parts), Table(head[: len(lines[0])], lines))
@@ -190,14 +193,14 @@ def _daily(engagement: Engagement, cohorts: dict[Cohort, Daily]) -> Figure:
             tag("rect", tag("title", ", ".join(titles)), x=x(offset - 0.5), class_="cx-track", **band)
             for offset, titles in exams_on.items()
         ),
-        plot.y_axis(y, [(value, number(value, digits)) for value in ticks(0, most)], _("Interactions per learner")),
+        plot.y_axis(y, [(value, number(value, digits)) for value in ticks(0, most)], _("Actions per learner")),
         plot.x_axis(x, [(offset, dates[offset]) for offset in sorted({(length - 1) * n // 3 for n in range(4)})]),
     ]
     for cohort, daily in reversed(cohorts.items()):
         points = " ".join(f"{x(offset):.1f},{y(mean):.1f}" for offset, mean in enumerate(daily.means))
         parts.append(tag("polyline", points=points, class_=f"cx-line {_SERIES[cohort]}"))
 
-    title = _("Interactions per day")
+    title = _("Activity per day")
     rows = [
         (date, *(number(daily.means[offset], 2) for daily in cohorts.values()), ", ".join(exams_on.get(offset, ())))
         for offset, date in enumerate(dates)

@@ -63,7 +63,7 @@ def _exam_table(result: CourseResult, cases: Counter[str]) -> Table:
             _("Right answers"),
             _("First submission"),
             _("Last submission"),
-            _("Cases that show in it"),
+            _("Cases"),
         ),
         [
             (

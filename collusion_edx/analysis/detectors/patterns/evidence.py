@@ -70,6 +70,13 @@ class SlightMatch(_Pattern, frozen=True, tag="slight-match"):
 Pattern = SameErrors | QuickAndRight | SlightMatch
 
 
+def common_answers(pattern: Pattern) -> tuple[CommonAnswer, ...]:
+    """Those on which it rests."""
+    if isinstance(pattern, QuickAndRight):
+        return ()
+    return pattern.errors if isinstance(pattern, SameErrors) else pattern.answers
+
+
 class FoundPattern(NamedTuple):
     """A pattern with its members, as rows of the answer matrix."""
 
