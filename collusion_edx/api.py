@@ -38,7 +38,7 @@ from .storage.jobs import Failure, JobKind, JobState, JobView
 from .storage.pages import (
     CourseView,
     JobResult,
-    compared_pair,
+    compared_learners,
     comparison_number,
     get_comparison,
     get_course,
@@ -109,7 +109,7 @@ __all__ = [
     "add_note",
     "backfill_course",
     "case_record",
-    "compared_pair",
+    "compared_learners",
     "comparison_number",
     "course_ids",
     "decide",

@@ -18,7 +18,7 @@ from .detectors.passed_on import detector as passed_on
 from .detectors.patterns.detector import find_patterns, unexplained
 from .detectors.patterns.evidence import FoundPattern
 from .detectors.shared_answers import detector as shared_answers
-from .detectors.shared_answers.evidence import Comparison
+from .detectors.shared_answers.evidence import SharedAnswers
 from .findings import CaseKind
 from .groups import Teams
 from .inputs import Attempts, Learner, Stage
@@ -103,15 +103,15 @@ class Scan:
         a, b = np.concatenate([np.empty((2, 0), np.intp), *within], axis=1)
         return MeasuredPairs(np.repeat(np.arange(len(groups)), sizes), a, b, statistic_name, *measure(a, b))
 
-    def compare(self, a: str, b: str) -> Comparison:
-        """Two learners, each given by key or by username."""
+    def compare(self, *names: str) -> SharedAnswers:
+        """A few learners in this order, each given by key or by username."""
         rows = {learner.username: row for row, learner in enumerate(self.learners)} | self._row_of_key
-        for name in (a, b):
+        for name in names:
             if name not in rows:
                 raise InputError(gettext_noop("%(name)s has no answers in the exams that this scan covers."), name=name)
-        if rows[a] == rows[b]:
-            raise InputError(gettext_noop("A comparison needs two different learners."))
-        return self._shared_answers.compare(rows[a], rows[b])
+        if not 1 < len({rows[name] for name in names}) == len(names):
+            raise InputError(gettext_noop("A comparison needs two or more learners, each named once."))
+        return self._shared_answers.compare(*(rows[name] for name in names))
 
     def describe(self, learners: Iterable[Learner]) -> Group:
         return self.survey.describe(self.rows(learners))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -9,6 +10,7 @@ from string import ascii_uppercase
 
 from django.utils import dateformat, formats, timezone, translation
 from django.utils.functional import Promise
+from django.utils.text import Truncator
 
 from collusion_edx.analysis.inputs import Learner
 
@@ -86,6 +88,30 @@ def moment(time: float | datetime | None) -> str:
 
 def instant(time: float | datetime | None) -> str:
     return _with_zone(time, "j M Y, H:i:s")
+
+
+def apart(seconds: float | None, clock: int = 0) -> str:
+    """The time between two moments that were rounded to `clock` seconds. Dates alone say nothing of it."""
+    if seconds is None or clock >= DAY:
+        return MISSING
+    return _("under %(time)s", time=duration(clock)) if clock >= MINUTE and seconds < clock else duration(seconds)
+
+
+def cut_apart(titles: Sequence[str], length: int) -> list[str]:
+    """Each cut to this length. Those that would become equal keep the words in which they differ, or stay whole."""
+    cut = {title: Truncator(title).chars(length) if len(title) > length else title for title in titles}
+    alike = defaultdict(list)
+    for title, short in cut.items():
+        alike[short].append(title)
+    for same in (same for same in alike.values() if len(same) > 1):
+        differ = next(
+            (at for at, letters in enumerate(zip(*same, strict=False)) if len(set(letters)) > 1), min(map(len, same))
+        )
+        start = max(same[0].rfind(" ", 0, differ) + 1, length // 3)
+        ends = [Truncator(title[start:]).chars(length - length // 3 - 1) for title in same]
+        for title, end in zip(same, ends, strict=True):
+            cut[title] = f"{title[: length // 3]}\N{HORIZONTAL ELLIPSIS}{end}" if len(set(ends)) == len(ends) else title
+    return [cut[title] for title in titles]
 
 
 def local(time: float | datetime, zone: tzinfo | None = None) -> datetime:

@@ -61,7 +61,7 @@ def advice_words(advice: Advice) -> str:
         case EasierLater():
             return _(
                 "Learners who took %(exam)s later did better than expected. The %(count)s learners who submitted it "
-                "after %(time)s got %(right)s right, but their other exams suggest %(expected)s. The questions may "
+                "from %(time)s on got %(right)s right, but their other exams suggest %(expected)s. The questions may "
                 "have been passed around, taught or changed in the meantime. Give new questions to those who take an "
                 "exam later.",
                 exam=advice.exam,

@@ -86,7 +86,7 @@ class Work(NamedTuple):
     def name(self) -> str:
         """Of its job, and of the blob that holds its result."""
         if self.kind == JobKind.COMPARISON:
-            return f"{self.kind}/{digest(sorted(self.arguments))}"
+            return f"{self.kind}/{len(self.arguments)}/{digest(self.arguments)}"
         return "/".join((self.kind, *self.arguments))
 
 

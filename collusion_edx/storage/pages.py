@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from collusion_edx.analysis.detectors.shared_answers.evidence import Comparison
+from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Exam, Learner
@@ -121,9 +121,9 @@ def get_methods(course_id: str) -> dict[str, JobResult[MethodResult]]:
     return {name: result for name, result in results.items() if result.job or result.value}
 
 
-def get_comparison(course_id: str, a: str, b: str) -> JobResult[Comparison]:
-    """What `request_comparison` gave for the same two names, and its job."""
-    return _job_result(switched_on(course_id), jobs.Work(JobKind.COMPARISON, (a, b)), Comparison)
+def get_comparison(course_id: str, *names: str) -> JobResult[SharedAnswers]:
+    """What `request_comparison` gave for the same names in the same order, and its job."""
+    return _job_result(switched_on(course_id), jobs.Work(JobKind.COMPARISON, names), SharedAnswers)
 
 
 def unknown_learners(course_id: str, names: Sequence[str]) -> tuple[str, ...]:
@@ -152,9 +152,9 @@ def request_method(course_id: str, name: str) -> None:
     jobs.request(ensure_course(course_id), method_work(name))
 
 
-def request_comparison(course_id: str, a: str, b: str) -> None:
-    """Queues a comparison of two learners, given by username or key."""
-    jobs.request(ensure_course(course_id), jobs.Work(JobKind.COMPARISON, (a, b)))
+def request_comparison(course_id: str, *names: str) -> None:
+    """Queues a comparison of a few learners, given by username or key."""
+    jobs.request(ensure_course(course_id), jobs.Work(JobKind.COMPARISON, names))
 
 
 def save_settings(course_id: str, settings: CourseSettings, *, replacing: CourseSettings | None = None) -> bool:
@@ -182,16 +182,16 @@ def get_learners(course_id: str) -> tuple[Learner, ...]:
     return _shown(course_id, blobs.LEARNERS, tuple[Learner, ...]) or ()
 
 
-def comparison_number(course_id: str, a: str, b: str) -> int | None:
-    """Stands for a requested pair in an address, where neither names nor user ids belong. Order does not matter."""
-    name = jobs.Work(JobKind.COMPARISON, (a, b)).name
+def comparison_number(course_id: str, *names: str) -> int | None:
+    """Stands for a requested comparison in an address, where neither names nor user ids belong."""
+    name = jobs.Work(JobKind.COMPARISON, names).name
     return Job.objects.filter(course__key=course_id, name=name).values_list("pk", flat=True).first()
 
 
-def compared_pair(course_id: str, number: int) -> list[str]:
-    """The two keys of a `comparison_number`, sorted. Empty once new settings or a retirement have dropped it."""
+def compared_learners(course_id: str, number: int) -> list[str]:
+    """The keys of a `comparison_number`. Empty once new settings or a retirement have dropped it."""
     job = Job.objects.filter(course__key=course_id, kind=JobKind.COMPARISON, pk=number).first()
-    return sorted(unpack(job.arguments, tuple[str, ...])) if job else []
+    return list(unpack(job.arguments, tuple[str, ...])) if job else []
 
 
 def _job_result(course: Course | None, work: jobs.Work, kind: type[T]) -> JobResult[T]:

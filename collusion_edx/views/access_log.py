@@ -28,7 +28,7 @@ def _what(visit: Visit, line: api.AccessLine) -> str:
         api.AccessKind.LETTER: _("Exported the letter of case %(number)s to %(learner)s"),
         api.AccessKind.INTERVIEW: _("Exported the interview sheet of case %(number)s for %(learner)s"),
         api.AccessKind.DOWNLOADED: _("Downloaded"),
-        api.AccessKind.COMPARED: _("Compared two learners"),
+        api.AccessKind.COMPARED: _("Compared learners"),
         api.AccessKind.METHOD: _("Saw a method's groups"),
         api.AccessKind.PATTERN: _("Saw the names in a shared pattern"),
         api.AccessKind.SETTINGS: _("Changed the settings"),

@@ -1,11 +1,11 @@
-"""Two learners compared on request, and the case that staff may open from that."""
+"""Two to six learners compared on request, and the case that staff may open from that."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from django import forms
 from django.http import HttpResponse, HttpResponseRedirect, JsonResponse, QueryDict
@@ -15,25 +15,34 @@ from django.utils.translation import gettext_lazy
 from collusion_edx import api
 from collusion_edx.records.keys import row_id
 from collusion_edx.report import review_words
-from collusion_edx.report.formats import Person, _, people_of
+from collusion_edx.report.formats import Person, _, filled, people_of
 from collusion_edx.report.kinds import KINDS, case_context
 from collusion_edx.review import LONGEST_TEXT
 
 from .base import ANSWERS_BUDGET, LONGEST_NAME, NO_HISTORY, Form, Visit, staff_view
 from .jobs import job_context
 
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
 SUGGESTIONS = 8
 LEAST_TYPED = 2
 NAME = NO_HISTORY | {"data-cx-names": "", "list": "cx-suggestions"}
 
 
-class PairForm(Form):
+def _name_field(label: StrOrPromise, *, required: bool = False) -> forms.CharField:
+    return forms.CharField(label=label, required=required, max_length=LONGEST_NAME, widget=forms.TextInput(NAME))
+
+
+class NamesForm(Form):
     """Cleans each name to a learner of the last scan."""
 
-    first = forms.CharField(label=gettext_lazy("First username"), max_length=LONGEST_NAME, widget=forms.TextInput(NAME))
-    second = forms.CharField(
-        label=gettext_lazy("Second username"), max_length=LONGEST_NAME, widget=forms.TextInput(NAME)
-    )
+    first = _name_field(gettext_lazy("First username"), required=True)
+    second = _name_field(gettext_lazy("Second username"), required=True)
+    third = _name_field(gettext_lazy("Third username"))
+    fourth = _name_field(gettext_lazy("Fourth username"))
+    fifth = _name_field(gettext_lazy("Fifth username"))
+    sixth = _name_field(gettext_lazy("Sixth username"))
 
     def __init__(self, visit: Visit, data: QueryDict | None) -> None:
         super().__init__(data)
@@ -43,7 +52,7 @@ class PairForm(Form):
         learners = api.get_learners(self._visit.course_id)
         if not learners:
             raise forms.ValidationError(_("Learners can be compared once a scan has read their answers."))
-        for field, typed in list(self.cleaned_data.items()):
+        for field, typed in [one for one in self.cleaned_data.items() if one[1]]:
             # Accounts from files may differ only in case, and then only the exact name tells them apart.
             alike = [one for one in learners if one.username.casefold() == typed.casefold()]
             found = [one for one in alike if one.username == typed] or alike or [o for o in learners if o.key == typed]
@@ -51,8 +60,17 @@ class PairForm(Form):
                 self.cleaned_data[field] = found[0]
             else:
                 self.add_error(field, self._refusal(typed, learners, bool(found)))
-        if not self.errors and self.cleaned_data["first"] == self.cleaned_data["second"]:
-            raise forms.ValidationError(_("Enter two different learners."))
+        if not self.errors and len(set(self.learners)) < len(self.learners):
+            raise forms.ValidationError(_("Enter each learner only once."))
+
+    @property
+    def learners(self) -> list[api.Learner]:
+        return list(filter(None, self.cleaned_data.values()))
+
+    @property
+    def has_more(self) -> bool:
+        """Than two names."""
+        return any(field.value() for field in list(self)[2:])
 
     def _refusal(self, typed: str, learners: Sequence[api.Learner], several: bool) -> str:
         if several:
@@ -86,56 +104,59 @@ def _resembling(typed: str, learners: Sequence[api.Learner]) -> list[str]:
     return [names[name] for name in get_close_matches(typed.casefold(), names, cutoff=0.8)]
 
 
-def _pair_asked_for(visit: Visit) -> list[str]:
-    """The keys, in the order typed. The address says which pair, so that each tab keeps its own, but names nobody."""
+def _asked_for(visit: Visit) -> list[str]:
+    """The keys, in the order typed. The address says whom, so that each tab keeps its own, but names nobody."""
     number = row_id(visit.request.GET.get("result", ""))
-    pair = [] if number is None else api.compared_pair(visit.course_id, number)
-    return pair[::-1] if "turned" in visit.request.GET else pair
+    return [] if number is None else api.compared_learners(visit.course_id, number)
 
 
 class Holder(NamedTuple):
-    """A case that holds one or both of the two."""
+    """A case that has some of the learners."""
 
     view: api.CaseView
-    both: bool
+    has_all: bool
     words: str
     states: list[tuple[str, str]]
 
 
-def _holders(visit: Visit, pair: Sequence[api.Learner], people: Sequence[Person]) -> list[Holder]:
-    name_of = {learner.key: person.name for learner, person in zip(pair, people, strict=True)}
+def _holders(visit: Visit, finding: api.SharedAnswers, people: Sequence[Person]) -> list[Holder]:
+    name_of = {learner.key: person.name for learner, person in zip(finding.members, people, strict=True)}
     views = [view for view in api.get_course(visit.course_id).cases if any(one.key in name_of for one in view.learners)]
     evidence = api.get_evidence(visit.course_id, [view.number for view in views])
     holders = []
     for view in views:
         held = [member for key in name_of for member in view.members if member.learner.key == key]
         states = [(name_of[member.learner.key], review_words.standing(member.standing.label)) for member in held]
-        if len(held) == 1:
-            words = _("It holds %(name)s, and not the other.", name=states[0][0])
-        elif view.kind is api.CaseKind.RAISED or view.number not in evidence:
-            words = _("It holds both.")
+        if len(held) < len(name_of):
+            words = _("Of these learners, it has only %(names)s.", names=", ".join(name for name, _state in states))
+        elif len(held) > 2 or view.kind is api.CaseKind.RAISED or view.number not in evidence:
+            words = _("All of these learners are in it.")
         else:
-            words = _how_joined(visit, evidence[view.number], [member.position or 0 for member in held])
-        holders.append(Holder(view, len(held) == 2, f"{KINDS[view.kind].title()}. {words}", states))
-    return sorted(holders, key=lambda holder: not holder.both)
+            words = _how_joined(
+                visit, evidence[view.number], [one.position or 0 for one in held], bool(finding.pairs())
+            )
+        holders.append(Holder(view, len(held) == len(name_of), f"{KINDS[view.kind].title()}. {words}", states))
+    return sorted(holders, key=lambda holder: not holder.has_all)
 
 
-def _how_joined(visit: Visit, case: api.Case, places: list[int]) -> str:
+def _how_joined(visit: Visit, case: api.Case, places: list[int], matching: bool) -> str:
+    """`matching`: the comparison finds the two alike enough for a case."""
     if kinds := [pair.kind for pair in case.pairs() if {pair.a, pair.b} == set(places)]:
         if api.CaseKind.SHARED_ANSWERS in kinds:
-            return _("It holds both, and this pair is part of its evidence.")
+            return _("Both are in it, and their match is part of its evidence.")
+        words = _("Both are in it because of other evidence (%(kind)s), which this comparison does not look at.")
+        return filled(words, kind=KINDS[kinds[0]].title())
+    if matching:
         return _(
-            "It holds both on other evidence (%(kind)s), which this comparison does not weigh.",
-            kind=KINDS[kinds[0]].title(),
+            "Both are in it. A large case lists only enough pairs to connect its learners, so it may omit this one."
         )
     path = _between(case, *places)
     # The case has its own letters, which would be taken for those of this page.
     if visit.hide_names or not path:
-        return _("It holds both through other members. This pair is not part of its evidence.")
+        return _("Both are in it because each matches someone else in the case.")
     people = people_of(case.members)
     return _(
-        "It holds both through %(names)s. This pair is not part of its evidence.",
-        names=", ".join(people[member].name for member in path),
+        "Both are in it because they are connected through %(names)s.", names=", ".join(people[at].name for at in path)
     )
 
 
@@ -157,33 +178,31 @@ def _between(case: api.Case, a: int, b: int) -> list[int] | None:
 def _result(visit: Visit, finding: api.SharedAnswers) -> dict[str, object]:
     api.log_access(visit.course_id, api.AccessKind.COMPARED, by=visit.actor)
     people = visit.people(finding.members)
-    holders = _holders(visit, finding.members, people)
+    holders = _holders(visit, finding, people)
     return {
         "findings": case_context(api.Case.of([finding]), people, budget=ANSWERS_BUDGET),
         "holders": holders,
-        "in_one_case": any(holder.both for holder in holders),
+        "in_one_case": any(holder.has_all for holder in holders),
     }
 
 
 @staff_view("GET", "POST")
 def compare(visit: Visit) -> HttpResponse:
     raising = "reason" in visit.request.POST
-    form, reason = PairForm(visit, None if raising else visit.posted), RaiseForm(visit.posted if raising else None)
+    form, reason = NamesForm(visit, None if raising else visit.posted), RaiseForm(visit.posted if raising else None)
     if form.is_valid():
-        first, second = form.cleaned_data["first"].key, form.cleaned_data["second"].key
-        api.request_comparison(visit.course_id, first, second)
-        number = api.comparison_number(visit.course_id, first, second)
-        return HttpResponseRedirect(f"{visit.url('compare')}?result={number}{'&turned' if first > second else ''}")
+        keys = [learner.key for learner in form.learners]
+        api.request_comparison(visit.course_id, *keys)
+        return HttpResponseRedirect(f"{visit.url('compare')}?result={api.comparison_number(visit.course_id, *keys)}")
 
     context: dict[str, object] = {"form": form, "reason": reason, "script": static("collusion_edx/compare.js")}
-    if not (pair := _pair_asked_for(visit)):
+    if not (keys := _asked_for(visit)):
         return visit.page("compare", context | {"gone": "result" in visit.request.GET})
-    outcome = api.get_comparison(visit.course_id, *pair)
+    outcome = api.get_comparison(visit.course_id, *keys)
     job = job_context(outcome.job, f"{visit.url('comparison_progress')}?{visit.request.GET.urlencode()}")
     if visit.hide_names and job.get("failure"):
         job["failure"] = _("They could not be compared.")  # The reason may quote a name.
-    if outcome.value:
-        finding = outcome.value.starting_with(pair[0])
+    if finding := outcome.value:
         if reason.is_valid():
             note = reason.cleaned_data["reason"]
             number = api.raise_case(
@@ -191,16 +210,16 @@ def compare(visit: Visit) -> HttpResponse:
             )
             return HttpResponseRedirect(visit.url("case", number))
         if not visit.hide_names:
-            form.initial = dict(zip(("first", "second"), (one.username for one in finding.members), strict=True))
+            form.initial = dict(zip(form.fields, (one.username for one in finding.members), strict=False))
         if raising or not (job["active"] or job.get("failure")):
             context |= _result(visit, finding) | {"stale": outcome.stale}
-    return visit.page("compare", context | {"job": job})
+    return visit.page("compare", context | {"job": job, "gone": not (finding or outcome.job)})
 
 
 @staff_view("GET")
 def progress(visit: Visit) -> HttpResponse:
-    pair = _pair_asked_for(visit)
-    job = job_context(api.get_comparison(visit.course_id, *pair).job if pair else None)
+    keys = _asked_for(visit)
+    job = job_context(api.get_comparison(visit.course_id, *keys).job if keys else None)
     return JsonResponse(job | {"failure": ""})  # The page gives the reason, unless names are hidden.
 
 

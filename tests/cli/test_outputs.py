@@ -27,7 +27,7 @@ def several(table, tmp_path_factory):
 def test_the_terminal_begins_with_a_ranked_summary(cli, simulated, several):
     out = cli("scan", *several).out
     assert out.startswith("1 of 12 courses has a case to review.")
-    listed = re.findall(r"^(\S+) +(2 groups to review|Cannot tell yet|Nothing unusual)\.", out, re.MULTILINE)
+    listed = re.findall(r"^(\S+) +(2 cases to review|Cannot tell yet|Nothing unusual)\.", out, re.MULTILINE)
     assert (len(listed), listed[0][0], listed[-1]) == (12, simulated.attempts.course_id, (HONEST, "Nothing unusual"))
     assert (out.count(HONEST), out.count("a-tiny-3"), out.count(simulated.attempts.course_id)) == (1, 1, 2)
 
@@ -38,7 +38,7 @@ def test_the_report_begins_with_it_too_and_repeats_no_note(cli, simulated, sever
     page = BeautifulSoup((tmp_path / "out.html").read_text("utf-8"), "html.parser")
     assert [heading.text for heading in page.select(".cx-headline h2")] == [
         "1 of 13 courses has a case to review.",
-        "2 groups to review.",
+        "2 cases to review.",
     ]
     assert [link.text for link in page.select(".cx-courses a")] == [simulated.attempts.course_id]
     assert len(page.select(".cx-courses tbody tr")) == 13

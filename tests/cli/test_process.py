@@ -119,7 +119,7 @@ def test_a_closed_standard_output_gets_one_line(table, command):
 
 def test_a_closed_standard_error_loses_no_result(table):
     ran = subprocess.run(["sh", "-c", '"$@" 2>&-', "sh", COMMAND, "scan", table], capture_output=True, text=True)
-    assert (ran.returncode, "2 groups to review." in ran.stdout) == (0, True)
+    assert (ran.returncode, "2 cases to review." in ran.stdout) == (0, True)
 
 
 @pytest.mark.parametrize("options", [[], ["--json"]])

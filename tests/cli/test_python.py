@@ -94,7 +94,7 @@ def test_the_matrices_are_the_papers_distances(table):
 def test_it_shows_a_short_repr_and_a_summary_in_which_text_stays_text(simulated, table):
     name = simulated.groups[0][0].username
     result = collusion_edx.scan(pd.read_csv(table).replace(name, "<b>x</b>"))
-    assert repr(result) == f"<ScanResult of {simulated.attempts.course_id!r}, 40 learners: 2 groups to review.>"
+    assert repr(result) == f"<ScanResult of {simulated.attempts.course_id!r}, 40 learners: 2 cases to review.>"
     summary = BeautifulSoup(result._repr_html_(), "html.parser")
     assert (len(summary.select("tbody tr")), summary.b) == (2, None)
     assert "<b>x</b>" in summary.text

@@ -37,12 +37,12 @@ def test_json_carries_the_reasons_as_data_and_in_words(cli, log):
     strongest, other = course["groups"]
     assert strongest["weight"] >= other["weight"]
     assert strongest["once_in"] > 100
-    assert "less than once in" in strongest["words"]
+    assert "fewer than 1 in" in strongest["words"]
     assert [exam["exam"]["title"] for exam in strongest["exams"]][:1] == ["Exam 1: Matter and atoms"]
     assert sum(len(exam["questions"]) for exam in strongest["exams"]) == 75
     assert all(doubt["words"] for doubt in strongest["doubts"])
     assert course["reach"]["can_tell"]
-    assert "would reveal" in course["reach"]["words"]
+    assert "would find" in course["reach"]["words"]
     assert course["fixed_rule"]["by_answers"] == course["fixed_rule"]["in_both_sets"] == 5
 
 
@@ -60,7 +60,7 @@ def test_only_members_of_cases_are_named(cli, simulated, log, tmp_path):
 def test_the_table_says_what_a_case_does_not_prove(cli, table):
     out = cli("scan", table).out
     assert "40 learners, 5 exams, 75 questions" in out
-    assert "2 groups to review." in out
+    assert "2 cases to review." in out
     assert len(re.findall(r"\w+ and \w+ match on 75 of 75 questions", out)) == 2
     assert wording.assumption() in out
     assert str(wording.CAUTION) in out
@@ -130,7 +130,7 @@ def test_every_course_is_listed_and_a_refusal_loses_no_other(cli, simulated, tab
     assert groups(fine) == simulated.truth
     assert (tiny["learners"], tiny["groups"], tiny["headline"]) == (1, [], "Cannot tell yet.")
     assert "too large" in (tmp_path / "out.html").read_text("utf-8")
-    assert "2 groups to review." in cli("scan", more, table).out
+    assert "2 cases to review." in cli("scan", more, table).out
     assert only_course(cli("scan", more, table, "--json", "--course", "tiny"))["course_id"] == "tiny"
 
 
@@ -152,7 +152,7 @@ def test_the_report_is_one_private_file(cli, log, tmp_path):
     assert list(tmp_path.iterdir()) == [report]
     page = BeautifulSoup(report.read_text("utf-8"), "html.parser")
     assert "What causes the seasons?" in page.text
-    for heading in ("Interactions per day", "What was left out", "Discrimination", "Dendrogram of times"):
+    for heading in ("Activity per day", "What was left out", "Discrimination", "Dendrogram of times"):
         assert heading in page.text
 
 

@@ -15,7 +15,7 @@ from .deciding import decide
 def test_it_is_complete_and_needs_nothing_else(teacher, scanned):
     decide(teacher, 1, "note", note="A note for the committee.")
     response = teacher.get(url("case_file", 1))
-    wanted = ["in plain words", "False-alarm rate 1%", __version__, "A note for the committee."]
+    wanted = ["how the scan works", "False-alarm rate 1%", __version__, "A note for the committee."]
     assert all(part in text(response) for part in [*wanted, *names(scanned.groups[0])])
     assert all(item.title in text(response) for item in scanned.attempts.items)
     file = page(response)

@@ -34,7 +34,7 @@ def test_it_names_the_cases_and_nobody_else(teacher, scanned):
     response = teacher.get(url("overview"))
     rows = [{name.text for name in cell.select("bdi:first-child")} for cell in page(response).select(".cx-names")]
     assert rows == [names(group) for group in scanned.groups]
-    assert headline(teacher) == "2 groups to review."
+    assert headline(teacher) == "2 cases to review."
     assert not any(name in body(response) for name in bystanders(scanned))
 
 
@@ -69,9 +69,9 @@ def test_it_says_what_was_checked_and_left_out(teacher, scanned):
     save_settings(teacher, **changes)
     shown = text(teacher.get(url("overview")))
     for sentence in (
-        "Shared answers Of pairs who share every answer",
+        "Shared answers If some learners here copied every answer",
         "1 account is left out",
-        "1 team may work together",
+        "1 team is allowed to work together",
         f"1 exam is left out: {exam.title}.",
         "Answers before 2 Jan 2026, 00:00 UTC are left out.",
     ):
@@ -81,7 +81,7 @@ def test_it_says_what_was_checked_and_left_out(teacher, scanned):
 def test_a_referred_case_that_lapses_is_announced_until_it_is_opened(teacher, scanned):
     decide(teacher, 2, "referred")
     save_settings(teacher, excluded=scanned.groups[1][0].username)
-    assert "Case 2 : It was referred, and the last scan no longer supports it." in text(teacher.get(url("overview")))
+    assert "Case 2 : The last scan no longer finds this case. It was referred" in text(teacher.get(url("overview")))
     teacher.get(url("case", 2))
     assert "It was referred" not in text(teacher.get(url("overview")))
 
@@ -115,13 +115,13 @@ def test_the_date_of_removal_is_announced_well_ahead(teacher, scanned, monkeypat
 
 def test_the_headline_counts_only_undecided_cases(teacher, scanned):
     decide(teacher, 1, "dismissed")
-    assert headline(teacher) == "1 group to review."
+    assert headline(teacher) == "1 case to review."
     first, second = names(scanned.groups[1])
     decide(teacher, 2, "cleared", members=[first])
-    assert headline(teacher) == "1 group to review."
+    assert headline(teacher) == "1 case to review."
     assert listed(teacher.get(url("overview"), {"status": "awaiting"})) == ["Case 2"]
     decide(teacher, 2, "referred", members=[second])
-    assert headline(teacher) == "Every group has been reviewed."
+    assert headline(teacher) == "Every case has been reviewed."
 
 
 def test_an_honest_course_is_called_unremarkable(teacher):
@@ -134,7 +134,7 @@ def test_an_unremarkable_course_says_what_could_not_be_checked():
     attempts = simulated(groups=())[0].attempts
     untimed = dataclasses.replace(attempts, time=np.full_like(attempts.time, np.nan))
     result = Scan(untimed, Settings()).result(distances=False, figures=False)
-    assert headline_of(result).explanation.endswith("It could not be checked for: Answers passed on.")
+    assert headline_of(result).explanation.endswith("This course could not be checked for: Answers passed on.")
     assert checked(result)[1] == ("Answers passed on", False, "This could not be checked: the answers have no times.")
 
 
@@ -156,11 +156,11 @@ def test_scan_now_shows_progress_and_then_the_cases(client, staff):
     api.import_records(simulated()[1])
     client.force_login(staff)
     queued = page(client.post(url("scan"), follow=True)).select_one("[data-cx-poll]")
-    assert "Waiting for a worker" in queued.text
+    assert "Waiting to start" in queued.text
     assert client.get(queued["data-cx-poll"]).json()["active"]
     api.run_changed()
     assert not client.get(queued["data-cx-poll"]).json()["active"]
-    assert headline(client) == "2 groups to review."
+    assert headline(client) == "2 cases to review."
 
 
 @pytest.mark.parametrize(

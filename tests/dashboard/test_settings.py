@@ -160,7 +160,7 @@ def test_switched_off_it_shows_no_result(teacher, scanned):
     for address in (url("case", 1), url("compare"), url("methods"), url("engagement"), url("questions")):
         assert "Scanning is off in this course" in teacher.get(address).content.decode()
     save_settings(teacher, enabled="on")
-    assert "2 groups to review." in text(teacher.get(url("overview")))
+    assert "2 cases to review." in text(teacher.get(url("overview")))
 
 
 def test_two_peoples_entries_in_one_list_are_both_kept(teacher, scanned):

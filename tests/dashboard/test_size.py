@@ -30,7 +30,7 @@ def queries(client, course):
     course_id = course.attempts.course_id
     first, second = sorted(names(course.groups[-1]))
     compared = client.post(url("compare", course_id=course_id), {"first": first, "second": second}).url
-    assert "this pair is part of its evidence" in text(client.get(compared))
+    assert "their match is part of its evidence" in text(client.get(compared))
     addresses = {name: url(*name, course_id=course_id) for name in PAGES} | {"a comparison": compared}
     counts = {}
     with pytest.MonkeyPatch.context() as patched:

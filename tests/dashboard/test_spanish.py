@@ -71,7 +71,7 @@ def test_the_shipped_catalogue_is_complete_and_current(tmp_path):
 def test_the_pages_speak_spanish(teacher, scanned, settings, language):
     settings.LANGUAGES = [("en", "English"), (language, "Español")]
     teacher.defaults["HTTP_ACCEPT_LANGUAGE"] = language
-    assert "2 grupos por revisar." in text(teacher.get(url("overview")))
+    assert "2 casos por revisar." in text(teacher.get(url("overview")))
     assert "Remisión a un comité: " in text(decide(teacher, 1, "referred"))
     assert page(teacher.get(url("case_file", 1))).html["lang"] == language
     saved = page(save_settings(teacher, false_alarm_rate="0.5", since="2026-01-02"))
@@ -85,7 +85,7 @@ def test_no_page_of_the_tab_keeps_an_english_sentence(spanish, scanned):
     for address, phrase in {
         url("overview"): "Qué se comprobó",
         url("case", 1): "Escuchar y decidir",
-        url("case_file", 1): "Respuestas compartidas: el método",
+        url("case_file", 1): "Respuestas compartidas: cómo funciona",
         url("questions"): "Discriminación",
         url("methods"): "Segundas opiniones",
         url("engagement"): "Nunca son un indicio contra una persona",
@@ -95,7 +95,7 @@ def test_no_page_of_the_tab_keeps_an_english_sentence(spanish, scanned):
         assert_spanish(spanish.get(address), phrase)
     first, second = names(scanned.groups[1])
     compared = spanish.post(url("compare"), {"first": first, "second": second}, follow=True)
-    assert_spanish(compared, "esta pareja forma parte de sus indicios")
+    assert_spanish(compared, "su coincidencia forma parte de sus indicios")
 
 
 def test_a_learner_is_heard_in_spanish(spanish, scanned, mailoutbox):
@@ -124,7 +124,7 @@ def test_patterns_are_in_spanish(spanish, course, tmp_path):
     api.scan_course(lms.COURSE)
     assert_spanish(spanish.get(url("overview")), "Patrón 2")
     for number in (1, 2):
-        assert_spanish(spanish.get(url("pattern", number)), "Causas probables")
+        assert_spanish(spanish.get(url("pattern", number)), "Causas posibles")
 
 
 def test_answers_passed_on_are_in_spanish():

@@ -43,7 +43,7 @@ def test_the_sample_shows_its_planted_groups_and_nobody_else():
     with running_demo() as address:
         text = str(Browser().open(address))
     assert urlsplit(address).path == "/"
-    assert f"{len(sample.groups)} groups to review." in text
+    assert f"{len(sample.groups)} cases to review." in text
     assert {one.username for one in sample.attempts.learners if one.username in text} == set().union(*sample.truth)
 
 

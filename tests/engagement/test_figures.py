@@ -25,10 +25,10 @@ def test_each_figure_has_its_numbers_in_a_table():
     soup = page(measured())
     assert len(soup.select("svg")) == len(soup.select("svg ~ details table")) == 7
     videos = known(Measure.VIDEOS, Cohort.IN_CASES)
-    assert table_under(soup, "Distinct videos")[1][:3] == ["In cases", "7", f"{sum(videos) / 7:.1f}"]
+    assert table_under(soup, "Different videos")[1][:3] == ["Learners in cases", "7", f"{sum(videos) / 7:.1f}"]
     assert [row[-1] for row in table_under(soup, "Grades")[2:]] == ["100% passed", "0% passed"]
-    assert len(table_under(soup, "Tests of the differences")) == 16
-    exam_days = [row[0] for row in table_under(soup, "Interactions per day") if row[-1].startswith("Exam 1")]
+    assert len(table_under(soup, "Statistical tests of the differences")) == 16
+    exam_days = [row[0] for row in table_under(soup, "Activity per day") if row[-1].startswith("Exam 1")]
     assert exam_days == ["13 Mar 2026", "14 Mar 2026"]
     passed, others = len(COHORTS[Cohort.PASSED]), len(GRADES) - len(MEMBERS)
     assert f"Of all learners outside cases, {passed / others:.0%} passed." in soup.text
@@ -37,8 +37,8 @@ def test_each_figure_has_its_numbers_in_a_table():
 
 def test_a_pair_is_left_out_and_the_page_says_why():
     soup = page(measured(in_cases=sorted(MEMBERS)[:2]))
-    assert "In cases: 2 learners. A cohort needs 5" in soup.text
-    assert not any("In cases" in part.text for part in soup.select("svg, table, .cx-legend"))
+    assert "Learners in cases: 2 learners. To protect them, figures are shown only for 5" in soup.text
+    assert not any("Learners in cases" in part.text for part in soup.select("svg, table, .cx-legend"))
 
 
 def test_an_exams_title_stays_text():

@@ -92,10 +92,10 @@ def test_progress_moves_only_forward():
 def test_two_learners_are_compared_by_key_or_username():
     scan = Scan(PLANTED.attempts, Settings())
     a, b = PLANTED.groups[0]
-    assert set(scan.compare(a.key, b.username).starting_with(a.key).members) == {a, b}
+    assert set(scan.compare(a.key, b.username).members) == {a, b}
     with pytest.raises(InputError, match="nobody has no answers"):
         scan.compare(a.key, "nobody")
-    with pytest.raises(InputError, match="two different learners"):
+    with pytest.raises(InputError, match="each named once"):
         scan.compare(a.key, a.username)
 
 

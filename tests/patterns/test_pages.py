@@ -36,7 +36,7 @@ def rescan(**changes):
 
 def test_nobody_is_named_until_staff_ask_and_that_is_logged(teacher, patterned):
     overview = teacher.get(url("overview"))
-    assert "20 learners typically gave" in text(overview)
+    assert "20 learners share a set of" in text(overview)
     assert "Nothing unusual" not in text(overview)
     assert page(overview).select_one(f"a[href='{url('pattern', 2)}']")
     for address in (url("overview"), url("pattern", 1), url("pattern", 2), url("questions"), url("methods")):
@@ -126,7 +126,7 @@ def test_the_command_names_members_only_for_the_method(table, tmp_path, capsys):
     assert [(one["kind"], one["size"]) for one in course["patterns"]] == [("same-errors", 20), ("quick-and-right", 10)]
     assert [one["item"] for one in course["advice"] if one["kind"] == "wrong-key"] == ["q7"]
     assert all(one["words"] in report for one in course["patterns"])
-    assert "Check the key of" in report
+    assert "Check the answer key of" in report
     assert MARKUP not in report
     assert not named(printed + report)
 

@@ -21,7 +21,7 @@ def test_a_leaked_key_is_found_with_its_exams_and_true_figures():
     assert pattern.seconds == pytest.approx(np.median(steps[:15].mean(1)))
     assert pattern.usual_seconds == pytest.approx(np.median(steps[15:].mean(1)), rel=0.05)
     assert pattern_words(pattern).startswith(
-        "15 learners were nearly all right in Exam 2 and Exam 3, far above their other work and in "
+        "15 learners got nearly every answer right in Exam 2 and Exam 3, and took only "
     )
 
 
@@ -30,7 +30,7 @@ def test_a_key_to_every_exam_claims_nothing_about_other_work():
     planted = course.leak(range(12), range(4))
     ((members, pattern),) = patterns_of(course)
     assert members == planted
-    assert "other work" not in pattern_words(pattern)
+    assert "other exams" not in pattern_words(pattern)
 
 
 def test_most_of_the_class_may_have_the_key():

@@ -22,13 +22,13 @@ def linking_to(address, listed):
 def test_every_question_is_listed_with_its_patterns_and_a_wrong_key_is_marked(teacher, patterned):
     listed = rows(teacher)
     assert list(listed) == [f"q{at}" for at in range(60)]
-    assert [title for title, row in listed.items() if "Check the key" in row.text] == ["q7"]
+    assert [title for title, row in listed.items() if "Check the answer key" in row.text] == ["q7"]
     sheet = api.get_course(lms.COURSE).result.patterns[0]
     assert linking_to(url("pattern", 1), listed) == {error.item for error in sheet.errors}
     assert linking_to(url("pattern", 2), listed) == {f"q{at}" for at in range(30, 60)}
     response = teacher.get(url("questions"))
     assert len(page(response).select(".cx-questions tbody tr")) < 60
-    assert "Check the key of “q7”" in text(response)
+    assert "Check the answer key of “q7”" in text(response)
     assert MARKUP in text(response)
     assert MARKUP not in body(response)
 

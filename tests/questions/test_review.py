@@ -104,7 +104,7 @@ def test_long_windows_and_the_same_questions_for_all():
     course = cohort()
     course.starts[60:, :3] += 3 * 86400
     (window,) = advice(course, "window")
-    assert window["words"].startswith("3 exams were sat over about 3 days each.")
+    assert window["words"].startswith("3 exams were each taken over a period of about 3 days.")
     course.answers[:, :15][course.rng.random((120, 15)) < 0.4] = GAP
     assert NoBanks(2) in review(course.attempts()).advice
 

@@ -28,7 +28,7 @@ def test_matches_never_count_against_a_pair_nor_differences_for_it(shape):
     plant(course, rng, [0, 50], last=True)
     matrix, detector = judge(course.attempts())
     for other in [*range(1, 12), 50]:
-        one, turned = detector.compare(*rows_of(matrix, 0, other)).findings
+        one, turned = (detector.compare(*rows_of(matrix, *pair)) for pair in ((0, other), (other, 0)))
         for part in one.links[0].exams:
             weights = dict(zip(one.exams[part.exam].questions, part.weights, strict=True))
             for question, a, b in one.compared(one.links[0], part):
@@ -89,7 +89,7 @@ def test_tiny_class_is_not_judged():
     assert (result.cases, result.unjudged) == ((), {Unjudged.CLASS_TOO_SMALL: 5})
     assert result.reach.remedies == (Remedy.MORE_LEARNERS,)
     matrix, detector = judge(course.attempts())
-    (link,) = detector.compare(*rows_of(matrix, 0, 1)).findings[0].links
+    (link,) = detector.compare(*rows_of(matrix, 0, 1)).links
     assert (link.likeness, link.counts.same) == (Likeness.CLASS_TOO_SMALL, 60)
 
 

@@ -153,13 +153,13 @@ def test_work_waits_for_the_next_beat_while_the_broker_is_away(
     assert api.get_method(COURSE, "gbt").value == Scan(stored_attempts(), Settings()).method("gbt")
 
 
-def test_a_comparison_is_found_in_either_order_and_goes_stale(scanned, django_capture_on_commit_callbacks):
+def test_a_comparison_keeps_its_order_and_goes_stale(scanned, django_capture_on_commit_callbacks):
     a, b = (member.username for member in scanned.groups[1])
     with django_capture_on_commit_callbacks(execute=True):
         api.request_comparison(COURSE, a, b)
         api.request_comparison(COURSE, a, "nobody 😀")
-    outcome = api.get_comparison(COURSE, b, a)
-    assert ({member.username for member in outcome.value.findings[0].members}, outcome.stale) == ({a, b}, False)
+    outcome = api.get_comparison(COURSE, a, b)
+    assert ([member.username for member in outcome.value.members], outcome.stale) == ([a, b], False)
     refused = api.get_comparison(COURSE, a, "nobody 😀").job
     assert (refused.failure, "nobody 😀" in refused.message) == (Failure.REFUSED, True)
     assert api.get_comparison(OTHER_COURSE, a, b).value is None

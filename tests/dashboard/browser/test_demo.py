@@ -36,7 +36,7 @@ def tab_to(page, selector):
 def test_from_the_overview_to_a_case_file(page, tmp_path):
     shown = set(map(frozenset, groups_on(page)))
     assert shown == sample_course().truth
-    expect(page.get_by_role("heading", name=f"{len(shown)} groups to review.")).to_be_visible()
+    expect(page.get_by_role("heading", name=f"{len(shown)} cases to review.")).to_be_visible()
     assert_accessible(page)
 
     follow(page, "Case 1")
@@ -53,7 +53,7 @@ def test_from_the_overview_to_a_case_file(page, tmp_path):
     expect(page.get_by_role("progressbar")).to_have_count(0)
     follow(page, "Scan now", "button")
     expect(page.get_by_role("progressbar")).to_have_count(0)
-    expect(page.get_by_role("heading", name=f"{len(shown) - 1} groups to review.")).to_be_visible()
+    expect(page.get_by_role("heading", name=f"{len(shown) - 1} cases to review.")).to_be_visible()
     expect(page.get_by_role("row", name="Case 1")).to_contain_text("Referred")
 
     follow(page, "Case 1")

@@ -4,7 +4,9 @@ import re
 from datetime import UTC, datetime
 from itertools import combinations
 
-from collusion_edx.report.formats import duration
+import pytest
+
+from .raw import DAY
 
 DASH = "\N{EN DASH}"
 
@@ -26,8 +28,8 @@ def texts(element):
     return [{head: words(cell) for head, cell in row.items()} for row in table(element)]
 
 
-def clock(one):
-    return f"{datetime.fromtimestamp(one.time, UTC):%H:%M:%S}"
+def clock(raw, one):
+    return datetime.fromtimestamp(one.time, UTC).strftime({1: "%H:%M:%S", 60: "%H:%M", DAY: "%-d %b %Y"}[raw.clock])
 
 
 class PairClaims:
@@ -55,7 +57,10 @@ class PairClaims:
             self.check_sentence(sentence)
         shared, same, _ = self.raw.counts(*self.pair)
         assert any("They differ on" in sentence for sentence in said) == (same < shared)
-        assert any("no sign of it" in sentence for sentence in said) == ("No sign" in self.signs.values())
+        assert any("no sign of a match" in sentence for sentence in said) == ("No sign" in self.signs.values())
+        together = any("in step" in sentence for sentence in said)
+        assert any("working together" in words(title) for title in self.select(".cx-sides h3")) == together
+        assert any("Studying together, or" in sentence for sentence in said) != together
         self.check_telling()
         return self
 
@@ -68,18 +73,19 @@ class PairClaims:
             exam = row["Exam"]
             shared, same, wrong = self.raw.counts(*self.pair, exams=[exam])
             lags = self.raw.lags(self.a, self.b, exam)
-            earlier = (
-                f"{self.letters[self.a]} {sum(t > 0 for t in lags)}, {self.letters[self.b]} {sum(t < 0 for t in lags)}"
-            )
-            assert (row["Same answer"], row["Same error"]) == (f"{same} of {shared}", str(wrong))
-            assert row["Typically apart"] == duration(self.raw.gap(self.a, self.b, exam))
-            assert row["Answered first"] == earlier
-            self.signs[exam] = row.get("The match")
-            uncounted = int(row.get("Did not count", DASH).replace(DASH, "0"))
+            earlier = {self.a: sum(lag > 0 for lag in lags), self.b: sum(lag < 0 for lag in lags)}
+            assert (row["Same answer"], row["Same wrong answer"]) == (f"{same} of {shared}", str(wrong))
+            assert row.get("Typical time apart", DASH) == self.raw.apart(self.raw.gap(self.a, self.b, exam))
+            said = {
+                name: int(count) for name, count in re.findall(r"(\S+) (\d+) time", row.get("Who answered first", ""))
+            }
+            assert said == {name: count for name, count in earlier.items() if count}
+            self.signs[exam] = row.get("Sign of a match")
+            uncounted = int(row.get("Of those, not counted", DASH).replace(DASH, "0"))
             self.uncounted += uncounted
             if planted and exam in planted and wrong >= 3 and not uncounted:
                 assert self.signs[exam] != "No sign"
-            if self.signs[exam] == "Shows":
+            if self.signs[exam] == "Clear":
                 assert same > shared / 2
 
     def marked(self, sign):
@@ -97,24 +103,30 @@ class PairClaims:
         shared, same, wrong = self.raw.counts(*self.pair)
         common = sum(self.raw.is_commonest_error(one, self.letters) for one in self.errors)
         exact = (
-            f"{self.a} and {self.b} gave the same answer to {same} of {shared} questions, {wrong} of them wrong.",
+            f"{self.a} and {self.b} gave the same answer to {same} of the {shared} questions that both answered.",
             f"They differ on {shared - same} of the {shared} questions that both answered.",
-            f"They share an error on only {wrong} of {shared} questions.",
-            f"In {common} of their {wrong} shared errors, they gave their classmates' commonest wrong answer.",
-            f"In a group of {len(self.letters)}, a shared tutor or study guide could also explain it.",
-            "Studying together, or notes that only a few have, can also produce shared errors. "
-            "The data cannot rule that out.",
+            f"They made the same mistake on only {wrong} of {shared} questions.",
+            f"In {common} of the {wrong} mistakes that they share, "
+            "they gave the wrong answer that is most common among their classmates.",
+            f"When {len(self.letters)} learners answer alike, a shared tutor or study guide could explain it.",
+            "Studying together, or using the same notes, tutor or chatbot, can also lead to the same mistakes. "
+            "The records cannot rule that out.",
+            "The records do not show who took from whom. A learner's screen can be seen without their knowing.",
+            self.raw.clock == DAY
+            and "The records have no times of day, so they cannot show whether the two worked side by side.",
         )
         checks = {
-            r"(\d+) of those errors .*made by fewer than 1 in 10 classmates\.": self.check_rare,
-            r"The match shows in ([^.]+)\.(?: There they match on (\d+) of (\d+) questions\.)?": self.check_shows,
-            r"No single exam shows the match clearly\. It adds up in (.+)\.": self.check_slight,
-            r"There is no sign of it in (.+)\.": lambda exams: self.named(exams, self.marked("No sign")),
-            r"In (.+) the two (?:kept pace|were closer in time) [^,]+, typically (.+) apart\.": self.check_close,
-            r"In (.+) the two were not unusually close in time\.": self.check_apart,
-            rf"An innocent .* fits (\d+) of their {wrong} shared errors\. Those did not count\.": self.check_uncounted,
-            rf"In (\d+) of their {wrong} shared errors, they gave the class's most common .*": self.check_whole_class,
-            r"At least (\d+) other learners? made many of these errors too, .*": self.check_company,
+            rf"They gave the same wrong answer to {wrong} questions?\.(?: If .* be (.+)\.)?": self.check_expected,
+            r"They share (\d+) rare mistakes? in ([^.]+)\. Fewer than 1 in 10 classmates made .*": self.check_rare,
+            r"The match is clear in ([^.]+)\.(?: There they match on (\d+) of (\d+) questions\.)?": self.check_shows,
+            r"No single exam shows the match clearly, but weak signs add up in (.+)\.": self.check_slight,
+            r"There is no sign of a match in (.+)\.": lambda exams: self.named(exams, self.marked("No sign")),
+            r"In (.+) the two moved .* step, and typically answered ([^.]+) apart\.(.*) Studying .*": self.check_step,
+            r"In (.+) the two answered closer in time .*, typically ([^.]+) apart\. Friends .*": self.check_close,
+            r"In (.+) the two did not answer unusually close in time\.": self.check_apart,
+            rf"An innocent .* explain (\d+) of the {wrong} mistakes .* did not count those\.": self.check_uncounted,
+            rf"In (\d+) of the {wrong} mistakes that they share, they gave the class's most .*": self.check_whole_class,
+            r"At least (\d+) other learners? made many of these mistakes too, .*": self.check_company,
         }
         for pattern, check in checks.items():
             if found := re.fullmatch(pattern, sentence):
@@ -122,29 +134,52 @@ class PairClaims:
                 return
         assert sentence in exact, (sentence, exact)
 
-    def check_rare(self, count):
-        rare = sum(10 * gave < total for gave, total in (self.raw.rarity(one, self.letters) for one in self.errors))
+    def counting(self):
+        """The exams that may be held against the pair."""
+        return self.marked("Clear") or self.marked("Weak") or self.marked(None)
+
+    def check_expected(self, expected):
+        """It is a model's figure. A plain count from the classmates' answers must come near it."""
+        if expected:
+            said = 0.5 if expected == "less than 1" else int(expected.removeprefix("about "))
+            assert said == pytest.approx(self.raw.expected_errors(*self.pair), rel=0.5, abs=1.5)
+
+    def check_rare(self, count, exams):
+        exams = self.named(exams, self.counting())
+        rarities = [self.raw.rarity(one, self.letters) for one in self.errors if one.exam in exams]
+        rare = sum(10 * gave < total for gave, total in rarities)
         assert rare - self.uncounted <= int(count) <= rare
 
     def check_whole_class(self, count):
         assert 0 < int(count) <= sum(self.raw.is_commonest_error(one, ()) for one in self.errors)
 
     def check_shows(self, exams, same, shared):
-        exams = self.named(exams, self.marked("Shows"))
+        exams = self.named(exams, self.marked("Clear"))
         assert not same or (int(shared), int(same)) == self.raw.counts(*self.pair, exams=exams)[:2]
 
     def check_slight(self, exams):
-        assert self.named(exams, self.marked("Slight"))
-        assert not self.marked("Shows")
+        assert self.named(exams, self.marked("Weak"))
+        assert not self.marked("Clear")
 
     def closest(self, phrase, end=1):
         """The exams that a phrase names or, where it only counts them, as many of the closest or the furthest."""
         order = sorted(self.signs, key=lambda exam: self.raw.gap(self.a, self.b, exam))[::end]
         return re.findall(r"Exam \d+", phrase) or order[: int(re.search(r"\d+", phrase)[0])]
 
+    def check_step(self, exams, time, moves):
+        self.check_close(exams, time)
+        if moves:
+            together, total, expected, _total = map(int, re.findall(r"\d+", moves))
+            assert expected < together <= total < self.raw.counts(*self.pair, exams=self.counting())[0]
+
     def check_close(self, exams, time):
-        gaps = [self.raw.gap(self.a, self.b, exam) for exam in self.closest(exams)]
-        assert time == " to ".join(dict.fromkeys(map(duration, (min(gaps), max(gaps)))))
+        """A phrase that only counts exams does not say which, so the times must be those of some that count."""
+        named = re.findall(r"Exam \d+", exams)
+        assert set(named) <= set(self.counting())
+        gaps = sorted(self.raw.gap(self.a, self.b, exam) for exam in named or self.counting())
+        if named or int(re.search(r"\d+", exams)[0]) == len(gaps):
+            assert time == " to ".join(dict.fromkeys(map(self.raw.apart, (gaps[0], gaps[-1]))))
+        assert set(time.split(" to ")) <= set(map(self.raw.apart, gaps))
         assert all(self.raw.closer(self.a, self.b, exam) < 0.2 for exam in self.closest(exams))
 
     def check_apart(self, exams):
@@ -159,8 +194,7 @@ class PairClaims:
         assert int(count) <= sum(sum((one.question, one.value) in errors for one in own) >= 3 for own in others)
 
     def check_telling(self):
-        exams = self.marked("Shows") or self.marked("Slight") or self.marked(None)
-        errors = {one.question: one for one in self.errors if one.exam in exams}
+        errors = {one.question: one for one in self.errors if one.exam in self.counting()}
         rows = [row for shown in self.select(".cx-rarest") for row in table(shown)]
         assert min(5, len(errors) - self.uncounted) <= len(rows) <= 5
         shares = [check_error(self.raw, self.pair, self.letters, errors[own_words(r["Question"])], r) for r in rows]
@@ -177,10 +211,10 @@ def check_error(raw, pair, members, one, row):
     ours, theirs = next(both for both in raw.both(*pair) if both[0].question == one.question)
     retried = pair[2] and raw.first[pair[2]][one.question] != raw.last[pair[2]][one.question]
     assert words(row["Question"].small) == one.exam
-    assert own_words(row["Their wrong answer"]).removesuffix(".0") == one.value
-    assert ("Last attempt" in words(row["Their wrong answer"])) == bool(retried)
+    assert own_words(row["Wrong answer"]).removesuffix(".0") == one.value
+    assert ("last attempt" in words(row["Wrong answer"]).lower()) == bool(retried)
     assert words(row["Classmates who gave it"]) == f"{gave} of {total}"
-    assert words(row["Time apart"]) == duration(abs(ours.time - theirs.time))
+    assert (words(row["Time apart"]) if "Time apart" in row else DASH) == raw.apart(abs(ours.time - theirs.time))
     return (gave + 1) / (total + 1)
 
 
@@ -213,9 +247,9 @@ def check_pair_table(raw, page, letters, pairs):
         assert (row["By chance"] == "Allowed teammates") == raw.allowed(a, b)
         shared, same, wrong = raw.counts(a, b, last_of)
         expected = (DASH, DASH) if raw.allowed(a, b) else (f"{same} of {shared}", str(wrong))
-        assert (row["Same answer"], row["Same error"]) == expected
+        assert (row["Same answer"], row["Same wrong answer"]) == expected
     for pair in pairs:
-        pair.named(listed[pair.a, pair.b]["The match shows in"], pair.marked("Shows") or pair.marked("Slight"))
+        pair.named(listed[pair.a, pair.b]["Exams that show it"], pair.marked("Clear") or pair.marked("Weak"))
     if len(letters) <= 6:
         assert set(listed) == set(combinations(letters, 2))
     teams = [set(team) & set(letters) for team in raw.teams]
@@ -226,6 +260,9 @@ def check_pair_table(raw, page, letters, pairs):
 def check_timelines(raw, page, letters):
     name_of = {letter: name for name, letter in letters.items()}
     figures = page.select(".cx-sittings .cx-figure")
+    if raw.clock == DAY:
+        assert not figures
+        return
     assert list(dict.fromkeys(own_words(figure.h3) for figure in figures)) == sorted(
         set(raw.exam_of.values()), key=lambda e: int(e[5:])
     )
@@ -247,8 +284,8 @@ def check_timelines(raw, page, letters):
             (one for one in raw.first[row["Learner"]].values() if one.exam == row["Exam"]), key=lambda o: o.time
         )
         assert row["Answers"] == str(len(own))
-        assert clock(own[0]) in row["From"]
-        assert clock(own[-1]) in row["Until"]
+        assert clock(raw, own[0]) in row["From"]
+        assert clock(raw, own[-1]) in row["Until"]
 
 
 def check_answers(raw, page, letters, pairs):
@@ -258,7 +295,7 @@ def check_answers(raw, page, letters, pairs):
         exam = words(block.summary.strong)
         if len(letters) == 2:
             errors = len(raw.errors(*pairs[0].pair, exams=[exam]))
-            assert re.search(r"(\d+) shared error", words(block.summary))[1] == str(errors)
+            assert re.search(r"(\d+) shared mistake", words(block.summary))[1] == str(errors)
         for row in block.select("tbody tr"):
             question = words(row.th)
             assert raw.exam_of[question] == exam
@@ -300,7 +337,7 @@ def check_answer(raw, letters, name, question, answer, notes):
         return None
     assert own_words(answer).removesuffix(".0") == one.value
     assert answer.b["aria-label"] == ("Right answer" if one.correct else "Wrong answer")
-    assert len(letters) > 4 or any(clock(one) in note for note in notes)
+    assert len(letters) > 4 or any(note.endswith((clock(raw, one), f"{clock(raw, one)} UTC")) for note in notes)
     if "cx-error-answer" in answer["class"]:
-        assert notes[-1] == "Also {} of {} classmates".format(*raw.rarity(one, letters))
+        assert notes[-1] == "{} of {} classmates gave it too".format(*raw.rarity(one, letters))
     return one

@@ -11,8 +11,10 @@ import numpy as np
 
 from collusion_edx import api
 from collusion_edx.analysis.settings import Settings
+from collusion_edx.report.formats import duration
 from tests import lms
 
+DAY = 86400
 START = 1_800_000_000
 GAVE_UP = -1
 NUMERIC = 4  # Every fourth question takes a number, which some learners write as "12.0".
@@ -48,7 +50,7 @@ class Term:
         steps = rng.integers(20, 160, (learners, exams, questions)).cumsum(2)
         self.time = (steps + rng.integers(0, 80_000, (learners, exams, 1))).reshape(learners, -1)
         self.time += START + 7 * 86400 * self.exam
-        self.teams, self.shared_exams, self.pads = (), {}, True
+        self.teams, self.shared_exams, self.pads, self.clock = (), {}, True, 1
 
     def copy(self, source, copier, exams=None, rate=0.95, from_last=False):
         exams = range(self.exam.max() + 1) if exams is None else exams
@@ -71,6 +73,11 @@ class Term:
         self.first[members, -14:] = self.last[members, -14:] = GAVE_UP
         return self
 
+    def rounded(self, clock):
+        """The times are cut to minutes or to dates."""
+        self.clock = clock
+        return self
+
     def allow(self, *members):
         self.teams += (tuple(self.names[member] for member in members),)
         return self
@@ -80,7 +87,7 @@ class Term:
             where = self.names[row], f"Exam {self.exam[column] + 1}", f"q{column + 1}"
             time, first, last = int(self.time[row, column]), self.first[row, column], self.last[row, column]
             if self.blank[row, column]:
-                yield Try(*where, "", False, time)
+                yield Try(*where, "", False, time - time % self.clock)
                 continue
             for later, option in enumerate(dict.fromkeys((first, last))):
                 text = (
@@ -89,7 +96,8 @@ class Term:
                     else "ABCDEF"[option]
                 )
                 text = "idk" if option == GAVE_UP else text
-                yield Try(*where, text, bool(option == self.key[column]), time + 15 * later)
+                moment = time + 15 * later
+                yield Try(*where, text, bool(option == self.key[column]), moment - moment % self.clock)
 
     def write(self, folder):
         path = folder / "answers.csv"
@@ -126,7 +134,7 @@ SHAPES = {
 
 class Raw:
     def __init__(self, term):
-        self.teams, self.shared_exams = term.teams, term.shared_exams
+        self.teams, self.shared_exams, self.clock = term.teams, term.shared_exams, term.clock
         self.first, self.last, self.blank = defaultdict(dict), defaultdict(dict), set()
         self.exam_of, self.finished = {}, defaultdict(dict)
         for one in term.tries():
@@ -162,6 +170,22 @@ class Raw:
 
     def gap(self, a, b, exam):
         return median(map(abs, self.lags(a, b, exam)))
+
+    def apart(self, seconds):
+        if self.clock == DAY:
+            return "\N{EN DASH}"
+        return "under 1 min" if seconds < self.clock == 60 else duration(seconds)
+
+    def expected_errors(self, a, b, last_of=None):
+        """If each were wrong as often as classmates are, scaled to their own marks, and chose errors as those do."""
+        both, expected, wrong_shares = self.both(a, b, last_of), 0, 0
+        for one, _other in both:
+            others = self.classmates(one.question, (a, b))
+            errors = Counter(other.value for other in others if not other.correct)
+            expected += sum((count / len(others)) ** 2 for count in errors.values())
+            wrong_shares += errors.total() / len(others)
+        own = [sum(not pair[side].correct for pair in both) / wrong_shares for side in (0, 1)]
+        return expected * own[0] * own[1]
 
     def closer(self, a, b, exam):
         """The share of the class's pairs who were as close."""

@@ -9,7 +9,6 @@ from itertools import combinations
 import pytest
 
 from collusion_edx import api
-from collusion_edx.report.formats import duration
 from collusion_edx.report.kinds import case_json
 from collusion_edx.views.cases.documents import copy_token
 from tests import lms
@@ -25,11 +24,11 @@ def download(client, name):
 
 # What a shape is there for, so that it cannot pass by no longer bringing that about.
 TESTS_FOR = {
-    "hub": "Not part of the evidence",
+    "hub": "Not strong enough for a case",
     "ring of fourteen": "These are the 10 strongest",
     "team and outsider": "Allowed teammates",
     "retries": "are compared here with the last attempts",
-    "one stock answer": "Did not count",
+    "one stock answer": "Not counted",
 }
 
 
@@ -67,7 +66,7 @@ def check_pairs_csv(raw, names, pairs, rows):
         a, b = row["first"], row["second"]
         counts = tuple(int(row[column]) for column in ("both_answered", "same", "same_wrong"))
         assert counts == raw.counts(a, b, row["last_attempts_of"])
-        assert float(row["seconds_apart"]) == pytest.approx(raw.finished_apart(a, b))
+        assert float(row["seconds_apart"]) == pytest.approx(raw.finished_apart(a, b), rel=1e-3)
         assert row["allowed_teammates"] == str(raw.allowed(a, b))
         assert bool(row["evidence"]) == bool(row["once_in"])
         assert row["evidence"] or (a, b) not in shown
@@ -79,7 +78,7 @@ def check_cases_csv(names, pairs, rows):
     for row in rows:
         own = [pair for pair in pairs if row["learner"] in (pair.a, pair.b)]
         assert {row["learner"], row["closest"]} == {own[0].a, own[0].b}
-        assert set(row["exams"].split(", ")) >= {exam for pair in own for exam in pair.marked("Shows")}
+        assert set(row["exams"].split(", ")) >= {exam for pair in own for exam in pair.marked("Clear")}
         assert len(own) > 1 or len(names) > 3 or set(row["exams"].split(", ")) <= set(own[0].signs)
 
 
@@ -118,14 +117,14 @@ def check_copy(raw, names, reader, copy):
         (letter,) = re.findall(r"Learner ([A-Z])", heading.text)
         other = names[ord(letter) - ord("A")]
         sides, errors = heading.find_next(class_="cx-sides"), heading.find_next(class_="cx-rarest")
-        note = re.search(r"with the last attempts of (Learner \w|\w+)", words(sides.find_previous_sibling()))
-        pair = reader, other, note and (reader if note[1] == reader else other)
+        note = re.search(r"Your (first|last) attempts are compared", words(sides.find_previous_sibling()))
+        pair = reader, other, note and (reader if note[1] == "last" else other)
         shared = {one.question: one for one in raw.errors(*pair)}
         for row in table(errors):
             check_error(raw, pair, names, shared[own_words(row["Question"])], row)
-        for exams, time in re.findall(r"In ([^.]+) the two kept pace [^.]+ typically ([^.]+) apart", words(sides)):
+        for exams, time in re.findall(r"In ([^.]+) the two [^.]+ typically (?:answered )?([^.]+) apart", words(sides)):
             gaps = {
-                duration(raw.gap(reader, other, exam))
+                raw.apart(raw.gap(reader, other, exam))
                 for exam in re.findall(r"Exam \d+", exams) or raw.exams(*pair[:2])
             }
             assert set(time.split(" to ")) <= gaps

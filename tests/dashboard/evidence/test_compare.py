@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import combinations
 
 import pytest
 
@@ -13,8 +14,8 @@ from tests import lms
 from tests.dashboard.courses import body, form_values, page, text, url
 from tests.dashboard.deciding import decide
 
-from .claims import check_case, letters_of, words
-from .raw import SHAPES, Term
+from .claims import check_case, letters_of, texts, words
+from .raw import SHAPES, Term, ring
 
 
 def compare(client, first, second):
@@ -52,28 +53,64 @@ def test_a_pair_gets_its_own_evidence_and_its_place_in_a_case(teacher, hub):
     linked = compare(teacher, one, middle)
     check_case(hub.raw, page(linked))
     assert verdict(linked).startswith("Overwhelming")
-    assert "this pair is part of its evidence" in text(linked)
+    assert "their match is part of its evidence" in text(linked)
 
     decide(teacher, 1, "cleared", "Heard.", members=[other])
     spokes = compare(teacher, one, other)
     shared, same, wrong = hub.raw.counts(one, other)
     assert verdict(spokes).startswith("Within chance")
-    assert f"the same answer to {same} of {shared} questions, {wrong} of them wrong" in text(spokes)
-    assert "points to working together" not in text(spokes)
+    assert f"the same answer to {same} of the {shared} questions" in text(spokes)
+    assert f"the same wrong answer to {wrong} question" in text(spokes)
+    assert "points to" not in text(spokes)
     holder = words(page(spokes).select_one("#cases p"))
-    assert re.fullmatch(rf"Case 1 Open .*through {middle}\. .* {one}: To review · {other}: Cleared", holder)
+    assert re.fullmatch(rf"Case 1 Open .*through {middle}\. {one}: To review · {other}: Cleared", holder)
     assert not page(spokes).select("#cases form")
-    assert f"It holds {one}, and not the other" in text(compare(teacher, hub.names[20], one))
+    assert f"it has only {one}." in text(compare(teacher, hub.names[20], one))
     assert [line.kind for line in api.get_access_log(lms.COURSE)].count(api.AccessKind.COMPARED) == 3
+
+
+def test_up_to_six_learners_are_compared_pair_by_pair(teacher, hub):
+    middle, one, other, mate, its_mate, stranger = names = [*hub.names[:5], hub.names[20]]
+    fields = ("first", "second", "third", "fourth", "fifth", "sixth")
+    shown = teacher.post(url("compare"), dict(zip(fields, names, strict=True)), follow=True)
+    assert list(letters_of(page(shown))) == names
+    assert f"This is about {middle}, {one} and {other} only." in verdict(shown)
+    rows = {frozenset(row["Pair"].split(" and ")): row for row in texts(page(shown).select_one(".cx-who table"))}
+    assert len(rows) == 15
+    for pair, row in rows.items():
+        shared, same, wrong = hub.raw.counts(*pair)
+        assert (row["Same answer"], row["Same wrong answer"]) == (f"{same} of {shared}", str(wrong))
+        assert ("fewer than 1 in" in row["By chance"]) == (pair in ({middle, one}, {middle, other}))
+    assert rows[frozenset((mate, its_mate))]["By chance"] == "Allowed teammates"
+    assert f"it has only {middle}, {one}, {other}." in text(shown)
+
+    raise_case(teacher, shown, "One room.")
+    members = api.get_evidence(lms.COURSE)[2].members
+    assert [member.username for member in members] == names
+    own = [text(teacher.get(url("case_copy", 2, copy_token(members[at])))) for at in (1, 5)]
+    assert ["may have one source" in copy for copy in own] == [True, False]
+    assert ["also match" in copy for copy in own] == [False, False]
+    strangers = teacher.post(url("compare"), {"first": one, "second": other, "fifth": stranger}, follow=True)
+    assert verdict(strangers).startswith("No strong match")
+
+
+def test_two_of_a_ring_are_not_said_to_be_outside_its_evidence(teacher, tmp_path):
+    ring(1, 8, learners=120, exams=3).store(tmp_path)
+    case = api.get_evidence(lms.COURSE)[1]
+    listed = [{pair.a, pair.b} for pair in case.pairs()]
+    unlisted = next(pair for pair in combinations(range(8), 2) if set(pair) not in listed)
+    shown = compare(teacher, *(case.members[at].username for at in unlisted))
+    assert verdict(shown).startswith("Overwhelming")
+    assert "lists only enough pairs to connect" in text(shown)
 
 
 def test_it_says_when_nothing_can_be_told(teacher, hub):
     assert verdict(compare(teacher, *hub.names[3:5])).startswith("Allowed teammates")
-    assert re.match("Cannot tell .* few telling errors", verdict(compare(teacher, *hub.names[5:7])))
+    assert re.match("Cannot tell .* wrong so seldom", verdict(compare(teacher, *hub.names[5:7])))
     strangers = compare(teacher, *hub.names[7:9])
     assert re.match("Cannot tell .* too few of the same questions", verdict(strangers))
     assert "have no question in common" in text(strangers)
-    assert "No case holds these two together" in text(strangers)
+    assert "No case has all of these learners" in text(strangers)
 
 
 def test_a_tiny_class_cannot_tell(teacher, tmp_path):
@@ -92,7 +129,7 @@ def test_names_are_found_and_suggested(teacher, hub):
         return teacher.post(url("suggest_learners"), {"typed": typed}).json()["names"]
 
     assert list(letters_of(page(compare(teacher, f" {one.upper()} ", other)))) == [one, other]
-    assert refusal(one.title()) == "Enter two different learners."
+    assert refusal(one.title()) == "Enter each learner only once."
     assert refusal("nobody 😀") == "There is no such learner in this course's records."
     assert f"Did you mean {other}" in refusal(other.replace("learner", "leaner"))
     assert suggested("ER_00") == [f"learner_00{digit}" for digit in range(8)]
@@ -143,10 +180,12 @@ def test_staff_open_a_case_that_says_what_the_comparison_said(teacher, hub):
     assert (case.kind, [member.username for member in case.members]) == (CaseKind.RAISED, pair)
     assert "An invigilator's report." in text(opened)
     copy = teacher.get(url("case_copy", 2, copy_token(case.members[0])))
-    for shown in (opened, teacher.get(url("case_file", 2)), copy):
+    assert "found no match that is strong enough" in verdict(copy)
+    assert verdict(copy).endswith(verdict(comparison).removeprefix("Within chance"))
+    for shown in (opened, teacher.get(url("case_file", 2))):
         assert verdict(shown) == verdict(comparison)
         assert verdict(shown).startswith("Within chance")
-        assert not re.search("points to working together|more than chance explains|most telling", text(shown))
+        assert not re.search("points to|more than chance explains|hard to explain", text(shown))
     assert "Case 2" in words(page(compare(teacher, *pair)).select_one("#cases"))
 
 
@@ -158,7 +197,7 @@ def test_a_pair_in_a_case_of_another_kind_is_said_to_be_and_is_exported(teacher,
     api.scan_course(lms.COURSE)
     (pair,) = course.truth
     holder = words(page(compare(teacher, *pair)).select_one("#cases"))
-    assert re.search("Case 1 .* on other evidence .*, which this comparison does not weigh", holder)
+    assert re.search("Case 1 .* of other evidence .*, which this comparison does not look at", holder)
     (row,) = json.loads(body(teacher.get(url("download", "pairs", "json"))))
     assert ({row["first"], row["second"]}, row["evidence"], row["same"]) == (pair, ["passed-on"], None)
     members = json.loads(body(teacher.get(url("download", "cases", "json"))))

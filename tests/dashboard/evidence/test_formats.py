@@ -62,7 +62,7 @@ def test_every_stored_field_is_still_read():
 def test_no_average_of_format_1_is_shown_as_a_pairs():
     (hub,) = (opened(stored, 1) for stored in sample(1) if len(stored["members"]) == 3)
     said = words(parsed(shown(hub)))
-    assert not any(claim in said for claim in ("no sign of it in", "not unusually close", "The match shows in Exam"))
+    assert not any(claim in said for claim in ("no sign of a match", "unusually close", "The match is clear in Exam"))
 
 
 @pytest.mark.parametrize("stored", sample(1), ids=["pair", "hub"])
@@ -77,9 +77,10 @@ def test_a_member_who_retired_in_format_1_leaves_the_counts(stored):
             question["answers"][gone] = None
     case = opened(stored, 1)
     said = words(parsed(shown(case)))
-    assert f"same answer to {link['same']} of {link['shared']} questions, {link['same_wrong']} of them wrong" in said
+    assert f"same answer to {link['same']} of the {link['shared']} questions" in said
+    assert f"same wrong answer to {link['same_wrong']} questions" in said
     assert "have been erased" in said
-    assert "No times are known" not in said
+    assert "have no times" not in said
     assert "Retired account" in copy_of(case, left)
     assert case.agreements()[frozenset((gone, left))][:3] == (link["shared"], link["same"], link["same_wrong"])
     assert case_json(case)["links"][0]["same"] == link["same"]

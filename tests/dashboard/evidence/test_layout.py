@@ -45,8 +45,8 @@ def test_without_times_nothing_is_said_of_them_but_that():
     course.time[:] = np.nan
     case = only_case(course)
     for html in (shown(case), copy_of(case, 0)):
-        assert "No times are known" in html
-        assert not re.search("<svg|kept pace|close in time|Time apart|Typically apart", html)
+        assert "The records have no times of day" in html
+        assert not re.search("cx-sittings|in step|in time|[Tt]ime apart", html)
 
 
 def test_where_only_marks_are_known_no_answer_is_called_the_same():
@@ -54,7 +54,8 @@ def test_where_only_marks_are_known_no_answer_is_called_the_same():
     course.text = course.correct.astype(int).astype(str).astype(object)
     case = only_case(course)
     wrong = (~course.correct[source]).sum()
-    assert f"had the same mark on 200 of 200 questions, and were both wrong on {wrong}." in shown(case)
+    assert "had the same mark on 200 of the 200 questions" in shown(case)
+    assert f"Both were wrong on {wrong} questions." in shown(case)
     for said in (shown(case), copy_of(case, 0), str(prompts(case.findings[0], 0)), case_gist(case)):
         assert not re.search("same (rare )?(wrong )?(answer|error)|gave (it|th)", said, re.IGNORECASE)
 
@@ -79,11 +80,11 @@ def test_a_ring_of_200_fits_a_page_and_its_file_has_every_member():
     page = shown(Case.of([ring]), ANSWERS_BUDGET)
     assert len(page) < 1.4 * ANSWERS_BUDGET
     assert "These are the 10 strongest" in page
-    assert "Not all members or exams fit here" in page
+    assert "Not all learners or exams fit here" in page
     file = shown(Case.of([ring]))
     assert file.count("cx-couple") == size - 1
     assert file.count('class="cx-badge"') == size * 10
-    assert "196 more members" in copy_of(Case.of([ring]), 0)
+    assert "196 more learners" in copy_of(Case.of([ring]), 0)
 
 
 def test_a_copy_is_the_same_whatever_the_other_scored():

@@ -13,7 +13,7 @@ from collusion_edx.analysis.findings import Reach, Remedy, Unjudged
 from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.settings import Settings
 
-from .evidence import Comparison, Likeness
+from .evidence import Likeness, SharedAnswers
 from .reasons import Reasons
 from .search import LinkedGroup, Linker, Weighing, linked_groups
 
@@ -77,9 +77,9 @@ class Detector:
         self.unjudged = {reason: count for reason, count in unjudged.items() if count}
         self.findings = [self._reasons.case(group) for group in self.groups]
 
-    def compare(self, a: int, b: int) -> Comparison:
-        """Two rows, held to the same bar as any pair, since staff may have picked the closest of all."""
-        return self._reasons.compare(a, b)
+    def compare(self, *rows: int) -> SharedAnswers:
+        """Every two of these rows, held to the same bar as any pair, since staff may have picked the closest of all."""
+        return self._reasons.compare(rows)
 
     @cached_property
     def _reasons(self) -> Reasons:

@@ -24,6 +24,9 @@ SMALL_GROUP = 6  # It keeps all of its links. A larger group keeps only those th
 
 MOST_TELLING = 5
 PAIRS_IN_A_COPY = 3
+# These only choose what pages say.
+FEW_ERRORS = 5
+FEW_DIFFERENCES, FEW_DIFFERENCES_SHARE = 5, 0.1  # Up to the larger of these, a copy reads as it does for none.
 
 
 class Given(Struct, frozen=True, gc=False):
@@ -120,6 +123,35 @@ class ClassPairs(Struct, frozen=True):
     sampled: bool
 
 
+class Amount(StrEnum):
+    NONE = "none"
+    SOME = "some"
+    MANY = "many"  # A third or more.
+
+
+class Outline(Struct, frozen=True):
+    """What a member's copy keeps of `MatchCounts`: each point for innocence, too coarsely for a mark to follow."""
+
+    differences: Amount  # NONE also where there are a few.
+    few_errors: bool
+    commonest: Amount
+    set_aside: Amount
+
+    @classmethod
+    def of(cls, counts: MatchCounts) -> Outline:
+        def amount(part: int, whole: int) -> Amount:
+            return Amount.NONE if not part else Amount.MANY if 3 * part >= whole else Amount.SOME
+
+        differences, errors = counts.shared - counts.same, counts.same_wrong
+        few = differences <= max(FEW_DIFFERENCES, FEW_DIFFERENCES_SHARE * counts.shared)
+        return cls(
+            amount(0 if few else differences, counts.shared),
+            errors <= FEW_ERRORS,
+            amount(counts.commonest, errors),
+            amount(counts.set_aside, errors),
+        )
+
+
 class Link(Struct, frozen=True):
     """Two members who were compared."""
 
@@ -134,6 +166,7 @@ class Link(Struct, frozen=True):
     company: int = 0  # Other learners who follow their shared errors too.
     expected_errors: float | None = None  # `counts.same_wrong`, if these two had answered independently.
     steps: Steps | None = None  # Only if they kept step, in the exams that have `kept_pace`.
+    outline: Outline | None = None  # Only in a member's copy.
 
     def other(self, member: int) -> int:
         return self.a + self.b - member
@@ -234,7 +267,7 @@ class SharedError(NamedTuple):
 
 
 class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
-    """A scan's finding, or any two learners whom staff compared: then its one link need not be LINKED."""
+    """A scan's finding, or a few learners whom staff compared: then every two have a link, LINKED or not."""
 
     FORMAT: ClassVar[int] = 2
 
@@ -290,7 +323,7 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
                 one.question.key in part.retries,
                 None if one.a.time is None or one.b.time is None else abs(one.a.time - one.b.time),
             )
-            for part in showing(link) or [part for part in link.exams if part.sign is None]
+            for part in counting(link)
             for one in self.compared(link, part)
             if one.shared_error and one.question.key not in part.set_aside
         ]
@@ -363,7 +396,11 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
                 )
                 for part in link.exams
             )
-            return replace(link, score=min(link.score, ceiling), counts=None, exams=parts)
+            outline = Outline.of(link.counts) if link.counts else link.outline
+            # The errors to expect depend on the other's ability.
+            return replace(
+                link, score=min(link.score, ceiling), counts=None, exams=parts, expected_errors=None, outline=outline
+            )
 
         # Beyond the cap, a score only tells how nearly identical the two sets of answers are.
         ceiling = math.log(MOST_ONCE_IN)
@@ -383,6 +420,7 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
                 for at, exam in enumerate(self.exams)
             ),
             teams=tuple(team for team in self.teams if member in team),
+            class_pairs=None,
         )
 
     @classmethod
@@ -398,10 +436,6 @@ def showing(link: Link) -> list[PairInExam]:
     return clear or [part for part in link.exams if part.sign is Sign.SLIGHT]
 
 
-class Comparison(Struct, frozen=True):
-    """Two learners, compared on request, as the first and as the second of them would be named first."""
-
-    findings: tuple[SharedAnswers, SharedAnswers]
-
-    def starting_with(self, key: str) -> SharedAnswers:
-        return self.findings[self.findings[0].members[0].key != key]
+def counting(link: Link) -> list[PairInExam]:
+    """The only exams whose errors and times may be held against a pair. All count where none was weighed."""
+    return showing(link) or [part for part in link.exams if part.sign is None]

@@ -1,10 +1,11 @@
-"""Writes out the evidence of a group, or of any two learners, in time that follows their own answers."""
+"""Writes out the evidence of a group, or of any few learners, in time that follows their own answers."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from collusion_edx.analysis.inputs import NO_MARK
 
 from .evidence import (
     SMALL_GROUP,
-    Comparison,
     ExamEvidence,
     Given,
     Likeness,
@@ -62,10 +62,11 @@ class Reasons:
             pairs = [pairs[at] for at in spanning(pairs)]
         return self._finding(rows, [score[row] for row in rows], [self._weigh(*pair) for pair in pairs])
 
-    def compare(self, a: int, b: int) -> Comparison:
-        weighing = self._weigh(a, b)
-        scores = [weighing.score] * 2
-        return Comparison((self._finding([a, b], scores, [weighing]), self._finding([b, a], scores, [weighing])))
+    def compare(self, rows: Sequence[int]) -> SharedAnswers:
+        weighings = [self._weigh(a, b) for a, b in combinations(rows, 2)]
+        weighings.sort(key=lambda one: (one.likeness is Likeness.LINKED, one.score), reverse=True)
+        scores = [next(one.score for one in weighings if row in one.rows) for row in rows]
+        return self._finding(list(rows), scores, weighings)
 
     def _finding(self, rows: list[int], scores: list[float], weighings: list[Weighing]) -> SharedAnswers:
         matrix = self._matrix

@@ -32,7 +32,7 @@ def title() -> str:
 def gist(tally: Tally, member: str, partner: str) -> str:
     """A tally does not say whether answers or only marks are known, so this must be true of both."""
     return _(
-        "%(a)s and %(b)s match on %(same)s of %(shared)s questions, and are wrong on %(wrong)s of those.",
+        "%(a)s and %(b)s match on %(same)s of %(shared)s questions. Both are wrong on %(wrong)s of those.",
         a=member,
         b=partner,
         same=tally.matching,
@@ -64,9 +64,9 @@ def prompts(finding: SharedAnswers, member: int) -> list[Prompt]:
 
 def _why(error: SharedError, retried: bool, marks_only: bool) -> str:
     words = filled(
-        _("Another member got this wrong too. So did %(count)s of %(total)s classmates.")
+        _("Another learner in the case got this wrong too. So did %(count)s of %(total)s classmates.")
         if marks_only
-        else _("Another member gave this wrong answer too. So did %(count)s of %(total)s classmates."),
+        else _("Another learner in the case gave this wrong answer too. So did %(count)s of %(total)s classmates."),
         count=error.answer.classmates,
         total=error.question.classmates,
     )

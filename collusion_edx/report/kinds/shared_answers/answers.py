@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from datetime import UTC
 from typing import NamedTuple
 
 from django.utils import dateformat
@@ -12,11 +13,12 @@ from django.utils.text import Truncator
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
     ExamEvidence,
     Given,
+    Likeness,
     QuestionEvidence,
     SharedAnswers,
     Sign,
 )
-from collusion_edx.report.formats import Person, _, day, local, number, zone_name
+from collusion_edx.report.formats import DAY, MINUTE, Person, _, cut_apart, day, local, number, zone_name
 
 SIDE_BY_SIDE = 4  # A larger group's answers are listed once each, with who gave them.
 LONGEST_TEXT = 200
@@ -47,9 +49,15 @@ def fitted(text: str, cut: bool) -> str:
     return Truncator(text).chars(LONGEST_TEXT) if cut and len(text) > LONGEST_TEXT else text
 
 
+def exam_titles(finding: SharedAnswers, cut: bool) -> list[str]:
+    titles = [exam.exam.title for exam in finding.exams]
+    return cut_apart(titles, LONGEST_TEXT) if cut else titles
+
+
 def all_answers(finding: SharedAnswers, people: Sequence[Person], budget: int | None) -> list[ExamAnswers]:
     """`budget` limits the bytes that the tables take: texts are cut short, and the last exams left out."""
     writer, found, spent = _Writer(finding, people, budget is not None), [], 0
+    titles = exam_titles(finding, budget is not None)
     parts = finding.links[0].exams if len(people) == 2 else ()
     errors = {part.exam: part.counts.same_wrong for part in parts if part.counts}
     for at, exam in enumerate(finding.exams):
@@ -59,8 +67,7 @@ def all_answers(finding: SharedAnswers, people: Sequence[Person], budget: int | 
         rows = [writer.row(question, clock) for question in questions] if budget is None or spent <= budget else []
         spent += sum(map(_bytes, rows))
         fits = budget is None or spent <= budget
-        title = fitted(exam.exam.title, budget is not None)
-        found.append(ExamAnswers(title, errors.get(at), dated, rows if fits else None))
+        found.append(ExamAnswers(titles[at], errors.get(at), dated, rows if fits else None))
     return found
 
 
@@ -77,9 +84,12 @@ def _clock(exam: ExamEvidence, retries: dict[str, dict[int, Given]]) -> tuple[st
     if not times:
         return "", str
     first, last = min(times), max(times)
+    if exam.clock >= DAY:  # A date was read as its midnight in UTC, and is the same date in every zone.
+        return "", lambda time: day(time, UTC)
+    pattern = "H:i" if exam.clock >= MINUTE else "H:i:s"
     if (day(first), zone_name(first)) == (day(last), zone_name(last)):
-        return f"{day(first)}, {zone_name(first)}", lambda time: f"{local(time):%H:%M:%S}"
-    return "", lambda time: f"{dateformat.format(local(time), 'j M, H:i:s')} {zone_name(time)}"
+        return f"{day(first)}, {zone_name(first)}", lambda time: dateformat.format(local(time), pattern)
+    return "", lambda time: f"{dateformat.format(local(time), f'j M, {pattern}')} {zone_name(time)}"
 
 
 class _Writer:
@@ -90,7 +100,7 @@ class _Writer:
         for link in finding.links:
             for part in link.exams:
                 # In a group, one pair's chance match would look like a part of what another pair shared.
-                marked = len(people) == 2 or part.sign is not Sign.NONE
+                marked = len(people) == 2 or (link.likeness is Likeness.LINKED and part.sign is not Sign.NONE)
                 for one in finding.compared(link, part):
                     key = one.question.key
                     if link.last_of is not None and key in part.retries:
@@ -101,8 +111,10 @@ class _Writer:
         self._words = {
             "blank": _("Left blank"),
             "last": _("Last attempt"),
-            "aside": _("Did not count"),
-            "error": _("Also %(count)s of %(total)s classmates"),
+            "aside": _("Not counted"),
+            "error": _("%(count)s of %(total)s classmates were wrong too")
+            if finding.marks_only
+            else _("%(count)s of %(total)s classmates gave it too"),
         }
 
     def row(self, question: QuestionEvidence, clock: Callable[[float], str] | None) -> AnswerRow:

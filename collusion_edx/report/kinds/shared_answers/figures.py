@@ -1,8 +1,9 @@
-"""When the members answered each question, zoomed to the sitting."""
+"""The pairs among all pairs of the class, and when the members answered each question."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from statistics import median
@@ -10,12 +11,13 @@ from typing import NamedTuple
 
 from django.utils.safestring import SafeString
 
-from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers, showing
-from collusion_edx.report.figures import Plot, Table, badge, tag
-from collusion_edx.report.formats import MINUTE, Person, _, duration, instant, local, moment, number
+from collusion_edx.analysis.detectors.shared_answers.evidence import Link, SharedAnswers, showing
+from collusion_edx.report.figures import Figure, Plot, Table, badge, tag, ticks
+from collusion_edx.report.formats import HOUR, MINUTE, Person, _, duration, filled, instant, local, moment, number
 
-from .answers import fitted
+from .answers import exam_titles
 
+PAIRS_DRAWN = 15
 MOST_TRACKS = 12
 TRACK_HEIGHT = 30
 MOST_CUTS = 3
@@ -25,6 +27,70 @@ LONGEST_RUNG = 80  # Flatter lines merge into a band, which would make strangers
 LEFT, RIGHT, TOP = 34, 6, 18
 
 Track = tuple[int, dict[int, float]]  # One line of the figure: a member, and their time at each question.
+
+
+def among_all_pairs(finding: SharedAnswers, links: Sequence[Link], people: Sequence[Person]) -> Figure | None:
+    """Shared errors against those to expect. Two weak learners share many, so the bare number would mislead."""
+    own = [
+        (link, link.expected_errors, link.counts.same_wrong)
+        for link in links[:PAIRS_DRAWN]
+        if link.counts and link.counts.shared and link.expected_errors is not None
+    ]
+    if not (own and finding.class_pairs and (cells := finding.class_pairs.cells)):
+        return None
+    points = [*(cell[:2] for cell in cells), *(pair[1:] for pair in own)]
+    plot = Plot(height=280, right=24)
+    x, y = (
+        plot.x_scale(0, max(5, *(at for at, _shared in points)) + 1),
+        plot.y_scale(0, 1.08 * max(5, *map(max, points))),
+    )
+    dots: dict[int, str] = defaultdict(str)  # By the number of digits in how many pairs they stand for.
+    for across, up, pairs in cells:
+        dots[min(len(str(pairs)), 3)] += f"M{x(across):.0f} {y(up):.0f}h0"
+    labelled: list[tuple[float, float, str]] = []
+    for link, expected, shared in own:
+        if all(abs(x(expected) - left) > 44 or abs(y(shared) - top) > 14 for left, top, _letters in labelled):
+            labelled.append((x(expected), y(shared), f"{people[link.a].letter}+{people[link.b].letter}"))
+    measure = _("Questions that both got wrong") if finding.marks_only else _("Same wrong answers")
+    title, end = _("Among all pairs of the class"), min(x.high, y.high)
+    svg = plot.svg(
+        title,
+        plot.y_axis(y, _whole_numbers(y.high), measure),
+        plot.x_axis(x, _whole_numbers(x.high), _("The number expected by chance")),
+        *(tag("path", d=dots[digits], opacity=digits / 3, class_="cx-series-2 cx-dots") for digits in sorted(dots)),
+        tag("path", d=f"M{x(0)} {y(0)}L{x(end):.1f} {y(end):.1f}", class_="cx-rule"),
+        *(tag("circle", cx=x(expected), cy=y(shared), r=6, class_="cx-dot") for _link, expected, shared in own),
+        *(tag("text", letters, x=left + 9, y=top + 4, class_="cx-label") for left, top, letters in labelled),
+    )
+    words = (
+        _("The blue dots stand for a sample of %(count)s other pairs of learners in the class.")
+        if finding.class_pairs.sampled
+        else _("The blue dots stand for %(count)s other pairs of learners in the class.")
+    )
+    caption = (
+        filled(words, count=sum(pairs for *_place, pairs in cells))
+        + " "
+        + _(
+            "Two learners who work alone also make some of the same mistakes, so they lie near the dashed line. "
+            "The further above the blue dots a pair lies, the harder it is to explain by chance."
+        )
+    )
+    rows = [
+        (_("%(a)s and %(b)s", a=people[link.a].name, b=people[link.b].name), number(shared), number(expected))
+        for link, expected, shared in own
+    ]
+    usual, most, _pairs = max(cells, key=lambda cell: (cell[1] - cell[0], cell[1]))
+    rows.append((_("The blue dot that is highest above the line"), number(most), number(usual)))
+    legend = [
+        ("cx-series-1 cx-round", _("The learners on this page")),
+        ("cx-series-2 cx-round", _("Other pairs (darker means more of them)")),
+        ("cx-rule", _("Just as many as expected")),
+    ]
+    return Figure(title, caption, svg, Table((_("Pair"), measure, _("The number expected by chance")), rows), legend)
+
+
+def _whole_numbers(high: float) -> list[tuple[float, str]]:
+    return [(value, number(value)) for value in ticks(0, high)]
 
 
 class Timeline(NamedTuple):
@@ -80,6 +146,7 @@ class Axis:
 def timelines(finding: SharedAnswers, people: Sequence[Person], budget: int | None) -> Timelines:
     """Within a `budget` of bytes, each exam has one figure, of its strongest members. Otherwise all are drawn."""
     figures, rows, spent, left_out = [], [], 0, False
+    titles = exam_titles(finding, budget is not None)
     for at, exam in enumerate(finding.exams):
         times: dict[int, dict[int, float]] = {member: {} for member in _strongest_first(finding, at)}
         for place, question in enumerate(exam.questions):
@@ -87,21 +154,21 @@ def timelines(finding: SharedAnswers, people: Sequence[Person], budget: int | No
                 if given and given.time is not None:
                     times[member][place] = given.time
         tracks = [(member, own) for member, own in times.items() if own]
-        if len(tracks) < 2:
+        if len(tracks) < 2 or exam.clock >= HOUR:
             continue
         if budget is not None:
             left_out |= len(tracks) > MOST_TRACKS or spent > budget
             tracks = tracks[: MOST_TRACKS if spent <= budget else 0]
         if len(people) > 2:
             tracks.sort(key=lambda track: median(track[1].values()))
-        title = fitted(exam.exam.title, budget is not None)
+        title, written = titles[at], moment if exam.clock >= MINUTE else instant
         for start in range(0, len(tracks), MOST_TRACKS):
             some = tracks[start : start + MOST_TRACKS]
             began = moment(min(min(own.values()) for _member, own in some))
-            figures.append(Timeline(title, _("From %(time)s", time=began), _draw(title, some, people)))
+            figures.append(Timeline(title, _("From %(time)s", time=began), _draw(title, some, people, exam.clock)))
             spent += len(figures[-1].svg) + (len(title) + 150) * len(some)
         rows += [
-            (title, people[member].name, number(len(own)), instant(min(own.values())), instant(max(own.values())))
+            (title, people[member].name, number(len(own)), written(min(own.values())), written(max(own.values())))
             for member, own in tracks
         ]
     return Timelines(figures, Table((_("Exam"), _("Learner"), _("Answers"), _("From"), _("Until")), rows), left_out)
@@ -114,7 +181,7 @@ def _strongest_first(finding: SharedAnswers, exam: int) -> list[int]:
     )
 
 
-def _draw(title: str, tracks: Sequence[Track], people: Sequence[Person]) -> SafeString:
+def _draw(title: str, tracks: Sequence[Track], people: Sequence[Person], clock: int) -> SafeString:
     plot = Plot(height=TOP + TRACK_HEIGHT * len(tracks) + 20)
     x = Axis([time for _member, own in tracks for time in own.values()], LEFT, plot.width - RIGHT)
     middles = [TOP + TRACK_HEIGHT * row + TRACK_HEIGHT // 2 for row in range(len(tracks))]
@@ -134,15 +201,15 @@ def _draw(title: str, tracks: Sequence[Track], people: Sequence[Person]) -> Safe
     )
     return plot.svg(
         _("When they answered each question of %(exam)s", exam=title),
-        *_frame(x, TOP + TRACK_HEIGHT * len(tracks)),
+        *_frame(x, TOP + TRACK_HEIGHT * len(tracks), clock),
         tag("path", d=rungs, class_="cx-line cx-thin cx-series-3"),
         tag("path", d=marks, class_="cx-line cx-series-1"),
         *(badge(12, y, people[member].letter, 11) for y, (member, _own) in zip(middles, tracks, strict=True)),
     )
 
 
-def _frame(x: Axis, bottom: float) -> list[SafeString]:
-    pattern = "%H:%M:%S" if x.seconds < LEAST_CUT else "%H:%M"
+def _frame(x: Axis, bottom: float, clock: int) -> list[SafeString]:
+    pattern = "%H:%M:%S" if x.seconds < LEAST_CUT and clock < MINUTE else "%H:%M"
     parts = []
     for at, ((first, last), left, width) in enumerate(zip(x.stretches, x.lefts, x.widths, strict=True)):
         parts.append(tag("rect", x=left - 4, y=TOP, width=width + 8, height=bottom - TOP, rx=3, class_="cx-track"))

@@ -1,122 +1,158 @@
-"""What can be said of one pair, for and against. The sentences never conclude guilt."""
+"""What can be said of one pair, for and against. The sentences never conclude guilt.
+
+A member's copy has no counts, so every sentence here is either about counts, for staff, or reads as well to a member.
+Those that speak to the member take `other`, the name under which they know the second of the pair.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from django.utils.text import Truncator, get_text_list
+from django.utils.text import get_text_list
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
+    FEW_ERRORS,
+    Amount,
     Likeness,
     Link,
     MatchCounts,
+    Outline,
     PairInExam,
     SharedAnswers,
     Sign,
+    counting,
     showing,
 )
-from collusion_edx.report.formats import _, duration, filled, ngettext
+from collusion_edx.report.formats import _, apart, cut_apart, filled, ngettext
 from collusion_edx.report.kinds.presenter import Doubt
 
+# These only choose what is printed.
 EXAMS_BY_NAME = 3
 LONGEST_TITLE = 60
 CLOSE, VERY_CLOSE = 0.1, 0.01  # Shares of the class's pairs.
-
-# These only choose which cautions are printed.
-FEW_ERRORS = 5
 SMALL_CLASS = 20
 LARGE_GROUP = 5
 
 
 def unproven(likeness: Likeness) -> tuple[str, str]:
-    """The heading and the reason, for a pair that did not pass the bar."""
+    """The heading and the reason, for a pair whose match is not strong enough for a case."""
     cannot_tell = _("Cannot tell")
     return {
         Likeness.CHANCE: (
             _("Within chance"),
             _(
-                "Two learners who work alone can be this alike, allowing for every pair in the class. "
-                "That does not prove that they worked alone: a few shared answers leave no trace."
+                "In a class of this size, two learners who work alone can be this alike. "
+                "That does not prove that nothing was shared, because a few shared answers leave no trace."
             ),
         ),
         Likeness.OUTSIDE_CAUSE: (
             _("A common source could explain it"),
             _(
-                "Their answers are more alike than chance explains, but no more than those of two strangers with the "
-                "same notes, tutor, chatbot or habit. That is no evidence that they worked together."
+                "The answers are more alike than chance explains, but two strangers with the same notes, tutor, "
+                "chatbot or habit can be just as alike. That is no evidence of working together."
             ),
         ),
         Likeness.TEAMMATES: (
             _("Allowed teammates"),
-            _("The course's settings allow these two to work together, so their likeness is no evidence."),
+            _("The course's settings allow this pair to work together, so their matching answers are no evidence."),
         ),
         Likeness.CLASS_TOO_SMALL: (
             cannot_tell,
             _("Too few learners have answered to show which answers are common and which are rare."),
         ),
-        Likeness.TOO_FEW_ANSWERS: (cannot_tell, _("At least one of the two has too few answers to be judged.")),
-        Likeness.TOO_FEW_SHARED: (cannot_tell, _("They answered too few of the same questions.")),
+        Likeness.TOO_FEW_ANSWERS: (cannot_tell, _("At least one of the two gave too few answers to be checked.")),
+        Likeness.TOO_FEW_SHARED: (cannot_tell, _("The two answered too few of the same questions.")),
         Likeness.TOO_FEW_ERRORS: (
             cannot_tell,
-            _("They made so few telling errors that even identical answers could be chance."),
+            _("The two were wrong so seldom that even identical answers could be chance."),
         ),
     }[likeness]
+
+
+def in_step(link: Link) -> list[PairInExam]:
+    """The exams in which a pair's match shows and they kept step. Only these speak of working together."""
+    return (
+        [part for part in counting(link) if part.kept_pace] if link.steps and link.likeness is Likeness.LINKED else []
+    )
+
+
+def claim(finding: SharedAnswers) -> str:
+    """What the finding shows. A few strangers who follow one chatbot cannot be told from learners who copy."""
+    stepping = [bool(in_step(link)) for link in finding.links if link.likeness is Likeness.LINKED]
+    if all(stepping):
+        return _("The answers point to one source, and their timing points to working together during the exam.")
+    words = _(
+        "The answers point to one source. That may be one of these learners, or something outside that only they "
+        "used, such as the same notes, tutor or chatbot."
+    )
+    return f"{words} {_('For some pairs, the timing also points to working together.')}" if any(stepping) else words
 
 
 def where(finding: SharedAnswers, link: Link, parts: Sequence[PairInExam]) -> str:
     """Some of a pair's exams, to follow "in"."""
     if len(parts) <= EXAMS_BY_NAME:
-        titles = [Truncator(finding.exams[part.exam].exam.title).chars(LONGEST_TITLE) for part in parts]
-        return str(get_text_list(list(titles), _("and")))
+        titles = cut_apart([exam.exam.title for exam in finding.exams], LONGEST_TITLE)
+        return str(get_text_list([titles[part.exam] for part in parts], _("and")))
     words = _("all %(total)s exams") if len(parts) == len(link.exams) else _("%(count)s of %(total)s exams")
     return filled(words, count=len(parts), total=len(link.exams))
 
 
-def attempts(link: Link, a: str, b: str) -> str:
+def attempts(link: Link, a: str, b: str, reader: int | None) -> str:
     """Which attempts were compared, unless they are the first."""
     if link.last_of is None:
         return ""
     first, last = (b, a) if link.last_of == link.a else (a, b)
-    return _(
-        "The first attempts of %(first)s are compared here with the last attempts of %(last)s.", first=first, last=last
-    )
+    if reader is None:
+        words = _("The first attempts of %(first)s are compared here with the last attempts of %(last)s.")
+    elif reader == link.last_of:
+        words = _("Your last attempts are compared here with the first attempts of %(first)s.")
+    else:
+        words = _("Your first attempts are compared here with the last attempts of %(last)s.")
+    return filled(words, first=first, last=last)
 
 
-def reasons(finding: SharedAnswers, link: Link, a: str, b: str) -> list[str]:
-    """What points to working together or, for a pair that did not pass the bar, only what they have in common."""
-    found = [_agreement(link.counts, a, b, finding.marks_only)] if link.counts else []
+def agreement(finding: SharedAnswers, link: Link, a: str, b: str) -> list[str]:
+    """What the two have in common, and how much of that chance would explain."""
+    if not (counts := link.counts):
+        return []
+    if not counts.shared:
+        return [_("%(a)s and %(b)s have no question in common.", a=a, b=b)]
+    if finding.marks_only:
+        same = _("%(a)s and %(b)s had the same mark on %(same)s of the %(shared)s questions that both answered.")
+        wrong = ngettext(
+            "Both were wrong on %(count)s question.", "Both were wrong on %(count)s questions.", counts.same_wrong
+        )
+    else:
+        same = _("%(a)s and %(b)s gave the same answer to %(same)s of the %(shared)s questions that both answered.")
+        wrong = ngettext(
+            "They gave the same wrong answer to %(count)s question.",
+            "They gave the same wrong answer to %(count)s questions.",
+            counts.same_wrong,
+        )
+    if (expected := link.expected_errors) is not None:
+        wrong += " " + (
+            _("If they had answered independently, the expected number would be less than 1.")
+            if expected < 1
+            else _("If they had answered independently, the expected number would be about %(count)s.", count=expected)
+        )
+    return [filled(same, a=a, b=b, same=counts.same, shared=counts.shared), wrong]
+
+
+def reasons(finding: SharedAnswers, link: Link) -> list[str]:
+    """What else points to one source. Nothing comes from an exam that shows no sign of the match."""
     if link.likeness is not Likeness.LINKED:
-        return found
-    if link.counts and link.counts.rare:
+        return []
+    found = _exams(finding, link)
+    if rare := sum(part.counts.rare for part in counting(link) if part.counts):
         found.append(
             ngettext(
-                "%(count)s of those errors counted and was made by fewer than 1 in 10 classmates.",
-                "%(count)s of those errors counted and were each made by fewer than 1 in 10 classmates.",
-                link.counts.rare,
-            )
-            if link.counts.set_aside
-            else ngettext(
-                "%(count)s of those errors was made by fewer than 1 in 10 classmates.",
-                "%(count)s of those errors were each made by fewer than 1 in 10 classmates.",
-                link.counts.rare,
+                "They share %(count)s rare mistake in %(exams)s. Fewer than 1 in 10 classmates made it.",
+                "They share %(count)s rare mistakes in %(exams)s. Fewer than 1 in 10 classmates made each of them.",
+                rare,
+                exams=where(finding, link, counting(link)),
             )
         )
-    return [*found, *_exams(finding, link), *_timing(finding, link)]
-
-
-def _agreement(counts: MatchCounts, a: str, b: str, marks_only: bool) -> str:
-    if not counts.shared:
-        return _("%(a)s and %(b)s have no question in common.", a=a, b=b)
-    return filled(
-        _("%(a)s and %(b)s had the same mark on %(same)s of %(shared)s questions, and were both wrong on %(wrong)s.")
-        if marks_only
-        else _("%(a)s and %(b)s gave the same answer to %(same)s of %(shared)s questions, %(wrong)s of them wrong."),
-        a=a,
-        b=b,
-        same=counts.same,
-        shared=counts.shared,
-        wrong=counts.same_wrong,
-    )
+    return [*found, *_timing(finding, link)]
 
 
 def _exams(finding: SharedAnswers, link: Link) -> list[str]:
@@ -124,56 +160,80 @@ def _exams(finding: SharedAnswers, link: Link) -> list[str]:
         return []
     exams = where(finding, link, parts)
     if parts[0].sign is Sign.SLIGHT:
-        return [_("No single exam shows the match clearly. It adds up in %(exams)s.", exams=exams)]
-    sentence = _("The match shows in %(exams)s.", exams=exams)
+        return [_("No single exam shows the match clearly, but weak signs add up in %(exams)s.", exams=exams)]
+    sentence = _("The match is clear in %(exams)s.", exams=exams)
     counts = [part.counts for part in parts if part.counts]
     if counts and len(parts) < len(link.exams):
-        sentence += " " + _(
-            "There they match on %(same)s of %(shared)s questions.",
-            same=sum(one.same for one in counts),
-            shared=sum(one.shared for one in counts),
-        )
+        same, shared = sum(one.same for one in counts), sum(one.shared for one in counts)
+        sentence += " " + _("There they match on %(same)s of %(shared)s questions.", same=same, shared=shared)
     return [sentence]
 
 
 def _timing(finding: SharedAnswers, link: Link) -> list[str]:
-    paced = [part for part in link.exams if part.kept_pace]
-    close = [part for part in link.exams if not part.kept_pace and _within(part, VERY_CLOSE)]
-    found = []
-    for parts, words in (
-        (paced, _("In %(exams)s the two kept pace from question to question, typically %(time)s apart.")),
-        (close, _("In %(exams)s the two were closer in time than 99 in 100 pairs, typically %(time)s apart.")),
-    ):
-        if gaps := [part.gap for part in parts if part.gap is not None]:
-            least, most = duration(min(gaps)), duration(max(gaps))
-            time = least if least == most else _("%(least)s to %(most)s", least=least, most=most)
-            found.append(filled(words, exams=where(finding, link, parts), time=time))
+    found, stepping = [], in_step(link)
+    if stepping and (steps := link.steps):
+        sentences = [
+            _(
+                "In %(exams)s the two moved from question to question in step, and typically answered %(time)s apart.",
+                exams=where(finding, link, stepping),
+                time=_gaps(finding, stepping),
+            )
+        ]
+        if len(stepping) == sum(part.kept_pace for part in link.exams):  # Else it counts other exams too.
+            words = _(
+                "The two moved on together %(together)s times out of %(moves)s. "
+                "Two learners who each keep their own pace would do so about %(expected)s times out of %(moves)s."
+            )
+            sentences.append(filled(words, together=steps.together, moves=steps.moves, expected=steps.expected))
+        found.append(" ".join([*sentences, _("Studying together before the exam does not explain that.")]))
+    if close := [part for part in counting(link) if part not in stepping and _within(part, VERY_CLOSE)]:
+        words = _(
+            "In %(exams)s the two answered closer in time than 99 in 100 pairs of learners, typically %(time)s apart. "
+            "Friends who start together can be this close too."
+        )
+        found.append(filled(words, exams=where(finding, link, close), time=_gaps(finding, close)))
     return found
+
+
+def _gaps(finding: SharedAnswers, parts: Sequence[PairInExam]) -> str:
+    gaps = sorted((part.gap or 0, finding.exams[part.exam].clock) for part in parts)
+    least, most = apart(*gaps[0]), apart(*gaps[-1])
+    return least if least == most else _("%(least)s to %(most)s", least=least, most=most)
 
 
 def _within(part: PairInExam, share: float) -> bool:
-    return part.closer_pairs is not None and part.closer_pairs <= share
+    return part.gap is not None and part.closer_pairs is not None and part.closer_pairs <= share
 
 
-def doubts(finding: SharedAnswers, link: Link) -> list[Doubt]:
+def doubts(finding: SharedAnswers, link: Link, other: str = "") -> list[Doubt]:
+    """A member's copy has every one that staff see: in words, where a count would give away the other's mark."""
     found = _doubts_in_counts(finding, link.counts) if link.counts else []
+    found += _doubts_in_words(finding, link.outline, other) if link.outline else []
     if without := [part for part in link.exams if part.sign is Sign.NONE]:
-        words = _("There is no sign of it in %(exams)s.", exams=where(finding, link, without))
+        words = _("There is no sign of a match in %(exams)s.", exams=where(finding, link, without))
         found.append(Doubt("exams_without", words, len(without), len(link.exams)))
     timed = [part for part in link.exams if part.closer_pairs is not None]
-    if apart := [part for part in timed if not part.kept_pace and not _within(part, CLOSE)]:
-        words = _("In %(exams)s the two were not unusually close in time.", exams=where(finding, link, apart))
-        found.append(Doubt("apart_in_time", words, len(apart), len(timed)))
+    if far := [part for part in timed if not part.kept_pace and not _within(part, CLOSE)]:
+        words = _("In %(exams)s the two did not answer unusually close in time.", exams=where(finding, link, far))
+        found.append(Doubt("apart_in_time", words, len(far), len(timed)))
     if link.exams and link.seconds_apart is None and all(part.gap is None for part in link.exams):
-        found.append(Doubt("no_times", _("No times are known that would show whether the two worked side by side.")))
+        words = _("The records have no times of day, so they cannot show whether the two worked side by side.")
+        found.append(Doubt("no_times", words))
     if link.company:
         words = ngettext(
-            "At least %(count)s other learner made many of these errors too, which may have an outside source.",
-            "At least %(count)s other learners made many of these errors too, which may have an outside source.",
+            "At least %(count)s other learner made many of these mistakes too, perhaps from an outside source.",
+            "At least %(count)s other learners made many of these mistakes too, perhaps from an outside source.",
             link.company,
         )
         found.append(Doubt("company", words, link.company))
-    return found
+    if in_step(link):
+        words = _("The records do not show who took from whom. A learner's screen can be seen without their knowing.")
+        return [*found, Doubt("who_took", words)]
+    words = _(
+        "Studying together, or using the same notes, tutor or chatbot, can also lead to the same mistakes. "
+        "The records cannot rule that out."
+    )
+    return [*found, Doubt("outside_source", words)]
 
 
 def _doubts_in_counts(finding: SharedAnswers, counts: MatchCounts) -> list[Doubt]:
@@ -189,17 +249,18 @@ def _doubts_in_counts(finding: SharedAnswers, counts: MatchCounts) -> list[Doubt
             "few_errors",
             errors if errors <= FEW_ERRORS else 0,
             counts.shared,
-            _("They share an error on only %(count)s of %(total)s questions."),
+            _("They made the same mistake on only %(count)s of %(total)s questions."),
         ),
         (
             "common_errors",
             0 if finding.marks_only else counts.commonest,
             errors,
             # Format 1 counted the members' own answers with the class's.
-            _("In %(count)s of their %(total)s shared errors, they gave the class's most common wrong answer.")
+            _("In %(count)s of the %(total)s mistakes that they share, they gave the class's most common wrong answer.")
             if finding.was_format_1
             else _(
-                "In %(count)s of their %(total)s shared errors, they gave their classmates' commonest wrong answer."
+                "In %(count)s of the %(total)s mistakes that they share, "
+                "they gave the wrong answer that is most common among their classmates."
             ),
         ),
         (
@@ -207,8 +268,8 @@ def _doubts_in_counts(finding: SharedAnswers, counts: MatchCounts) -> list[Doubt
             counts.set_aside,
             errors,
             _(
-                "An innocent explanation, such as a habit, fits %(count)s of their %(total)s shared errors. "
-                "Those did not count."
+                "An innocent cause, such as a habit, could explain %(count)s of the %(total)s mistakes that they "
+                "share. The scan did not count those."
             ),
         ),
     )
@@ -218,18 +279,42 @@ def _doubts_in_counts(finding: SharedAnswers, counts: MatchCounts) -> list[Doubt
         if part
     ]
     if counts.shared and not errors:
-        words = _("They share no wrong answer, and able learners agree on right ones.")
+        words = _("They share no wrong answer, and good learners naturally give the same right answers.")
         found.append(Doubt("few_errors", words, 0, counts.shared))
     return found
+
+
+def _doubts_in_words(finding: SharedAnswers, outline: Outline, other: str) -> list[Doubt]:
+    """The first is always there: its absence would say that the two have the same mark."""
+    differences = {
+        Amount.NONE: _("Every question that you and %(other)s answered differently, if there is any, speaks for you."),
+        Amount.SOME: _("You and %(other)s answered several questions differently."),
+        Amount.MANY: _("You and %(other)s answered many questions differently."),
+    }
+    commonest = {
+        Amount.SOME: _("Some of the wrong answers that you share are also the most common ones in the class."),
+        Amount.MANY: _("Many of the wrong answers that you share are also the most common ones in the class."),
+    }
+    set_aside = {
+        Amount.SOME: _("An innocent cause, such as a habit, could explain some of the mistakes that you share."),
+        Amount.MANY: _("An innocent cause, such as a habit, could explain many of the mistakes that you share."),
+    }
+    candidates = {
+        "different_answers": differences[outline.differences],
+        "few_errors": outline.few_errors and _("You and %(other)s share only a few mistakes, if any."),
+        "common_errors": not finding.marks_only and commonest.get(outline.commonest),
+        "set_aside": set_aside.get(outline.set_aside),
+    }
+    return [Doubt(kind, filled(words, other=other)) for kind, words in candidates.items() if words]
 
 
 def group_doubts(finding: SharedAnswers) -> list[Doubt]:
     """Those that hold for every pair of the finding."""
     found = []
     if finding.judged is not None and finding.judged < SMALL_CLASS:
-        words = _("With only %(count)s learners, it is hard to know how rare an answer is.")
-        found.append(Doubt("small_class", filled(words, count=finding.judged), finding.judged))
-    if (size := len(finding.members)) >= LARGE_GROUP:
-        words = _("In a group of %(count)s, a shared tutor or study guide could also explain it.")
-        found.append(Doubt("large_group", filled(words, count=size), size))
+        words = _("With only %(count)s learners, it is hard to know how rare an answer is.", count=finding.judged)
+        found.append(Doubt("small_class", words, finding.judged))
+    if (size := len(finding.members)) >= LARGE_GROUP and len(finding.pairs()) == len(finding.links):
+        words = _("When %(count)s learners answer alike, a shared tutor or study guide could explain it.", count=size)
+        found.append(Doubt("large_group", words, size))
     return found
