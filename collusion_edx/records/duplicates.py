@@ -13,7 +13,7 @@ from collusion_edx.analysis.inputs import NO_MARK
 
 from .facts import Answered, Fact, Graded, Source
 from .identity import identified
-from .ledger import Ledger, groups, last_rows, latest_before, renumbered, same_as_previous
+from .ledger import Ledger, groups, last_rows, latest_before, renumbered, same_as_previous, surely_distinct
 from .versions import named_apart
 
 F = TypeVar("F", bound=Fact)
@@ -103,16 +103,10 @@ def latest_grades(ledger: Ledger[Any]) -> Ledger[Graded]:
 
 def _repeated_cells(answered: Ledger[Answered]) -> tuple[Ints, Ints]:
     """The rows whose learner has another at the same item, and a number for that learner and item."""
-    items, item = answered.coded(lambda fact: fact.item)
-    cell: Ints = answered.account.astype(np.int32 if len(answered.accounts) * len(items) < 2**31 else np.int64)
-    cell *= len(items)
-    cell += item
-    if len(answered.accounts) * len(items) <= 256 * len(cell):  # A flag for each cell is faster than sorting.
-        seen = np.zeros(len(answered.accounts) * len(items), bool)
-        seen[cell] = True
-        if np.count_nonzero(seen) == len(cell):
-            return cell[:0].copy(), cell[:0].copy()
-    cell = renumbered(cell)[1]
+    item = answered.coded(lambda fact: fact.item)[1]
+    if surely_distinct(answered.account, item):
+        return item[:0].copy(), item[:0].copy()
+    cell = groups(answered.account, item)
     rows = np.flatnonzero((np.bincount(cell) > 1)[cell])
     return rows, cell[rows]
 

@@ -20,6 +20,8 @@ F = TypeVar("F", bound=Fact, covariant=True)
 G = TypeVar("G", bound=Fact)
 K = TypeVar("K", bound=Hashable)
 
+_BLOCK = 1 << 16  # Rows whose temporary values fit the processor's cache.
+
 NOBODY = Learner("", "")  # The account of a fact about the course itself.
 
 
@@ -73,6 +75,17 @@ def last_rows(group: Ints) -> Ints:
     last = np.zeros(int(group.max(initial=-1)) + 1, np.int32)
     last[group] = np.arange(len(group), dtype=np.int32)  # Of the values for one place, numpy keeps the last.
     return last.astype(np.intp)
+
+
+def surely_distinct(first: Ints, second: Ints) -> bool:
+    """True only if no two rows agree in both codes. It is several times faster than `groups`, and needs less memory."""
+    width = int(second.max(initial=0)) + 1
+    if (size := (int(first.max(initial=0)) + 1) * width) > 256 * len(first):
+        return False
+    seen = np.zeros(size, bool)
+    for start in range(0, len(first), _BLOCK):
+        seen[first[start : start + _BLOCK].astype(np.intp) * width + second[start : start + _BLOCK]] = True
+    return bool(np.count_nonzero(seen) == len(first))
 
 
 def same_as_previous(*columns: NDArray[Any]) -> Bools:

@@ -17,6 +17,7 @@ GAPS = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\
 _LMS_KEY = re.compile(r"(?:[\w-]*block-v1:|i4x://)[^#]")
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _SPELLED_NUMBER = re.compile(r"([+-]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?)\s?(%?)")
+_AS_ASCII = str.maketrans("\uff0e\uff0c\uff05\uff0d\u2212", ".,%--")  # Full-width signs, and the typeset minus.
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 
 TIME_WIDTH = 64
@@ -45,7 +46,7 @@ def unguarded(text: str) -> str:
 
 def number_in(text: str) -> float | None:
     """The number that a cell such as "0,5", "50%" or "5E-01" stands for."""
-    found = _SPELLED_NUMBER.fullmatch(text)
+    found = _SPELLED_NUMBER.fullmatch(text if text.isascii() else text.translate(_AS_ASCII))
     return float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else None
 
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from unicodedata import normalize
 from zlib import crc32
 
 import numpy as np
@@ -64,7 +65,9 @@ def read_long(file: TableFile) -> Table:
     if twice := next((header.cells[at] for at in positions.values() if cells.count(cells[at]) > 1), None):
         raise InputError(f'{file.name} has two columns named "{twice}". Remove or rename one.')
     table = with_full_names(read_table(file, positions, questions=1), header)
-    if "ticked" in table:  # There is a row for each option.
+    if "ticked" in table and 2 * table.numbered("username", "item").max(initial=0) < len(
+        table
+    ):  # A row for each option.
         table = table.take(table["ticked"].mapped(lambda text: text.casefold() not in _UNTICKED))
     if "correct" in table and _are_points(table["correct"]):
         table = table.having(points=table["correct"])
@@ -116,7 +119,9 @@ def ledgers_of(table: Table, unnamed: str, remarks: Remarks) -> Iterator[tuple[s
 
 def _with_items_named(table: Table) -> Table:
     """One name for each question."""
-    table = table.having(**{name: _in_one_case(table[name]) for name in ("exam", "item", "part_of") if name in table})
+    table = table.having(
+        **{name: _in_one_spelling(table[name]) for name in ("exam", "item", "part_of") if name in table}
+    )
     if len(table["item_title"].values) > 2:
         table = _named_by_text(table)
     if len(table["version"].values) > 2:
@@ -304,9 +309,14 @@ def _is_set(text: str) -> bool:
     return mark_in(text) == 1
 
 
-def _in_one_case(column: Column) -> Column:
-    """Names that differ only in case get the commoner spelling. In the LMS's keys, case counts."""
-    folded = [name if is_lms_key(name) else name.casefold() for name in column.values]
+def _in_one_spelling(column: Column) -> Column:
+    """Names that differ only in case, in the width of letters or by a final full stop get the commoner spelling.
+
+    The LMS's keys stay as they are.
+    """
+    folded = [
+        name if is_lms_key(name) else normalize("NFKC", name).casefold().rstrip(".") or name for name in column.values
+    ]
     if len(set(folded)) == len(folded):
         return column
     rows = np.bincount(column.codes, minlength=len(folded)).tolist()

@@ -117,7 +117,10 @@ def with_options_settled(table: Table, correct: Ints | None) -> Table:
     texts = {*table["answer"].values[1:], *table["key"].values[1:]}
     letters = [text for text in texts if _LETTERS.fullmatch(text)]
     mixed_case = any(map(str.islower, letters)) and not all(map(str.islower, letters))
-    coded = any(text.casefold() in _BLANK_WORDS or text in _BLANK_NUMBERS for text in texts)
+    coded = not _BLANK_WORDS.isdisjoint(map(str.casefold, texts))
+    if not coded and not _BLANK_NUMBERS.isdisjoint(texts):  # Among typed numbers, 0 and 99 are answers.
+        small = np.count_nonzero(table["answer"].mapped(lambda text: bool(_NUMBERED_OPTION.fullmatch(text))))
+        coded = bool(letters) or any(map(_NAMED_OPTION.fullmatch, texts)) or 10 * small > len(table)
     if texts <= SCORES or not (mixed_case or coded):
         return table
     group, cells = table.distinct("exam", "item", "answer", "key")

@@ -128,7 +128,7 @@ def _with_sound_ids(table: Table, remarks: Remarks) -> Table:
 def _rounded(table: Table, ids: str) -> str | None:
     """One of the ids, if they have lost digits."""
     column = table[ids]
-    if not any("+" in text or text.endswith("000") or (len(text) > 15 and text.isdigit()) for text in column.values):
+    if not any(_SCIENTIFIC.fullmatch(text) or _ENDS_IN_ZEROS.fullmatch(text) for text in column.values):
         return None
     used = np.flatnonzero(np.bincount(column.codes)).tolist()  # A key's row has been taken out.
     texts = [text for code in used if (text := column.values[code]).casefold() not in GAPS]

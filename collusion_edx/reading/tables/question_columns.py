@@ -56,7 +56,7 @@ def questions_in(header: tuple[str, ...], cells: Mapping[int, str]) -> list[Ques
         for at, (stem, role) in named.items()
         if stem in owners and role != "answer" and (role or named[owners[stem]][1])
     }
-    questions = {at: Question(cells[at], at) for at in named if at not in beside}
+    questions = {at: Question(header[at], at) for at in named if at not in beside}
     for at, owner in beside.items():
         questions[owner].beside.setdefault(named[at][1] or "item_title", at)
     _add_by_place(questions, by_place, cells)
@@ -86,7 +86,7 @@ def _headed_by_points(cells: Mapping[int, str]) -> list[int]:
     found = [at for at in sorted(numbers) if at - 1 in cells and not numbers & {at - 1, at + 1}]
     names = [cells[at] for at in found]
     is_clear = len(set(names)) < len(names) or any(re.match(r"\d+: ", cells[at - 1]) for at in found)
-    return found if is_clear or all("." in name for name in names) else []
+    return found if is_clear or all(name.endswith(".0") for name in names) else []
 
 
 def _is_renamed(cell: str, header: tuple[str, ...]) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.analysis.course.equal_answers import TICKS
 from collusion_edx.analysis.inputs import NO_MARK
-from collusion_edx.records.ledger import Codes, count_distinct, groups, last_rows, rows_by
+from collusion_edx.records.ledger import Codes, count_distinct, groups, last_rows, rows_by, surely_distinct
 
 from .cells import is_lms_item, number_in
 from .columns import Column, Table
@@ -25,7 +25,8 @@ _MOST_OPTIONS = 30  # Chosen: answers made of more parts are typed text.
 
 def in_one_order(table: Table, correct: Ints | None) -> Table:
     """Gives one spelling to an item's answers that list the same options. `correct` has the table's own marks."""
-    if not any(map(_MAY_BE_A_LIST.search, chain(table["answer"].values, table["key"].values))):
+    lists = filter(_MAY_BE_A_LIST.search, chain(table["answer"].values, table["key"].values))
+    if all(number_in(text) is not None for text in lists):  # Such as 2,5 and 1e+03.
         return table
     group, distinct = table.distinct("exam", "item", "answer", "key")
     cells = list(distinct)
@@ -91,10 +92,13 @@ def in_one_row(table: Table, correct: Ints) -> tuple[Table, Ints, Bools]:
     answers from one learner at once, as retries do not.
     """
     spare = np.zeros(len(table), bool)
-    cell = table.numbered("course_id", "lms_user_id", "username", "exam", "item", "attempt", "time", "date")
-    if cell.max(initial=-1) + 1 == len(cell):
+    if surely_distinct(table["username"].codes, table["item"].codes):
         return table, correct, spare
+    cell = table.numbered("exam", "item", "course_id", "username", "lms_user_id", "attempt", "time", "date")
     rows = np.flatnonzero(table["answer"].filled() & ~table["item"].mapped(is_lms_item))
+    repeated = rows[(np.bincount(cell) > 1)[cell[rows]]]
+    if groups(cell[repeated], table.seconds[repeated]).max(initial=-1) + 1 == len(repeated):
+        return table, correct, spare
     cell = groups(cell[rows], table.seconds[rows])
     answer = table["answer"].codes[rows]
     several = (count_distinct(cell, answer) > 1)[cell]

@@ -144,3 +144,13 @@ def test_a_text_names_a_question_that_has_no_fixed_position(tmp_path):
     assert {item.key for item in attempts.items} == {*TEXTS, "What is … squared?", "8", "9"}
     varied = {attempts.items[item].key for item in attempts.item[attempts.variant != NO_VARIANT]}
     assert (varied, "versions" in notes(reading)) == ({"What is … squared?"}, False)
+
+
+def test_questions_may_be_named_by_numbers(tmp_path):
+    names = ["1.1", "1.1.1", "1a", "2.5", "3a", "4", "5"]
+    rows = [["username", *names], ["key", *"A" * 7], ["ana", *"A" * 7]]
+    assert [row[1] for row in marks(read_tables(tmp_path, rows))] == names
+
+
+def test_a_column_that_is_only_called_checked_drops_nothing(tmp_path):
+    assert len(marks(read_tables(tmp_path, "username,item,answer,correct,checked\na,q,A,1,0\nb,q,A,1,1\n"))) == 2

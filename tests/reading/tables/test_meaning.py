@@ -139,6 +139,7 @@ def test_names_are_checked_against_ids(tmp_path, tables, names):
 
 def test_exams_and_items_in_another_case_are_the_same(tmp_path):
     table = "username,exam,item,answer,correct\nana,Final,q1,A,1\nbo,FINAL,q1,A,1\ncy,Final,Q1,A,1\n"
+    table += "di,Final.,\uff511,A,\uff11\uff0e\uff10\ned,Final,q1,A,1\n"
     assert {row[1] for row in marks(read_tables(tmp_path, table))} == {"Final/q1"}
 
 
