@@ -4,6 +4,7 @@
     python -m benchmarks.passed_on DATA rescans [--courses 40] [--rate 0.01]
     python -m benchmarks.passed_on DATA speed [--learners 20000]
 
+found: a figure in brackets counts slight matches too.
 rescans: honest courses, each scanned at 15 moments. A name at any of them counts.
 speed: exits 1 where the detector adds more than a third to the rest of the analysis, without figures or distances.
 """
@@ -19,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import verdict
-from benchmarks.trials import feedback, more_feedback
+from benchmarks.trials import feedback, more_feedback, partners
 from benchmarks.trials.cohorts import DATA_HELP, Course, Pool, Rng, credential_pool, enlarged, sittings
 from benchmarks.trials.in_process import attempts_of
 from collusion_edx.analysis.course.layout import build_matrix
@@ -28,30 +29,36 @@ from collusion_edx.analysis.inputs import Attempts
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 
-HONEST = feedback.HONEST | more_feedback.HONEST
-SCENARIOS = HONEST | feedback.PLANTED | more_feedback.PLANTED
+HONEST = feedback.HONEST | more_feedback.HONEST | {"keen-at-release": partners.keen_at_release}
+SLIGHT = {name: partners.SLIGHT[name] for name in ("contractor", "harvest-careful", "harvest-in-a-final")}
+SCENARIOS = HONEST | feedback.PLANTED | more_feedback.PLANTED | SLIGHT
 LOOKS = np.linspace(0.3, 1, 15)  # Shares of the course's answers.
 
 
-def named(attempts: Attempts, rate: float) -> list[set[int]]:
+def named(attempts: Attempts, rate: float) -> tuple[list[set[int]], list[set[int]]]:
+    """The members of each case, and of each slight match."""
     settings = Settings(false_alarm_rate=rate)
-    findings = Detector(build_matrix(attempts, settings), settings).findings
-    return [{int(member.key) for member in finding.members} for finding in findings]
+    matrix = build_matrix(attempts, settings)
+    detector = Detector(matrix, settings)
+    cases = [{int(member.key) for member in finding.members} for finding in detector.findings]
+    return cases, [{int(matrix.learners[row].key) for row in match.rows} for match in detector.slight_matches]
 
 
 def score(pool: Pool, args: argparse.Namespace) -> bool:
     rescans = args.what == "rescans"
-    for name in args.scenarios or (feedback.HONEST if rescans else SCENARIOS):
-        wronged = planted = found = 0
+    for name in args.scenarios or ([*feedback.HONEST, "keen-at-release"] if rescans else SCENARIOS):
+        wronged, found, planted = np.zeros(2, int), np.zeros(2), 0
         for seed in range(args.seed, args.seed + args.courses):
             course = SCENARIOS[name](pool, np.random.default_rng([seed, *name.encode()]))
             looks = np.quantile(course.times, LOOKS) if rescans else [np.inf]
-            groups = [group for look in looks for group in named(attempts_of(course, look), args.rate)]
-            wronged += bool(set().union(*groups).difference(*course.groups))
+            scans = [named(attempts_of(course, look), args.rate) for look in looks]
+            cases, slight = ([group for scan in scans for group in scan[kind]] for kind in (0, 1))
             planted += sum(map(len, course.groups))
-            found += sum(max((len(g) for g in groups if g <= set(truth)), default=0) for truth in course.groups)
-        line = f"{name:26} wronged {wronged}/{args.courses}"
-        print(f"{line}  found {found / planted:.2f}" if planted else line, flush=True)
+            for at, groups in enumerate((cases, cases + slight)):
+                wronged[at] += bool(set().union(*groups).difference(*course.groups))
+                found[at] += sum(max((len(g) for g in groups if g <= set(own)), default=0) for own in course.groups)
+        line = f"{name:26} wronged {wronged[0]}/{args.courses} ({wronged[1]})"
+        print(f"{line}  found {found[0] / planted:.2f} ({found[1] / planted:.2f})" if planted else line, flush=True)
     return True
 
 
@@ -75,7 +82,7 @@ def speed(pool: Pool, args: argparse.Namespace) -> bool:
         whole = cpu_seconds(lambda: Scan(attempts, Settings()).result(distances=False, figures=False))  # noqa: B023
         matrix = build_matrix(attempts, Settings())
         own = cpu_seconds(lambda: Detector(matrix, Settings()))  # noqa: B023
-        groups = named(attempts, args.rate)
+        groups, _ = named(attempts, args.rate)
         right = sum(group in map(set, course.groups) for group in groups)
         print(
             f"{name}: {own:.2f} s of {whole:.2f} s of CPU; found {right} of 20 pairs and {len(groups) - right} others"

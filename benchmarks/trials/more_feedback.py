@@ -17,6 +17,7 @@ from benchmarks.trials.feedback import (
     timed,
     with_feedback,
 )
+from benchmarks.trials.partners import keen_at_release
 
 
 def behind(course: Course, leader: int, rng: Rng) -> np.ndarray:
@@ -158,6 +159,8 @@ HONEST: dict[str, Scenario] = {
     "beside-a-guesser": lambda p, r: beside_guessers(p, r, 1),
     "beside-guessers": lambda p, r: beside_guessers(p, r, 5),
     "key-from-elsewhere": key_from_elsewhere,
+    "keen-five": lambda p, r: keen_at_release(p, r, also_keen=3),
+    "keen-to-the-minute": lambda p, r: keen_at_release(p, r, wait=60),
     "minutes": lambda p, r: by_the_minute(open_course(easy(p, r), r)),
 }
 

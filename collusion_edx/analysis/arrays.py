@@ -34,8 +34,3 @@ def positions_between(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
 def positions_equal(keys: Ints, wanted: Ints) -> tuple[Ints, Ints]:
     """Every place at which sorted keys hold a wanted one. Returns which one is wanted there, and the place."""
     return positions_between(np.searchsorted(keys, wanted), np.searchsorted(keys, wanted, side="right"))
-
-
-def even_sample(values: Ints, most: int) -> Ints:
-    """All the values, or the middle ones of `most` equal stretches: a sample that needs no seed."""
-    return values if len(values) <= most else values[((np.arange(most) + 0.5) * len(values) / most).astype(np.intp)]

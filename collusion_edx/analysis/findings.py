@@ -161,6 +161,7 @@ class Reach(Struct, frozen=True):
     sharing_most: float  # Pairs who do it on only some of the questions.
     can_tell: bool
     remedies: tuple[Remedy, ...]
+    searched: float = 1  # In a large course, the share of learners who were tried as the source of answers passed on.
 
 
 class Unjudged(StrEnum):

@@ -140,9 +140,10 @@ class Scan:
 
     @cached_property
     def _detectors(self) -> dict[CaseKind, Detector]:
+        sharing = [self.rows(finding.members) for finding in self._shared_answers.findings]
         return {
             CaseKind.SHARED_ANSWERS: self._shared_answers,
-            CaseKind.PASSED_ON: passed_on.Detector(self.matrix, self.settings),
+            CaseKind.PASSED_ON: passed_on.Detector(self.matrix, self.settings, sharing),
         }
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 
 from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.detectors.passed_on.detector import Detector
-from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Moments, Outline, ProblemSettings
+from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Exam, Item, Moments, Outline, ProblemSettings
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import DAY, TERM_START, simulate
 
@@ -77,6 +77,17 @@ class Term:
             quickest = np.flatnonzero(section == one)[habit[section == one].argmin()]
             self.guesses(quickest, self.times[quickest].copy())
 
+    def weekly(self, keen):
+        """Fifteen weekly quizzes. These learners start each within minutes of its release, at their own pace."""
+        self.exam = np.arange(len(self.key)) // 5
+        items = tuple(Item(item.key, item.title, at // 5) for at, item in enumerate(self.base.attempts.items))
+        exams = tuple(Exam(f"week{week}", f"Week {week}") for week in range(15))
+        self.base = replace(self.base, attempts=replace(self.base.attempts, items=items, exams=exams))
+        start = self.rng.uniform(0, 6 * DAY, (len(self.choices), 15))
+        start[keen] = self.rng.exponential(600, (len(keen), 15))
+        spent = self.rng.lognormal(3.9, 0.6, (len(self.choices), 15, 5)).cumsum(2).reshape(self.times.shape)
+        self.times = TERM_START + 7 * DAY * self.exam + start[:, self.exam] + spent
+
     def attempts(self, *, tick=0.001, until=np.inf, **problem):
         """With any of a problem's settings, the course has an outline."""
         given = self.choices != BLANK
@@ -111,3 +122,10 @@ def detect(attempts, **settings):
 
 def named(attempts, **settings):
     return {frozenset(one.username for one in finding.members) for finding in detect(attempts, **settings).findings}
+
+
+def slight(attempts):
+    """Each slight match's members, with its basis."""
+    matrix = build_matrix(attempts, Settings())
+    found = Detector(matrix, Settings()).slight_matches
+    return {frozenset(matrix.learners[row].username for row in rows): pattern.basis for rows, pattern in found}

@@ -1,14 +1,16 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from collusion_edx.analysis.detectors.passed_on import search
+from collusion_edx.analysis.detectors.patterns.evidence import Basis
 from collusion_edx.analysis.findings import Remedy
 from collusion_edx.analysis.inputs import BLANK, Learner, Moments
 from collusion_edx.demo.simulator import Plant, simulate
 
-from .courses import Term, detect, named
+from .courses import Term, detect, named, slight
 
 
 @pytest.mark.parametrize(("self_paced", "ahead"), [(True, 20), (False, 20), (True, 150), (True, 1200)])
@@ -73,6 +75,63 @@ def test_a_class_too_large_to_search_whole(monkeypatch):
     term = Term(400)
     planted = {term.names(*term.second_account()), term.names(*term.taking_turns())}
     assert named(term.attempts()) == planted
+    assert 0.1 < detect(term.attempts()).reach.searched < 0.16
+
+
+def test_the_reach_allows_for_a_search_that_reads_little(monkeypatch):
+    attempts = Term(self_paced=False).attempts()
+    assert detect(attempts).reach.sharing_all >= 0.9
+    monkeypatch.setattr(search, "LEAST_BUDGET", 1)
+    monkeypatch.setattr(search, "MOST_BUDGET", 500)
+    assert detect(attempts).reach.sharing_all < 0.7
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_schedule_that_repeats_is_one_coincidence(seed):
+    term = Term(seed=seed)
+    experts, clicker = term.ranked[-2:], term.ranked[0]
+    term.weekly([*experts, clicker])
+    for expert in experts:
+        term.is_right(expert)
+    term.guesses(clicker, term.times[clicker, ::5].repeat(5) + 8 * (np.arange(75) % 5))
+    assert named(term.attempts()) == set()
+
+
+def test_a_second_account_is_found_although_its_learner_starts_at_each_release():
+    term = Term()
+    term.weekly([term.middling[-1]])
+    pair = term.second_account()
+    assert named(term.attempts()) == {term.names(*pair)}
+
+
+def test_a_second_account_in_one_exam_is_a_slight_match():
+    term = Term(exams=1)
+    pair = term.second_account()
+    assert (named(term.attempts()), slight(term.attempts())) == (set(), {term.names(*pair): Basis.PASSED_ON})
+
+
+def test_errors_made_on_purpose_leave_a_slight_match():
+    term = Term()
+    learner, account = term.second_account()
+    term.choices[learner, ::7] = (term.key[::7] + 1) % 4
+    assert slight(term.attempts()) == {term.names(learner, account): Basis.PASSED_ON}
+
+
+def test_accounts_that_sit_one_after_another_are_a_slight_match():
+    term = Term()
+    clients = term.middling[:3]
+    for before, client in pairwise(clients):
+        term.times[client] = term.times[before, 14::15].repeat(15) + 60 + 12 * (np.arange(75) % 15)
+        term.is_right(client)
+    assert (named(term.attempts()), slight(term.attempts())) == (set(), {term.names(*clients): Basis.IN_TURN})
+
+
+@pytest.mark.parametrize("self_paced", [True, False])
+def test_friends_and_guessers_are_no_slight_match(self_paced):
+    term = Term(self_paced=self_paced)
+    friends_who_take_turns_to_lead(term)
+    key_from_elsewhere_among_guessers(term)
+    assert slight(term.attempts()) == {}
 
 
 @pytest.mark.parametrize("friend_leads", [True, False])
@@ -222,6 +281,7 @@ def test_the_reach_tells_courses_apart():
 def test_without_times_or_feedback_nothing_is_checked():
     attempts = Term().attempts()
     assert detect(replace(attempts, time=attempts.time * np.nan)).reach.remedies == (Remedy.TIMES,)
+    assert detect(Term().attempts(tick=86400)).reach.remedies == (Remedy.TIMES,)
     assert detect(simulate().attempts).reach.remedies == (Remedy.FEEDBACK,)
     assert detect(Term().attempts(show_correctness="never")).reach.remedies == (Remedy.FEEDBACK,)
     assert detect(Term(5).attempts()).reach.remedies == (Remedy.MORE_LEARNERS,)

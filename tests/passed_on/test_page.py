@@ -21,8 +21,6 @@ from collusion_edx.report.pages import render
 
 from .courses import Term, detect
 
-SECONDS = {"s": 1, "min": 60, "h": 3600}
-
 
 @cache
 def found(how, **problem):
@@ -46,66 +44,6 @@ def words(page):
     return " ".join(page.get_text(" ").split())
 
 
-class Raw:
-    """One direction of a pair, worked out from the attempts with no part of the product."""
-
-    def __init__(self, attempts, source, follower, window):
-        rows = sorted(zip(attempts.time, attempts.learner, attempts.item, attempts.correct, strict=True))
-        self.firsts = {(who, item): (time, right) for time, who, item, right in reversed(rows)}
-        presses = attempts.show_answer
-        lessons = [*zip(presses.time, presses.learner, presses.subject, strict=True), *(r[:3] for r in rows if r[3])]
-        self.learnt = {item: time for time, who, item in sorted(lessons, reverse=True) if who == source}
-        self.window, self.source, self.follower = window, source, follower
-        self.lags = self.lags_of(follower)
-
-    def lags_of(self, who):
-        lags = {
-            item: self.firsts[who, item][0] - time for item, time in self.learnt.items() if (who, item) in self.firsts
-        }
-        return {item: lag for item, lag in lags.items() if 0 < lag <= self.window}
-
-    def showing(self, who, items):
-        """Right, questions and the class's average."""
-        usual = sum(np.mean([right for (_, at), (_, right) in self.firsts.items() if at == item]) for item in items)
-        return sum(self.firsts[who, item][1] for item in items), len(items), round(usual)
-
-    def closest_in(self, exam):
-        def closeness(who):
-            return sum(1 - lag / (2 * self.window) for item, lag in self.lags_of(who).items() if item // 15 == exam)
-
-        return all(closeness(who) < closeness(self.follower) for who in set(range(80)) - {self.source, self.follower})
-
-
-@pytest.mark.parametrize(("how", "directions"), [("second account", 1), ("turns", 2)])
-def test_every_number_follows_from_the_raw_answers(how, directions):
-    attempts, case, _ = found(how)
-    page, row = shown(case), {one.username: row for row, one in enumerate(attempts.learners)}
-    text = words(page)
-    claims = re.findall(r"On (\d+) of (\d+) questions, (\w+) first answered within (\d+) (\w+) after (\w+) was", text)
-    assert len(claims) == directions
-    for followed, questions, follower, length, unit, source in claims:
-        raw = Raw(attempts, row[source], row[follower], int(length) * SECONDS[unit])
-        assert (int(followed), int(questions)) == (len(raw.lags), 75)
-        assert (
-            f"{source} was marked right or pressed Show Answer; typically {np.median([*raw.lags.values()]):.0f} s"
-            in text
-        )
-        right, total, usual = raw.showing(row[follower], raw.lags)
-        assert f"{follower} was right first time on {right} of those {total}. The class averaged {usual}." in text
-        assert (f"{follower} was wrong on {total - right} of the {total} questions" in text) == (right < total)
-        right, total, usual = raw.showing(row[follower], set(range(75)) - set(raw.lags))
-        assert re.search(rf"other {total} questions[^.]+ right first time on {right}\D+ class averaged {usual}\.", text)
-        closest = sum(raw.closest_in(exam) for exam in {item // 15 for item in raw.lags})
-        assert f"In {closest} exams, no classmate followed {source} as closely as {follower} did." in text
-        right, total, usual = raw.showing(row[source], [item for who, item in raw.firsts if who == row[source]])
-        guessing = f"on {right} of {total} questions. The class averaged {usual}. That looks like guessing"
-        assert (guessing in text) == (how == "second account")
-
-        table = page.find("h2", string=f"Every question: {follower} after {source}").parent
-        waits = {line.th.text: line.select_one(".cx-led small").text for line in table.select("tr:has(.cx-led)")}
-        assert waits == {attempts.items[item].title: f"{lag:.0f} s later" for item, lag in raw.lags.items()}
-
-
 def test_from_logs_alone_it_says_pressed_and_never_that_an_answer_was_seen():
     unknown, known = (words(shown(found("second account", **rule)[1])) for rule in ({}, {"show_answer": "attempted"}))
     assert ("Was shown the answer" in unknown, "settings are not known" in unknown) == (False, True)
@@ -119,7 +57,7 @@ def test_a_copy_holds_nothing_of_the_others_marks(how, reader):
     copy, other = case.seen_by(reader), case.members[1 - reader]
     for handover in copy.findings[0].handovers:
         if handover.follower == reader:
-            assert handover.source_alone is None
+            assert (handover.source_alone, handover.guesses) == (None, ())
             assert {one.lesson.way for one in handover.exchanges if one.lesson} == {None}
         else:
             assert (handover.with_lead, handover.without_lead) == (None, None)

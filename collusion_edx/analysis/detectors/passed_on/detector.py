@@ -1,28 +1,36 @@
-"""Finds answers passed on in one course, and writes down the evidence question by question."""
+"""Finds answers passed on in one course: runs the search, scores its pairs, and joins those that pass."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Ints, even_sample
+from collusion_edx.analysis.arrays import Ints, evenly_spaced
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.detectors.patterns.evidence import FoundPattern
 from collusion_edx.analysis.findings import Reach, Remedy
 from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.settings import Settings
 
-from .evidence import ExamPlace, Exchange, Handover, Lesson, PassedOn, Reply, Showing
-from .lessons import WAYS, Feedback, Lessons, cell_keys
+from .evidence import PassedOn
+from .lessons import Feedback, cell_keys
 from .model import Ability, Effort
 from .reach import SecondAccounts
-from .score import TOLD_ERRORS, PairScorer, PairType, Passed, evidence_needed
+from .reasons import Writer
+from .score import (
+    SLIGHT_BAR,
+    Candidate,
+    PairScorer,
+    PairType,
+    Passed,
+    evidence_needed,
+    with_shared_schedules,
+)
 from .search import LEAST_FOLLOWED, ClosePairs
-from .timing import Arrivals, Replies, marked_firsts, replies_to
+from .timing import Arrivals, Replies, replies_to
 
 # The constants of this module were chosen on trials.
 LEAST_LEARNERS = 8
@@ -34,12 +42,13 @@ MOST_HELP_PER_ERROR = 1.3
 
 
 class Detector:
-    def __init__(self, matrix: AnswerMatrix, settings: Settings) -> None:
+    def __init__(self, matrix: AnswerMatrix, settings: Settings, sharing: Sequence[Ints] = ()) -> None:
+        """`sharing` holds the rows of each finding of shared answers, which may come to be in one case with these."""
         self.slight_matches: list[FoundPattern] = []
         self.findings: tuple[PassedOn, ...] = ()
         feedback = Feedback(matrix)
         lacking = {
-            Remedy.TIMES: not np.isfinite(matrix.submitted_at).any() or np.isnan(matrix.firsts.time).all(),
+            Remedy.TIMES: (matrix.clocks >= 3600).all(),  # Hours or dates cannot show who came first.
             Remedy.FEEDBACK: not feedback.given.any() or not (matrix.firsts.right >= 0).any(),
         }
         if any(lacking.values()):
@@ -56,32 +65,50 @@ class Detector:
         arrivals = Arrivals(matrix)
         pairs = ClosePairs(matrix, first_keys, feedback, arrivals, effort)
         bar = -math.log(settings.false_alarm_rate)
-        candidates = [one for one in pairs.candidates if MOST_HELP_PER_ERROR * one.spared > bar + evidence_needed(one)]
-        candidates.sort(key=lambda candidate: candidate.companions)
-        singular = [candidate for candidate in candidates if candidate.companions < 1]
-        candidates = candidates[: len(singular) + MOST_CROWDED_CANDIDATES]
+        candidates = _with_replies(_promising(pairs.candidates, bar), matrix, feedback, arrivals)
         # Those who follow a guesser as nobody else does would make flawless work look common.
-        ordinary = np.setdiff1d(working, [candidate.follower for candidate in singular if candidate.companions < 0.1])
+        ordinary = np.setdiff1d(working, [one.follower for one, _ in candidates if one.companions < 0.1])
         ordinary = ordinary if len(ordinary) >= len(working) / 2 else working
-        ability = Ability(matrix, even_sample(ordinary, REFERENCE_LEARNERS))
+        ability = Ability(matrix, ordinary[evenly_spaced(len(ordinary), REFERENCE_LEARNERS)])
         scorer = PairScorer(matrix, arrivals, ability, len(pairs.guessers), bar)
 
-        lessons = feedback.lessons(np.unique(np.array([one[:2] for one in candidates], np.intp)))
         # One account may serve several, and these are not each other's rivals.
         served = defaultdict(list)
-        for one in singular:
-            served[one.source].append(one.follower)
-        passed = []
-        for one in candidates:
-            directions = [replies_to(matrix, lessons, one.source, one.follower, one.window)]
-            if one.pair_type is PairType.TURNS:
-                directions.append(replies_to(matrix, lessons, one.follower, one.source, one.window))
-            passed.append(scorer.weigh(one, directions, served))
-        kept = _best_sources(list(filter(None, passed)), Teams(matrix.learners, settings.teams))
-        writer = Writer(matrix, lessons, arrivals, effort, ability)
-        self.findings = tuple(map(writer.finding, _connected(kept, len(matrix.learners))))
+        for one, _ in candidates:
+            if one.companions < 1:
+                served[one.source].append(one.follower)
+        passed = [pair for one, directions in candidates if (pair := scorer.weigh(one, directions, served))]
+        kept = _best_sources(passed, Teams(matrix.learners, settings.teams))
+        writer, learners = Writer(matrix, feedback, arrivals, effort, ability, sharing), len(matrix.learners)
+        self.findings = tuple(map(writer.finding, _connected([one for one in kept if not one.slight], learners)))
+        self.slight_matches = list(map(writer.slight_match, _connected([one for one in kept if one.slight], learners)))
         rng = np.random.default_rng(settings.seed)
-        self.reach = SecondAccounts(matrix, feedback, effort, pairs, scorer, rng).reach(ordinary)
+        self.reach = SecondAccounts(matrix, feedback, arrivals, effort, pairs, scorer, rng).reach(ordinary)
+
+
+def _promising(candidates: list[Candidate], bar: float) -> list[Candidate]:
+    """Without those that could hardly pass, and with only so many of those that have look-alikes."""
+    kept = [
+        one
+        for one in sorted(candidates, key=lambda one: one.slight_companions)
+        if MOST_HELP_PER_ERROR * one.spared
+        > min(bar + evidence_needed(one), SLIGHT_BAR + math.log(one.slight_companions))
+    ]
+    return kept[: sum(one.slight_companions < 1 for one in kept) + MOST_CROWDED_CANDIDATES]
+
+
+def _with_replies(
+    candidates: list[Candidate], matrix: AnswerMatrix, feedback: Feedback, arrivals: Arrivals
+) -> list[tuple[Candidate, list[Replies]]]:
+    """Each pair with its one direction, or both where the two take turns."""
+    lessons = feedback.lessons(np.unique(np.array([(one.source, one.follower) for one in candidates], np.intp)))
+    found = []
+    for one in candidates:
+        directions = [replies_to(matrix, lessons, one.source, one.follower, one.window)]
+        if one.pair_type is PairType.TURNS:
+            directions.append(replies_to(matrix, lessons, one.follower, one.source, one.window))
+        found.append((with_shared_schedules(one, directions[0], arrivals), directions))
+    return found
 
 
 def _best_sources(passed: list[Passed], teams: Teams) -> list[Passed]:
@@ -89,7 +116,7 @@ def _best_sources(passed: list[Passed], teams: Teams) -> list[Passed]:
 
     Otherwise the honest neighbour of someone who is told would be named too.
     """
-    ranked = sorted(passed, key=lambda pair: (pair.pair_type is not PairType.GUESSER, -pair.score))
+    ranked = sorted(passed, key=lambda one: (one.slight, one.candidate.pair_type is not PairType.GUESSER, -one.score))
     allowed = teams.together(*_rows(ranked))
     explained: set[tuple[int, int]] = set()
     kept = []
@@ -113,77 +140,3 @@ def _connected(passed: list[Passed], learners: int) -> list[list[Passed]]:
 
 def _rows(passed: list[Passed]) -> Ints:
     return np.array([(pair.telling[0].source, pair.telling[0].follower) for pair in passed], np.intp).reshape(-1, 2).T
-
-
-@dataclass(frozen=True)
-class Writer:
-    matrix: AnswerMatrix
-    lessons: Lessons
-    arrivals: Arrivals
-    effort: Effort
-    ability: Ability
-
-    def finding(self, pairs: Sequence[Passed]) -> PassedOn:
-        """The pairs are connected, and come strongest first."""
-        scores: dict[int, float] = {}
-        for pair in pairs:
-            for replies in pair.telling:
-                scores.setdefault(replies.follower, pair.score)
-                scores.setdefault(replies.source, pair.score)
-        members = list(scores)
-        return PassedOn(
-            members=tuple(self.matrix.learners[row] for row in members),
-            scores=tuple(scores.values()),
-            exams=self.matrix.exams,
-            handovers=tuple(self._handover(pair, members, one) for pair in pairs for one in pair.telling),
-        )
-
-    def _handover(self, pair: Passed, members: list[int], replies: Replies) -> Handover:
-        matrix, effort, source, followed = self.matrix, self.effort, replies.source, replies.followed
-        exam, usual = matrix.exam_of[replies.column], effort.class_right[replies.column]
-        counts = (np.bincount(exam, on, len(matrix.exams)).astype(int) for on in (followed, None))
-        by_exam = np.column_stack([*counts, self.arrivals.places(replies), self.arrivals.exam_learners]).tolist()
-
-        def showing(on: Bools) -> Showing:
-            return Showing(int(on.sum()), int(replies.right[on].sum()), float(usual[on].sum()))
-
-        alone = Showing(int(effort.questions[source]), int(effort.right[source]), float(effort.expected[source]))
-        return Handover(
-            source=members.index(source),
-            follower=members.index(replies.follower),
-            score=pair.score,
-            window=replies.window,
-            questions=len(followed),
-            followed=int(followed.sum()),
-            typical_seconds=float(np.median(replies.seconds[followed])),
-            guessing=pair.pair_type is PairType.GUESSER,
-            settings_known=all(matrix.problems[column] for column in replies.column[followed].tolist()),
-            source_alone=alone,
-            with_lead=showing(followed),
-            without_lead=showing(~followed),
-            look_alikes=pair.look_alikes,
-            places=tuple(ExamPlace(at, *by_exam[at]) for at in np.unique(exam[followed]).tolist()),
-            exchanges=tuple(self._exchanges(replies)),
-        )
-
-    def _exchanges(self, replies: Replies) -> Iterator[Exchange]:
-        matrix, at, followed = self.matrix, marked_firsts(self.matrix, replies.follower), replies.followed
-        ways = self.lessons.way[self.lessons.of(replies.source)]
-        learnt = zip(replies.lesson_column.tolist(), replies.lesson_time.tolist(), ways.tolist(), strict=True)
-        lessons = {column: Lesson(time, WAYS[way]) for column, time, way in learnt}
-        chance, errors = self.ability.chances(replies.column, replies.right), TOLD_ERRORS[-1]
-        weights = followed * np.log(np.where(replies.right, (1 - errors * (1 - chance)) / chance, errors))
-        columns = replies.column, matrix.firsts.code[at], replies.right, matrix.firsts.time[at], followed, weights
-        for column, code, right, time, soon, weight in zip(*(values.tolist() for values in columns), strict=True):
-            question = matrix.questions[column]
-            yield Exchange(
-                key=question.key,
-                title=question.title,
-                exam=question.exam,
-                class_right=round(float(self.effort.class_right[column]), 3),
-                followed=soon,
-                lesson=lessons.get(column),
-                reply=Reply(
-                    None if math.isnan(time) else time, matrix.options[column][code], bool(right), round(weight, 3)
-                ),
-            )

@@ -53,6 +53,16 @@ class Exchange(Struct, frozen=True, gc=False):
         return None if self.lesson is None or self.reply.time is None else self.reply.time - self.lesson.time
 
 
+class Guess(Struct, frozen=True, gc=False):
+    """The first thing that a source who seems to guess did at a question."""
+
+    title: str
+    exam: int
+    class_right: float
+    text: str | None  # None where it pressed Show Answer before any attempt.
+    right: bool
+
+
 class Showing(Struct, frozen=True):
     """How one account's first attempts at some questions went."""
 
@@ -67,7 +77,7 @@ class ExamPlace(Struct, frozen=True):
     exam: int
     followed: int
     questions: int
-    place: int  # 1 if no classmate followed as closely.
+    place: int  # 1 if no classmate outside the case followed as closely.
     learners: int
 
 
@@ -85,10 +95,11 @@ class Handover(Struct, frozen=True):
     settings_known: bool  # Of every question followed, so that what the source was shown is known.
     source_alone: Showing | None  # Pressing Show Answer with no attempt counts as a miss.
     with_lead: Showing | None  # The follower's, on the questions followed.
-    without_lead: Showing | None
+    without_lead: Showing | None  # On those that the source had not just had the key to.
     look_alikes: int  # Other pairs seen that followed about as closely, and erred too often to have been told.
     places: tuple[ExamPlace, ...]  # For the exams with a question followed.
     exchanges: tuple[Exchange, ...]
+    guesses: tuple[Guess, ...] = ()  # What `source_alone` counts, where the source is `guessing`.
 
 
 class PassedOn(Finding, frozen=True, tag=CaseKind.PASSED_ON.value):
@@ -140,7 +151,7 @@ class PassedOn(Finding, frozen=True, tag=CaseKind.PASSED_ON.value):
         def cleared(handover: Handover) -> Handover:
             if handover.source in members:
                 exchanges = tuple(replace(exchange, lesson=None) for exchange in handover.exchanges)
-                handover = replace(handover, source_alone=None, exchanges=exchanges)
+                handover = replace(handover, source_alone=None, guesses=(), exchanges=exchanges)
             if handover.follower in members:
                 handover = replace(handover, with_lead=None, without_lead=None, exchanges=())
             return handover
@@ -157,7 +168,7 @@ class PassedOn(Finding, frozen=True, tag=CaseKind.PASSED_ON.value):
                     )
                     for exchange in handover.exchanges
                 )
-                return replace(handover, source_alone=None, exchanges=exchanges)
+                return replace(handover, source_alone=None, guesses=(), exchanges=exchanges)
             exchanges = tuple(
                 replace(exchange, reply=Reply(exchange.reply.time))
                 for exchange in handover.exchanges

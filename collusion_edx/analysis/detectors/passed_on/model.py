@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, even_sample, find_sorted
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced, find_sorted
+from collusion_edx.analysis.course.ability import fit_irt
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 
 from .lessons import cell_keys, unanswered_presses
@@ -30,6 +31,7 @@ ODDS_IF_GIVING_UP, ODDS_OTHERWISE = 30, 0.5
 # Up to this many different answers, a question is taken to offer options, of which some tempt more than others.
 MOST_OPTIONS = 8
 SAMPLED_LEARNERS = 2000
+FITTING_ROUNDS = 4
 
 
 class Ability:
@@ -41,7 +43,11 @@ class Ability:
         at = at[cells.right[at] >= 0]
         learner, column, right = np.searchsorted(rows, cells.row[at]), cells.column[at], cells.right[at]
         self._exam_of = matrix.exam_of
-        self._wrong = expit(-(_easiness(learner, column, right, len(matrix.questions))[:, None] + ABILITIES))
+        shape = len(rows), len(matrix.questions)
+        hits, answered = (
+            csr_array((one.astype(np.float32), (learner, column)), shape=shape) for one in (right, right >= 0)
+        )
+        self._wrong = expit(-(fit_irt(hits, answered, rounds=FITTING_ROUNDS).intercept[:, None] + ABILITIES))
 
         starts = np.flatnonzero(np.diff(learner * len(matrix.exams) + matrix.exam_of[column], prepend=-1))
         outcomes = csr_array(
@@ -88,18 +94,6 @@ class Ability:
         by_level = np.add.reduceat(np.log(chance), starts, axis=1).astype(float)
         scale = by_level.max(2, keepdims=True)
         return np.asarray(np.log(np.exp((by_level - scale).clip(-200)) @ self._in_exam) + scale)
-
-
-def _easiness(learner: Ints, column: Ints, right: Ints, questions: int) -> Floats:
-    """Each question's log odds for an average learner, allowing for who answered it, by Newton's method."""
-    usual = np.log((right.sum() + 1) / (len(right) - right.sum() + 1))
-    easiness, ability = np.zeros(questions), np.zeros(learner.max(initial=0) + 1)
-    for _ in range(4):
-        for effect, index in ((easiness, column), (ability, learner)):
-            chance = expit(usual + easiness[column] + ability[learner])
-            slope = np.bincount(index, right - chance, len(effect)) - effect
-            effect += (slope / (np.bincount(index, chance * (1 - chance), len(effect)) + 1)).clip(-1.5, 1.5)
-    return np.asarray(usual + easiness)
 
 
 def _log_sum(logs: Floats, weights: Floats) -> float:
@@ -151,7 +145,7 @@ class Effort:
         totals = marked @ chances.astype(np.float32)
         self.right: Floats = right @ np.ones(shape[1], np.float32)
 
-        asked = unanswered_presses(matrix, first_keys)
+        self.asked = asked = unanswered_presses(matrix, first_keys)
         at, answered = find_sorted(first_keys, cell_keys(matrix, asked.learner, asked.subject))
         answered &= cells.right[at] >= 0
         self.right -= np.bincount(asked.learner[answered & (cells.right[at] == 1)], minlength=shape[0])
@@ -188,7 +182,7 @@ def _trying_odds(matrix: AnswerMatrix, class_right: Floats, at: Ints) -> Floats:
     seen = np.array([len(texts) for texts in matrix.options])
     # Few learners, or an easy question, may leave options unchosen.
     options = np.maximum(seen, np.median(seen)).clip(2)
-    some = cells.of(even_sample(np.arange(learners), SAMPLED_LEARNERS))
+    some = cells.of(evenly_spaced(learners, SAMPLED_LEARNERS))
     some = some[(cells.right[some] == 0) & (cells.code[some] < MOST_OPTIONS)]
     votes = np.bincount(cells.column[some] * MOST_OPTIONS + cells.code[some], minlength=len(seen) * MOST_OPTIONS)
     votes = votes.reshape(-1, MOST_OPTIONS)

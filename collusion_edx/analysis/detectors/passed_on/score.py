@@ -1,7 +1,7 @@
 """How rare a pair's record would be in an honest course. docs/method/passed-on.md gives the argument.
 
 An honest pair are strangers, whom only chance brought close in time, or companions, who keep pace for any reason.
-A pair must be too rare for both.
+A pair must be too rare for both. One that is rare, but falls short of a case, is a slight match.
 """
 
 from __future__ import annotations
@@ -36,6 +36,13 @@ COMPANIONS_BUDGET = {PairType.GUESSER: 0.4, PairType.ONE_WAY: 0.1, PairType.TURN
 # The honest companions that a course is taken to have, besides those seen in it. Friends often work side by side;
 # hardly anyone follows, exam after exam, an account that only guesses.
 UNSEEN_COMPANIONS = {PairType.GUESSER: 0.01, PairType.ONE_WAY: 3, PairType.TURNS: 2}
+# It does happen that a guesser and a strong learner have one habit, such as to start at each release. A course is taken
+# to have this many such pairs. They are no closer than with their exams swapped, except by chance.
+SHARED_SCHEDULES = 2
+# For a real follower, the values of `against_swapped_exams` fall off exponentially, on one of these scales.
+SWAPPED_SHARES = np.array([0.3, 0.1, 0.03, 0.003])[:, None, None]
+# The same of `step_ranks`: for one who works in step, and for strangers, both of whom a long question slows.
+STEP_RANKS, STRANGERS_STEP_RANKS = 0.2, 0.7
 # Whatever the timing and the false-alarm rate, the answers themselves must favour help by this much.
 LEAST_HELP = math.log(10)
 # The follower may have had the key from someone else. So towards naming this source, answers count for at most this.
@@ -55,27 +62,31 @@ LIKENESS_POWER = {PairType.GUESSER: 8, PairType.ONE_WAY: 16, PairType.TURNS: 16}
 ABOUT_AS_CLOSE = 0.8  # Of a pair's closeness.
 # In a quiet course, a first place counts for more the sooner it came, down to this part of a place.
 LEAST_PLACE = 0.01
-
-
-class Passed(NamedTuple):
-    """A pair that passes the bar."""
-
-    score: float
-    pair_type: PairType
-    look_alikes: int
-    telling: list[Replies]  # The directions in which the answers favour help.
+# A slight match needs odds of 20 to 1, against strangers and against companions. It claims no rate of false alarms.
+SLIGHT_BAR = math.log(20)
 
 
 class Candidate(NamedTuple):
-    """A pair whose follower looks told."""
+    """A pair worth scoring. It has infinite `companions` if the follower errs too often for a case."""
 
     source: int
     follower: int
     pair_type: PairType
     window: float
     companions: float  # The honest pairs to expect that follow each other so closely.
-    look_alikes: int = 0  # Those of them that were seen.
+    slight_companions: float = math.inf  # The same, by the looser standard of a slight match.
+    after: bool = False  # The follower began each exam when the source had ended it.
+    look_alikes: int = 0  # The companions that were seen.
     spared: float = 0  # The errors that the class, on average, made on the questions followed.
+
+
+class Passed(NamedTuple):
+    """A pair that passes the bar for a case or, where it is `slight`, for a slight match."""
+
+    score: float
+    candidate: Candidate
+    slight: bool
+    telling: list[Replies]  # The directions in which the answers favour help.
 
 
 class LookAlikes:
@@ -103,6 +114,17 @@ def evidence_needed(pair: Candidate) -> float:
     return math.log(pair.companions / (BUDGETS[CaseKind.PASSED_ON] * COMPANIONS_BUDGET[pair.pair_type]))
 
 
+def with_shared_schedules(pair: Candidate, replies: Replies, arrivals: Arrivals) -> Candidate:
+    """Counts among a guesser's companions those who only share its schedule. Other types' unseen ones include them."""
+    if pair.pair_type is not PairType.GUESSER:
+        return pair
+    # A likelihood ratio whose mean is 1 where the shares are uniform. The habit that explains most is assumed.
+    ratios = np.exp(_log_density(arrivals.against_swapped_exams(replies), SWAPPED_SHARES))
+    logs = np.log(1 + EXAM_SHARES[..., None, None] * (ratios - 1)).sum(3)
+    closer = np.log(np.exp(logs.clip(-50, 50)).mean((0, 1)).min()) + step_evidence([replies], arrivals)
+    return pair._replace(companions=pair.companions + SHARED_SCHEDULES * math.exp(-max(closer, 0)))
+
+
 class PairScorer:
     def __init__(self, matrix: AnswerMatrix, arrivals: Arrivals, ability: Ability, guessers: int, bar: float) -> None:
         self._matrix, self._arrivals, self._ability = matrix, arrivals, ability
@@ -114,21 +136,26 @@ class PairScorer:
 
         `served` has each source's other likely followers, who are not this follower's rivals for closeness.
         """
-        budget, guessing = BUDGETS[CaseKind.PASSED_ON], pair.pair_type is PairType.GUESSER
+        guessing = pair.pair_type is PairType.GUESSER
         helps = [self._help(replies, guessing) for replies in directions]
-        as_companions = sum(helps) - evidence_needed(pair)
-        if sum(helps) < LEAST_HELP or as_companions <= self._bar:
+        as_companions = sum(helps) - evidence_needed(pair) if sum(helps) >= LEAST_HELP else -math.inf
+        # Errors made on purpose can hide the help, so for a slight match the answers never count against.
+        slightly = max(sum(helps), 0) - math.log(pair.slight_companions)
+        if as_companions <= self._bar and slightly <= SLIGHT_BAR:
             return None
         learners = len(self._matrix.learners)
         pairs = (max(self._guessers, 1) if guessing else learners) * learners / len(directions)
-        as_strangers = (
-            self._timing(directions, served)
-            + sum(min(one, MOST_HELP_FROM_STRANGER) for one in helps)
-            + math.log(budget * STRANGERS_BUDGET[pair.pair_type] / (pairs * len(WINDOWS)))
-        )
-        score = min(as_companions, as_strangers)
+        timing = self._timing(directions, served) - math.log(pairs * len(WINDOWS))
+        as_strangers = timing + sum(min(one, MOST_HELP_FROM_STRANGER) for one in helps)
+        as_strangers += math.log(BUDGETS[CaseKind.PASSED_ON] * STRANGERS_BUDGET[pair.pair_type])
         telling = [replies for replies, help_ in zip(directions, helps, strict=True) if help_ > 0]
-        return Passed(score, pair.pair_type, pair.look_alikes, telling) if score > self._bar else None
+        if (score := min(as_companions, as_strangers)) > self._bar:
+            return Passed(score, pair, False, telling)
+        score = min(
+            slightly,
+            timing + np.clip(sum(helps), 0, MOST_HELP_FROM_STRANGER) + step_evidence(directions, self._arrivals),
+        )
+        return Passed(score, pair, True, telling or list(directions)) if score > SLIGHT_BAR else None
 
     def _help(self, replies: Replies, guessing: bool) -> float:
         """The log Bayes factor of the follower's answers."""
@@ -166,3 +193,15 @@ class PairScorer:
             ratios.append(np.where(possible, learners * np.array([by_place, by_part]), 1))
         logs = np.log(1 + EXAM_SHARES * (np.mean(ratios, axis=0)[:, None] - 1)).sum(2)
         return float(np.logaddexp.reduce(logs.ravel()) - math.log(logs.size))
+
+
+def step_evidence(directions: Sequence[Replies], arrivals: Arrivals) -> float:
+    """The log likelihood ratio of working in step, question by question. Half of real followers are taken to do so."""
+    ranks = np.concatenate([replies.step_ranks(arrivals.exam_of) for replies in directions])
+    ratios = _log_density(ranks, STEP_RANKS) - _log_density(ranks, STRANGERS_STEP_RANKS)
+    return float(np.logaddexp(ratios.sum(), 0) - math.log(2))
+
+
+def _log_density(shares: Floats, scale: float | Floats) -> Floats:
+    """Of an exponential distribution that is cut off at 1."""
+    return np.asarray(-shares / scale - np.log(scale * -np.expm1(-1 / scale)))

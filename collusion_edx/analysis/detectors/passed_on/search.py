@@ -5,10 +5,12 @@ The search can miss a pair, but it never makes one pass.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from scipy.sparse import coo_array
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, even_sample, positions_between
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced, positions_between
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 
 from .lessons import Feedback, Lessons
@@ -20,6 +22,7 @@ from .timing import WINDOWS, Arrivals, Following, following, lags
 LEAST_FOLLOWED = 8
 # A follower looks told who, on the questions followed, makes at most this share of the class's errors.
 MOST_ERRORS = 0.25
+MOST_ERRORS_ON_PURPOSE = 0.75  # The same for a slight match with a guesser, whose follower may err to hide it.
 # Past this many answers, only some who work are tried as sources: the most promising, and a cross-section.
 WORKING_ANSWERS = 120_000
 LEAST_BUDGET, MOST_BUDGET = 400_000, 800_000  # Answers that the search may read.
@@ -36,7 +39,11 @@ SAMPLED_LESSONS = 1000
 
 
 class ClosePairs:
-    """The candidates, and each type's look-alikes. `crowding` is `Arrivals.crowding` after the course's lessons."""
+    """The candidates, and each type's look-alikes.
+
+    `crowding` is `Arrivals.crowding` after the course's lessons, `budget` is that of `proposals`, and `searched` is the
+    share of those who do not guess that were tried as sources.
+    """
 
     def __init__(
         self, matrix: AnswerMatrix, first_keys: Ints, feedback: Feedback, arrivals: Arrivals, effort: Effort
@@ -45,10 +52,11 @@ class ClosePairs:
         self.guessers, working = np.flatnonzero(able & effort.guessing), np.flatnonzero(able & ~effort.guessing)
         section, promising = _working_sources(matrix, effort, working)
         lessons = feedback.lessons(np.unique(np.concatenate([self.guessers, section, promising])))
-        some = even_sample(np.arange(len(lessons.row)), CROWDING_LESSONS)
+        some = evenly_spaced(len(lessons.row), CROWDING_LESSONS)
         self.crowding = arrivals.crowding(lessons.column[some], lessons.time[some])
-        budget = int(np.clip(len(matrix.firsts), LEAST_BUDGET, MOST_BUDGET))
-        source, follower = _distinct(*proposals(arrivals, lessons, budget), effort.guessing)
+        self.budget = float(np.clip(len(matrix.firsts), LEAST_BUDGET, MOST_BUDGET)) / max(len(lessons.row), 1)
+        self.searched = len(np.union1d(section, promising)) / len(working)
+        source, follower = _distinct(*proposals(arrivals, lessons, self.budget), effort.guessing)
         guessing = effort.guessing[source]
         mutual = np.flatnonzero(~guessing)
 
@@ -56,10 +64,13 @@ class ClosePairs:
         direction, at, seconds = lags(matrix, first_keys, feedback.lessons(np.unique(sources)), sources, followers)
         pair = np.append(np.arange(len(source)), mutual)[direction]
         cells = matrix.firsts
-        seen = following(len(source), pair, matrix.exam_of[cells.column[at]], seconds, self.crowding)
+        exam = matrix.exam_of[cells.column[at]]
+        seen = following(len(source), pair, exam, seconds, self.crowding)
         within = seconds <= WINDOWS[seen.window][pair]
         spared = np.bincount(pair, within * (1 - effort.class_right[cells.column[at]]), len(source))
-        looks_told = np.bincount(pair, within & (cells.right[at] == 0), len(source)) <= MOST_ERRORS * spared
+        errors = np.bincount(pair, within & (cells.right[at] == 0), len(source))
+        overlapping = within & ~(cells.time[at] > matrix.submitted_at[sources[direction], exam])
+        after = ~guessing & (np.bincount(pair, overlapping, len(source)) == 0)
 
         reverse = within & (direction >= len(source))
         reversed_share = np.bincount(pair[reverse], minlength=len(source)) / seen.followed.clip(1)
@@ -67,32 +78,47 @@ class ClosePairs:
         pair_type = np.select([guessing, turns], [PairType.GUESSER, PairType.TURNS], PairType.ONE_WAY)
         source, follower = np.where(reversed_share > 0.5, [follower, source], [source, follower])
 
-        candidates = np.flatnonzero(looks_told & (seen.followed >= LEAST_FOLLOWED))
-        honest = ~looks_told
-        chiefs = _chief_followers(candidates[guessing[candidates]], source, seen)
-        honest[_bystanders(chiefs, source, seen, looks_told)] = False
-        honest &= guessing | np.isin(source, section) | np.isin(follower, section)
+        told = errors <= MOST_ERRORS * spared
+        maybe_told = told | (guessing & (errors <= MOST_ERRORS_ON_PURPOSE * spared))
+        enough = seen.followed >= LEAST_FOLLOWED
         # A pair who work is seen if either of the two is in the cross-section.
-        missed = (1 - len(section) / len(working)) ** 2
-        stands_for = dict.fromkeys(PairType, 1 / (1 - missed)) | {PairType.GUESSER: 1}
-        self.look_alikes = {
-            each: LookAlikes(seen.closeness[honest & (pair_type == each)], each, stands_for[each]) for each in PairType
-        }
+        sampled = guessing | np.isin(source, section) | np.isin(follower, section)
+        stands_for = 1 / (1 - (1 - len(section) / len(working)) ** 2)
+
+        def look_alikes(among: Bools, suspect: Bools, like: PairType) -> LookAlikes:
+            honest = among & sampled & ~suspect
+            honest[_bystanders(_chief_followers(suspect & enough & guessing, source, seen), source, seen, suspect)] = (
+                False
+            )
+            return LookAlikes(seen.closeness[honest], like, 1 if guessing[among].all() else stands_for)
+
+        self.look_alikes = {each: look_alikes(pair_type == each, told, each) for each in PairType}
+        # Few honest learners sit an exam one right after another, so they are counted as a guesser's followers are.
+        behind_guessers, in_turn = (look_alikes(among, maybe_told, PairType.GUESSER) for among in (guessing, after))
+        chiefs = _chief_followers(told & enough & guessing, source, seen)
+        worth_scoring = told & enough
+        worth_scoring[_chief_followers(maybe_told & enough & guessing, source, seen)] = True
         self.candidates: list[Candidate] = []
-        for one in candidates.tolist():
+        for one in np.flatnonzero(worth_scoring).tolist():
             own_type, window = PairType(pair_type[one]), seen.window[one]
             others, own = self.look_alikes[own_type], seen.closeness[one, window]
-            companions = others.companions(window, own)
-            if guessing[one] and one not in chiefs:
-                companions += FRIENDS_OF_A_FOLLOWER
+            slight_others = behind_guessers if guessing[one] else in_turn if after[one] else others
+            more = FRIENDS_OF_A_FOLLOWER if guessing[one] and told[one] and one not in chiefs else 0
             if guessing[one] and not effort.giving_up[source[one]]:
                 # It may be a very weak learner, who has a friend behind them as often as classmates do.
-                friends = stands_for[PairType.ONE_WAY] * self.look_alikes[PairType.ONE_WAY].seen(window, own)
-                companions += friends / len(working)
-            rows, seconds_within = (int(source[one]), int(follower[one])), float(WINDOWS[window])
-            self.candidates.append(
-                Candidate(*rows, own_type, seconds_within, companions, others.seen(window, own), float(spared[one]))
+                more += stands_for * self.look_alikes[PairType.ONE_WAY].seen(window, own) / len(working)
+            candidate = Candidate(
+                source=int(source[one]),
+                follower=int(follower[one]),
+                pair_type=own_type,
+                window=float(WINDOWS[window]),
+                companions=others.companions(window, own) + more if told[one] else math.inf,
+                slight_companions=slight_others.companions(window, own) + more,
+                after=bool(after[one]),
+                look_alikes=others.seen(window, own),
+                spared=float(spared[one]),
             )
+            self.candidates.append(candidate)
 
 
 def _working_sources(matrix: AnswerMatrix, effort: Effort, working: Ints) -> tuple[Ints, Ints]:
@@ -101,7 +127,7 @@ def _working_sources(matrix: AnswerMatrix, effort: Effort, working: Ints) -> tup
     if len(working) <= most:
         return working, working
     promising = np.argsort(-_promise(matrix, effort)[working], kind="stable")[: most // 2]
-    return even_sample(working, most // 2), working[promising]
+    return working[evenly_spaced(len(working), most // 2)], working[promising]
 
 
 def _distinct(source: Ints, follower: Ints, guessing: Bools) -> tuple[Ints, Ints]:
@@ -112,8 +138,9 @@ def _distinct(source: Ints, follower: Ints, guessing: Bools) -> tuple[Ints, Ints
     return np.divmod(np.unique(both[0] * len(guessing) + both[1]), len(guessing))
 
 
-def _chief_followers(candidates: Ints, source: Ints, seen: Following) -> Ints:
-    """For each source, the one of these candidates with the most questions followed."""
+def _chief_followers(among: Bools, source: Ints, seen: Following) -> Ints:
+    """For each source, the one of these pairs with the most questions followed."""
+    candidates = np.flatnonzero(among)
     candidates = candidates[np.lexsort((-seen.followed[candidates], source[candidates]))]
     return np.asarray(candidates[np.diff(source[candidates], prepend=-1) != 0])
 
@@ -142,14 +169,17 @@ def _promise(matrix: AnswerMatrix, effort: Effort) -> Floats:
     return np.bincount(cells.row[starts], by_exam, len(matrix.learners)).astype(float)
 
 
-def proposals(arrivals: Arrivals, lessons: Lessons, budget: int) -> tuple[Ints, Ints]:
-    """Each source's likeliest followers. About `budget` answers are read: in a crowd, those after only some lessons."""
+def proposals(arrivals: Arrivals, lessons: Lessons, budget: float) -> tuple[Ints, Ints]:
+    """Each source's likeliest followers.
+
+    About `budget` answers are read for each lesson. In a crowd, that means those after only some of the lessons.
+    """
     if not len(lessons.row):
         return lessons.row, lessons.row
     firsts = np.flatnonzero(np.diff(lessons.row, prepend=-1))
     sources, counts = lessons.row[firsts], np.diff(firsts, append=len(lessons.row))
-    usual_depth = _depths(arrivals, lessons, even_sample(np.arange(len(lessons.row)), SAMPLED_LESSONS))[2].mean()
-    share = budget / max(usual_depth * len(lessons.row), 1)
+    usual_depth = _depths(arrivals, lessons, evenly_spaced(len(lessons.row), SAMPLED_LESSONS))[2].mean()
+    share = budget / max(usual_depth, 1)
     # The least number gives way only where thousands answer in the same minute.
     taken = np.ceil(np.maximum(share * counts, min(LEAST_LESSONS, 3.5 * share * counts.mean())).clip(max=counts))
     source, number = positions_between(np.zeros_like(counts), taken.astype(np.intp))
@@ -173,7 +203,7 @@ def proposals(arrivals: Arrivals, lessons: Lessons, budget: int) -> tuple[Ints, 
     order, rank = order[rank < MOST_FOLLOWERS], rank[rank < MOST_FOLLOWERS]
     # Each source keeps its likeliest follower. The others are kept, likeliest first, while the budget lasts.
     order = order[np.lexsort((-votes[order] / taken[who[order]], rank > 0))]
-    order = order[: max((rank == 0).sum(), np.searchsorted(counts[who[order]].cumsum(), budget / 2))]
+    order = order[: max((rank == 0).sum(), np.searchsorted(counts[who[order]].cumsum(), budget * len(lessons.row) / 2))]
     return sources[who[order]], follower[order]
 
 

@@ -9,13 +9,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints, find_sorted, positions_between, positions_equal
-from collusion_edx.analysis.course.matrix import AnswerMatrix
+from collusion_edx.analysis.course.matrix import DAY, AnswerMatrix
 
 from .lessons import Lessons, cell_keys
 
 # An answer *follows* a lesson if it comes within the pair's window, which is one of these seconds. Chosen on trials.
 WINDOWS = np.array([20, 60, 180, 600, 1800, 7200, 6 * 3600, 24 * 3600], float)
 NEXT_FEW = 4  # The answers from which the pace of the class at a moment is taken. Chosen on trials.
+# A gap counts as at least about this many seconds, and as this many times longer if the follower came first. Chosen.
+LEAST_GAP, AHEAD = 2, 10
 
 
 class Arrivals:
@@ -26,7 +28,7 @@ class Arrivals:
 
     def __init__(self, matrix: AnswerMatrix) -> None:
         cells = matrix.firsts
-        self._exam_of, self.learners = matrix.exam_of, len(matrix.learners)
+        self.exam_of, self.learners = matrix.exam_of, len(matrix.learners)
         self._start = float(np.fmin.reduce(cells.time)) - 2 * WINDOWS[-1]
         seconds = float(np.fmax.reduce(cells.time)) + 2 * WINDOWS[-1] - self._start
         self._row_bits = self.learners.bit_length()
@@ -40,6 +42,13 @@ class Arrivals:
         limits = np.arange(1, len(matrix.questions) + 1) << (self._tick_bits + self._row_bits)
         self._ends = np.searchsorted(self._packed, limits)
         self.exam_learners: Ints = np.isfinite(matrix.submitted_at).sum(0)
+        # Each exam's first answer and its last stand for its release and its deadline.
+        starts = np.r_[0, self._ends[:-1]]
+        asked = np.flatnonzero(self._ends > starts)
+        ticks = (self._packed[[starts[asked], self._ends[asked] - 1]] >> self._row_bits) & (2**self._tick_bits - 1)
+        self._opened, self._closed = np.full((2, len(matrix.exams)), np.nan)
+        np.fmin.at(self._opened, matrix.exam_of[asked], ticks[0] * self._tick)
+        np.fmax.at(self._closed, matrix.exam_of[asked], ticks[1] * self._tick)
 
     def after(self, column: Ints, time: Floats) -> Ints:
         """The position of the first answer to each question that came strictly after its time."""
@@ -69,19 +78,55 @@ class Arrivals:
         """
         column, time, window, followed = replies.lesson_column, replies.lesson_time, replies.window, replies.followed
         closeness = 1 - replies.seconds[followed] / (2 * window)
-        own = np.bincount(self._exam_of[replies.column[followed]], closeness, len(self.exam_learners))
+        own = np.bincount(self.exam_of[replies.column[followed]], closeness, len(self.exam_learners))
         places = self.exam_learners.copy()
         exams = np.flatnonzero(own)
-        kept = own[self._exam_of[column]] > 0
+        kept = own[self.exam_of[column]] > 0
         column, time = column[kept], time[kept]
         lesson, at = positions_between(self.after(column, time), self.after(column, time + window))
         seconds = ((self._packed[at] - self._pack(column, time)[lesson]) >> self._row_bits) * self._tick
-        cell = np.searchsorted(exams, self._exam_of[column])[lesson] * self.learners + self.rows(at)
+        cell = np.searchsorted(exams, self.exam_of[column])[lesson] * self.learners + self.rows(at)
         others = np.bincount(cell, 1 - seconds / (2 * window), len(exams) * self.learners).reshape(-1, self.learners)
         others[:, [replies.source, replies.follower, *ignored]] = 0
         # The margin keeps a tie a tie, whatever the rounding.
         places[exams] = 1 + (others >= own[exams, None] - 1e-3).sum(1)
         return places
+
+    def against_swapped_exams(self, replies: Replies) -> Floats:
+        """How far the follower was from the source in each exam, against where the source was in the other exams.
+
+        Two strangers who both start at each release are close every time, but just as close with the exams swapped.
+        Each value is gap / (gap + swapped gap), which is uniform for two such gaps if they are exponential, and near 0
+        for a real follower. There is a row for each thing that a habit may keep to: the release, the deadline and the
+        time of day. There is a column for each exam that both sat, unless the source sat only one.
+        """
+        lesson_exam, known = self.exam_of[replies.lesson_column], np.isfinite(replies.seconds)
+        exams = np.unique(lesson_exam)
+        if len(exams) < 2 or not known.any():
+            return np.empty((3, 0))
+        # When the source was as far through each exam as it was through this one, at each of these lessons.
+        through, schedules = np.empty(len(lesson_exam)), []
+        for exam in exams:
+            at = np.flatnonzero(lesson_exam == exam)
+            at = at[np.argsort(replies.lesson_time[at], kind="stable")]
+            through[at] = np.linspace(0, 1, len(at))
+            schedules.append((through[at], replies.lesson_time[at]))
+        lesson, seconds = np.searchsorted(replies.lesson_column, replies.column[known]), replies.seconds[known]
+        elsewhere = np.column_stack([np.interp(through[lesson], *schedule) for schedule in schedules])
+        apart, own = (replies.lesson_time[lesson] + seconds)[:, None] - elsewhere, lesson_exam[lesson]
+        swapped = [apart - (moment[own, None] - moment[exams]) for moment in (self._opened, self._closed)]
+        swapped.append((apart + DAY / 2) % DAY - DAY / 2)
+
+        starts = np.flatnonzero(np.diff(own, prepend=-1))
+
+        def typical(gaps: Floats) -> Floats:
+            """The geometric mean in each exam."""
+            sums = np.add.reduceat(np.log(np.maximum(gaps, -AHEAD * gaps) + LEAST_GAP), starts, axis=-2)
+            return np.asarray(np.exp(sums / np.diff(starts, append=len(own))[:, None]))
+
+        gap = typical(seconds[:, None])
+        shares = gap / (gap + typical(np.array(swapped))) * (own[starts, None] != exams)
+        return np.asarray(shares.sum(2) / (len(exams) - 1))
 
     def _pack(self, column: Ints, time: Floats) -> Ints:
         ticks = (time - self._start) / self._tick
@@ -108,6 +153,23 @@ class Replies:
     @property
     def followed(self) -> Bools:
         return (self.seconds > 0) & (self.seconds <= self.window)
+
+    def step_ranks(self, exam_of: Ints) -> Floats:
+        """Whether the two were quick and slow at the same questions.
+
+        A step is the time from one of the source's lessons to its next in the same exam, and the follower's time
+        between the same two questions. Returns, for each of the follower's steps, the share of the source's steps that
+        are at least as like it as the one beside it. That is uniform if each keeps their own pace.
+        """
+        known = np.isfinite(self.seconds)
+        column, seconds = self.column[known], self.seconds[known]
+        learnt = self.lesson_time[np.searchsorted(self.lesson_column, column)]
+        order = np.lexsort((learnt, exam_of[column]))
+        source, follower = np.diff(learnt[order]), np.diff((learnt + seconds)[order])
+        # The parts of one problem are sent at once by everyone, which is no step.
+        steps = (np.diff(exam_of[column][order]) == 0) & (source > 0) & (follower != 0)
+        apart, follower, source = np.abs(source - follower)[steps] + 1e-3, follower[steps], np.sort(source[steps])
+        return (np.searchsorted(source, follower + apart) - np.searchsorted(source, follower - apart)) / len(source)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def gist(tally: Tally, member: str, partner: str) -> str:
 
 def reach_words(reach: Reach) -> str:
     if Remedy.TIMES in reach.remedies:
-        return _("This could not be checked: the answers have no times.")
+        return _("This could not be checked: the answers have no times, or only dates or hours.")
     if Remedy.FEEDBACK in reach.remedies:
         return _(
             "This could not be checked: nothing shows that learners get feedback, such as a verdict or Show Answer, "
@@ -50,7 +50,15 @@ def reach_words(reach: Reach) -> str:
         Remedy.HARDER_QUESTIONS: _("Harder questions would help: where most are right, a right answer says little."),
         Remedy.MORE_LEARNERS: _("More learners would help: they show what timing is usual."),
     }
-    return " ".join([found, *(remedies[remedy] for remedy in reach.remedies)])
+    sentences = [found, *(remedies[remedy] for remedy in reach.remedies)]
+    if reach.searched < 1:
+        sampled = _(
+            "This course is large. Every account that only guesses was checked as the giver of answers, but only "
+            "%(share)s of the other learners were. So a learner who tells a friend the answers may be missed.",
+            share=percent(reach.searched),
+        )
+        sentences.append(sampled)
+    return " ".join(sentences)
 
 
 def context(
@@ -106,6 +114,10 @@ def _direction(finding: PassedOn, handover: Handover, places: Sequence[int]) -> 
             {"key": finding.exams[one.exam].key} | fields(one, "followed place learners") for one in handover.places
         ],
         "questions": [_question(finding, one) for one in handover.exchanges],
+        "guesses": [
+            {"title": one.title, "exam": finding.exams[one.exam].key, "answer": one.text, "correct": one.right}
+            for one in handover.guesses
+        ],
     }
 
 

@@ -119,7 +119,7 @@ def with_and_without(handover: Handover, source: Person, follower: Person) -> Fi
     title = _("Right first time, with and without a lead")
     caption = _(
         "A question has a lead if %(source)s was marked right on it, or pressed Show Answer, in the %(window)s "
-        "before %(follower)s answered.",
+        "before %(follower)s answered. A question on which the two were nearly that close is in neither group.",
         source=source.name,
         follower=follower.name,
         window=duration(handover.window),

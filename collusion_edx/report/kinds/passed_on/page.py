@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, PassedOn
+from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Guess, Handover, PassedOn
 from collusion_edx.analysis.findings import once_in, strength_of
 from collusion_edx.analysis.inputs import Exam
 from collusion_edx.report.figures import Figure
@@ -59,11 +59,15 @@ class Direction:
             tables.append((self.exams[exam].title, sum(one.followed for one in own), list(map(self._row, own))))
         return tables
 
+    def guesses(self) -> list[tuple[str, Guess]]:
+        """Each with its exam's title."""
+        return [(self.exams[one.exam].title, one) for one in self.handover.guesses]
+
     def _row(self, one: Exchange) -> ExchangeRow:
         if one.seconds is None:
             wait = MISSING
         elif one.seconds == 0:
-            wait = _("At the same time")
+            wait = _("At the same time by the clock")
         else:
             wait = filled(
                 _("%(time)s later") if one.seconds > 0 else _("%(time)s earlier"), time=duration(abs(one.seconds))
@@ -87,7 +91,7 @@ def page_context(finding: PassedOn, people: Sequence[Person], budget: int | None
         doubts: list[Doubt] = []
         for handover in handovers:
             source, follower = people[handover.source], people[handover.follower]
-            spent += (ROW_BYTES + FIGURE_BYTES) * len(handover.exchanges)
+            spent += (ROW_BYTES + FIGURE_BYTES) * len(handover.exchanges) + ROW_BYTES * len(handover.guesses) // 2
             directions.append(Direction(handover, finding.exams, source, follower, budget is None or spent <= budget))
             reasons += sentences.reasons(handover, source.name, follower.name)
             doubts += sentences.doubts(handover, source.name, follower.name)
@@ -103,5 +107,7 @@ def page_context(finding: PassedOn, people: Sequence[Person], budget: int | None
         "pairs": pairs,
         "drawn": [one for at, one in enumerate(every) if one.handover.exchanges and (one.fits or not at)],
         "tabled": [one for one in every if one.handover.exchanges and one.fits],
+        # One account may serve several learners, and its guesses are shown once.
+        "guessers": list({one.handover.source: one for one in every if one.handover.guesses and one.fits}.values()),
         "cut_short": not all(one.fits for one in every),
     }

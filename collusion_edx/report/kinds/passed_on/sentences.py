@@ -42,8 +42,8 @@ def reasons(handover: Handover, source: str, follower: str) -> Iterator[str]:
         )
     if (alone := handover.without_lead) and alone.questions >= LEAST_ALONE and not _did_well(alone):
         yield _(
-            "On the other %(questions)s questions, %(follower)s was right first time on %(right)s. "
-            "The class averaged %(usual)s.",
+            "On %(questions)s other questions, whose answers %(source)s had not just learnt, %(follower)s was right "
+            "first time on %(right)s. The class averaged %(usual)s.",
             **names,
             **_counts(alone),
         )
@@ -58,8 +58,8 @@ def reasons(handover: Handover, source: str, follower: str) -> Iterator[str]:
         yield _("The first attempts of %(source)s look like guesses made to get at the answer.", **names)
     if closest := sum(place.place == 1 for place in handover.places):
         yield ngettext(
-            "In %(count)s exam, no classmate followed %(source)s as closely as %(follower)s did.",
-            "In %(count)s exams, no classmate followed %(source)s as closely as %(follower)s did.",
+            "In %(count)s exam, no classmate outside this case followed %(source)s as closely as %(follower)s did.",
+            "In %(count)s exams, no classmate outside this case followed %(source)s as closely as %(follower)s did.",
             closest,
             **names,
         )
@@ -81,10 +81,16 @@ def doubts(handover: Handover, source: str, follower: str) -> Iterator[Doubt]:
         yield Doubt("nothing_alone", filled(words, **names), alone.questions, handover.questions)
     elif alone and _did_well(alone):
         words = _(
-            "%(follower)s also did well on the other %(questions)s questions: right first time on %(right)s, "
-            "where the class averaged %(usual)s."
+            "%(follower)s also did well on %(questions)s other questions, whose answers %(source)s had not just "
+            "learnt: right first time on %(right)s, where the class averaged %(usual)s."
         )
         yield Doubt("strong_alone", filled(words, **names, **_counts(alone)), alone.right, alone.questions)
+    if tied := sum(one.seconds == 0 for one in handover.exchanges):
+        words = _(
+            "On %(part)s of the %(whole)s questions, the clock is too coarse to tell who came first. "
+            "Those count neither for %(follower)s nor against."
+        )
+        yield counted("same_time", words, tied, handover.questions)
     if rivalled := sum(place.place > 1 for place in handover.places):
         words = _("In %(part)s of these %(whole)s exams, a classmate followed %(source)s at least as closely.")
         yield counted("closer_classmates", words, rivalled, len(handover.places))
