@@ -124,5 +124,6 @@ def run_scan(
         if scan and outputs.pairs:
             pairs += pair_rows(scan, needs.method)
         scanned.append((course, scan if keep_scans else None))
+        del scan  # Or it would stay in memory through the next course, and while the files are written.
     outputs.write([course for course, _ in scanned], notes, pairs, tell)
     return scanned, notes

@@ -8,7 +8,7 @@ from collusion_edx.urls import urlpatterns
 from collusion_edx.views.cases.documents import copy_token
 from tests import lms
 
-from .courses import body, names, store, url
+from .courses import body, names, parsed, store, url
 from .deciding import decide, invite
 
 
@@ -132,4 +132,6 @@ def test_global_staff_get_no_page_for_a_course_that_does_not_exist(client, db):
     ],
 )
 def test_what_does_not_exist_is_not_found(teacher, scanned, path):
-    assert teacher.get(url("overview") + path).status_code == 404
+    response = teacher.get(url("overview") + path)
+    assert response.status_code == 404
+    assert "Page not found" in parsed(response.content).select_one("#collusion-edx").text

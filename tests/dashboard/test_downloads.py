@@ -13,6 +13,7 @@ from tests import lms
 
 from .courses import body, bystanders, names, page, simulated, store, url
 from .deciding import decide
+from .evidence.raw import Term
 
 
 def table(client, name):
@@ -79,6 +80,15 @@ def test_the_order_of_rows_does_not_follow_the_stored_one(teacher, scanned):
     members = set().union(*scanned.truth)
     stored = [learner.username in members for learner in api.get_matrices(lms.COURSE).learners]
     assert [name in members for name in table(teacher, "smc")[0][1:]] != stored
+
+
+def test_a_course_without_times_offers_no_matrix_of_times(teacher, tmp_path):
+    path = Term(1).write(tmp_path)
+    path.write_text("".join(line.rpartition(",")[0] + "\n" for line in path.read_text().splitlines()))
+    api.import_files([path], course_id=lms.COURSE)
+    api.scan_course(lms.COURSE)
+    assert api.table_names(api.get_course(lms.COURSE)) == ["cases", "pairs", "smc"]
+    assert teacher.get(url("download", "mad", "csv")).status_code == 404
 
 
 def test_a_name_cannot_run_as_a_formula(teacher):

@@ -5,8 +5,9 @@ import pytest
 
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.demo.simulator import simulate
+from collusion_edx.demo.simulator import Plant, simulate
 from collusion_edx.report.figures import Table
+from collusion_edx.report.pages import offline
 from collusion_edx.report.pages.offline import comparison_report, course_report
 
 from .courses import bystanders, parsed, reported, simulated
@@ -21,6 +22,17 @@ def test_several_courses_make_one_file_whose_links_stay_inside_it():
     assert not report.select("script, form, [src]")
     members = {name for course in courses for group in course.truth for name in group}
     assert not any(name in html for course in courses for name in bystanders(course) - members)
+
+
+def test_past_its_budget_a_report_keeps_each_cases_sentences_and_says_where_the_answers_are(monkeypatch):
+    result = Scan(simulated(groups=(Plant(2, share=1), Plant(3, share=0.9)))[0].attempts, Settings()).result()
+    whole = parsed(course_report([reported(result)])).select(".cx-report-case")
+    monkeypatch.setattr(offline, "EVIDENCE_BUDGET", 1)
+    first, second = parsed(course_report([reported(result)])).select(".cx-report-case")
+    assert first == whole[0]
+    assert second.select(".cx-sides li") == whole[1].select(".cx-sides li") != []
+    assert not second.select(".cx-given, svg")
+    assert "--case-files" in second.text
 
 
 def test_a_course_without_times_draws_no_time_figure():

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from collusion_edx import api
 from collusion_edx.analysis.detectors.patterns.evidence import QuickAndRight
+from collusion_edx.analysis.findings import Reach
+from collusion_edx.analysis.questions.results import WrongKey
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
@@ -128,6 +130,19 @@ def test_an_honest_course_is_called_unremarkable(teacher):
     course = store(groups=())
     assert headline(teacher) == "Nothing unusual."
     assert not any(name in body(teacher.get(url("overview"))) for name in bystanders(course))
+
+
+def test_the_overview_is_green_only_if_the_check_is_strong_and_the_exams_have_no_warning():
+    result = Scan(simulated(groups=())[0].attempts, Settings()).result(distances=False, figures=False)
+
+    def shown(found, *advice, **counts):
+        verdict = replace(result.verdict, reaches={api.CaseKind.SHARED_ANSWERS: Reach(1, found, True, ())})
+        return headline_of(replace(result, verdict=verdict, review=replace(result.review, advice=advice)), **counts)
+
+    wrong_key = WrongKey(*[None] * len(WrongKey.__struct_fields__))
+    assert [shown(0.9).tone, shown(0.1).tone, shown(0.9, wrong_key).tone] == ["clear", "weak", "warning"]
+    assert "it would find about 1 in 10 of them" in shown(0.1).explanation
+    assert shown(0.9, wrong_key, cases=1, awaiting=0).tone == "warning"
 
 
 def test_an_unremarkable_course_says_what_could_not_be_checked():

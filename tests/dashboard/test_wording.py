@@ -14,6 +14,7 @@ from collusion_edx.report import formats, headline, wording
 from collusion_edx.report.figures import tag, ticks
 from collusion_edx.report.formats import letter
 from collusion_edx.report.kinds import KINDS
+from collusion_edx.report.tables import csv_lines
 from tests.methods.courses import scan_of
 
 
@@ -81,6 +82,31 @@ def test_a_stored_refusal_is_worded_for_each_reader():
 def test_chains_that_did_not_converge_are_reported():
     [sentence] = wording.method_statistics(MethodResult("ddclone", (), {"r_hat": 1.42, "converged": False}))
     assert "did not converge (R-hat 1.42" in sentence
+
+
+@pytest.mark.parametrize(
+    ("seconds", "clock", "written"),
+    [(0, 1, "0 s"), (0, 60, "under 1 min"), (120, 60, "2 min"), (0, 86400, formats.MISSING)],
+)
+def test_a_gap_is_no_finer_than_its_clock(seconds, clock, written):
+    assert formats.apart(seconds, clock) == written
+
+
+@pytest.mark.parametrize(
+    "ends", [("Midterm", "Final"), ("", "again"), ("A " + "x " * 60 + "1", "A " + "x " * 60 + "2", "B")]
+)
+def test_long_titles_stay_different_when_cut(ends):
+    titles = [
+        f"Introduction to the chemistry of everyday things, spring term, section two: {end}".strip() for end in ends
+    ]
+    cut = formats.cut_apart([*titles, "Quiz", "Quiz"], 44)
+    assert len(set(cut)) == len(titles) + 1
+    assert len(ends) > 2 or max(map(len, cut)) <= 44
+
+
+def test_csv_figures_are_rounded_and_small_ones_survive():
+    _mark, line = csv_lines([[523.4819, 1e6, 86400.26, 0.9333333, 1.23456e-30, float("nan"), True, 7]])
+    assert line == "523.5,1000000,86400,0.9333,1.235e-30,,True,7\r\n"
 
 
 def test_svg_text_and_attributes_are_escaped():

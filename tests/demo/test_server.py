@@ -79,6 +79,11 @@ def test_a_letter_and_the_learners_page_can_be_seen(address):
     assert "I worked alone." in browser.open(case).text
 
 
+def test_a_missing_page_is_styled_and_in_the_readers_language(address):
+    status, html = Browser().refusal(address + "nowhere", headers={"Accept-Language": "es"})
+    assert (status, "Página no encontrada" in html, "dashboard.css" in html) == (404, True, True)
+
+
 def test_it_listens_on_loopback_only():
     with server.listen(0) as listening:
         assert listening.socket.getsockname()[0] == "127.0.0.1"

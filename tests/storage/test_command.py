@@ -1,11 +1,12 @@
 import json
+import re
 from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from collusion_edx import api
-from collusion_edx.models import Course, Entry, Job
+from collusion_edx.models import CaseRecord, Course, Entry, Job
 from collusion_edx.storage import jobs
 from tests import lms
 from tests.lms import COURSE
@@ -37,7 +38,7 @@ def test_an_lms_refuses_a_table_that_names_no_course(tmp_path):
 def test_the_command_waits_for_a_scan_that_is_running(stored, monkeypatch):
     jobs.Lease.take(jobs.ensure_job(Course.objects.get(), jobs.SCAN).pk, only_if_queued=False)
     monkeypatch.setattr("time.sleep", lambda seconds: Job.objects.update(leased_until=None))
-    assert "2 groups" in command()[0]
+    assert "2 cases" in command()[0]
 
 
 def test_one_refused_backfill_does_not_hold_up_the_others(stored):
@@ -87,6 +88,16 @@ def test_changed_scans_once_and_names_nobody(stored, settings):
     assert command("--changed")[0] == f"Scanned {COURSE}.\n"
     assert groups_of(api.get_result(COURSE)) == stored.truth
     assert command("--changed")[0] == ""
+
+
+def test_the_command_prints_the_tabs_numbers_and_counts_only_what_awaits_a_decision(scanned):
+    first = api.get_course(COURSE).cases[0]
+    CaseRecord.objects.filter(number=first.number).update(number=7)
+    api.decide(COURSE, 7, api.Status.DISMISSED, by=ADA, seen=first.revision)
+    out = command()[0]
+    assert "1 case to review." in out
+    assert re.search(rf"^7 +{first.learners[0].username} .*\nDismissed ", out, re.MULTILINE)
+    assert json.loads(command("--json")[0])["courses"][0]["headline"] == "1 case to review."
 
 
 def test_purge_needs_force_while_a_case_is_referred(scanned):

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language, get_language_bidi
 
+from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.report.courses import (
     ReportedCourse,
@@ -33,6 +34,7 @@ from .methods import closeness_context, method_context
 from .overview import CaseRow, overview_context
 
 NOTEBOOK_ROWS = 20
+EVIDENCE_BUDGET = 4_000_000  # Characters: about a hundred cases in full, which a browser still opens at once.
 
 
 def document(template: str, title: str, context: Mapping[str, object]) -> str:
@@ -61,6 +63,7 @@ def course_report(courses: Sequence[ReportedCourse], notes: Sequence[str] = ()) 
         if course.result and (course.has_news or not several)
     }
     shown = [(course, course.result) for course in courses if course.result and course.course_id in anchors]
+    cases = _CaseWriter()
     summary = {
         "headline": overall_headline(courses),
         "head": summary_head(),
@@ -73,14 +76,31 @@ def course_report(courses: Sequence[ReportedCourse], notes: Sequence[str] = ()) 
         {
             "summary": summary if several else None,
             "courses": [
-                _course(anchors[course.course_id], course, result, () if several else notes) for course, result in shown
+                _course(anchors[course.course_id], course, result, () if several else notes, cases)
+                for course, result in shown
             ],
             "methods_in_words": method_templates(case for _reported, result in shown for case in result.verdict.cases),
         },
     )
 
 
-def _course(anchor: str, course: ReportedCourse, result: CourseResult, notes: Sequence[str]) -> dict[str, object]:
+class _CaseWriter:
+    """Writes one case at a time, strongest first. Past the budget, a case keeps all its sentences and no table."""
+
+    def __init__(self) -> None:
+        self._spent = 0
+
+    def html(self, course_anchor: str, row: CaseRow, case: Case) -> SafeString:
+        short = self._spent > EVIDENCE_BUDGET
+        context = {"anchor": course_anchor, "row": row, "findings": case_context(case), "filed": short}
+        html = render("collusion_edx/_report_case.html", context | {"unfolded": True})
+        self._spent += len(html)
+        return html
+
+
+def _course(
+    anchor: str, course: ReportedCourse, result: CourseResult, notes: Sequence[str], writer: _CaseWriter
+) -> dict[str, object]:
     cases = dict(enumerate(result.verdict.cases, start=1))
     rows = [
         CaseRow(
@@ -102,7 +122,7 @@ def _course(anchor: str, course: ReportedCourse, result: CourseResult, notes: Se
             result, dict(enumerate(cases)), (key for case in cases.values() for key in case.exam_keys())
         ),
         "rows": rows,
-        "cases": [(row, case_context(cases[row.number])) for row in rows],
+        "cases": [writer.html(anchor, row, cases[row.number]) for row in rows],
         "patterns": patterns_context(result.patterns),
         "questions": questions_context(result, question_rows(result, cases.items())),
         "closeness": closeness_context(result, marks),

@@ -30,6 +30,7 @@ def test_hiding_names_keeps_a_note(page):
     page.locator("[name=choice][value=dismissed]").check()
     for _ in range(2):
         follow(page, "Hide names", "switch")
+        expect(page.get_by_role("switch")).to_be_focused()
         expect(page.locator("#decision textarea")).to_have_value("Half a thought")
         expect(page.locator("[name=choice][value=dismissed]")).to_be_checked()
     assert page.evaluate("sessionStorage.length") == 0
