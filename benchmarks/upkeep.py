@@ -55,12 +55,15 @@ def store_format_1(cases: int) -> None:
     from django.db.migrations.executor import MigrationExecutor
 
     from collusion_edx.models import CaseRecord, Course
-    from tests.storage.test_upgrade import FORMAT_1, RELEASED, copy_rows
+    from tests.storage.test_upgrade import LAST_MIGRATION, RELEASED, copy_rows
 
     CaseRecord.objects.all().delete()
     Course.objects.all().delete()
-    call_command("migrate", *FORMAT_1, verbosity=0)
-    model = partial(MigrationExecutor(connection).loader.project_state(FORMAT_1).apps.get_model, "collusion_edx")
+    call_command("migrate", "collusion_edx", LAST_MIGRATION[1], verbosity=0)
+    model = partial(
+        MigrationExecutor(connection).loader.project_state(("collusion_edx", LAST_MIGRATION[1])).apps.get_model,
+        "collusion_edx",
+    )
     with closing(sqlite3.connect(":memory:")) as source:
         source.deserialize(gzip.decompress((RELEASED / "format-1.sqlite3.gz").read_bytes()))
         for name in ("Course", "CaseRecord", "HistoryRecord"):

@@ -12,13 +12,13 @@ from .analysis.inputs import Exam, Learner, Stage
 from .analysis.published import METHODS
 from .analysis.results import MethodResult
 from .analysis.settings import Known, names_in, quoted, teams_in
-from .review import Actor, CaseFile, Happening, HistoryLine, Lapse, MemberState, Standing, Status
+from .review import Actor, CaseFile, Copy, Happening, HistoryLine, Lapse, MemberState, Standing, Status
 from .storage.access_log import AccessKind, AccessLine, get_access_log, log_access
-from .storage.cases.decisions import add_note, decide, raise_case, refer, set_outcome
-from .storage.cases.files import get_case, get_case_file, open_case
+from .storage.cases.acts import add_note, decide, raise_case, refer, set_outcome
+from .storage.cases.files import get_case, get_case_file, get_copy, open_case
 from .storage.cases.hearings import enter_statement, get_letter, invite, note_mail, reply
-from .storage.cases.listing import get_evidence
-from .storage.cases.shapes import CaseDetail, CaseView, Letter, Mark, MemberView, NotFound
+from .storage.cases.listing import get_evidence, own_cases
+from .storage.cases.shapes import CaseDetail, CaseView, Letter, Mark, MemberView, NotFound, OwnCase
 from .storage.courses import CourseSettings, course_ids, get_settings
 from .storage.directory import named_now
 from .storage.entries import record
@@ -56,7 +56,7 @@ from .storage.pages import (
     save_settings,
     unknown_learners,
 )
-from .storage.removal import purge_course, sweep
+from .storage.removal import courses_with_hearings, purge_course, sweep
 from .storage.retirement import retire
 from .storage.running import backfill_course, run_changed, run_method, scan_course
 from .storage.site.digest import gets_digest, set_digest
@@ -75,6 +75,7 @@ __all__ = [
     "CaseFile",
     "CaseKind",
     "CaseView",
+    "Copy",
     "CourseLine",
     "CourseSettings",
     "CourseView",
@@ -98,6 +99,7 @@ __all__ = [
     "MethodResult",
     "NotFound",
     "Occasion",
+    "OwnCase",
     "PatternView",
     "Recurrence",
     "SharedAnswers",
@@ -112,6 +114,7 @@ __all__ = [
     "compared_learners",
     "comparison_number",
     "course_ids",
+    "courses_with_hearings",
     "decide",
     "enter_statement",
     "export_case",
@@ -121,6 +124,7 @@ __all__ = [
     "get_case",
     "get_case_file",
     "get_comparison",
+    "get_copy",
     "get_course",
     "get_engagement",
     "get_evidence",
@@ -145,6 +149,7 @@ __all__ = [
     "open_case",
     "open_method",
     "open_pattern",
+    "own_cases",
     "purge_course",
     "quoted",
     "raise_case",

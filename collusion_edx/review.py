@@ -6,9 +6,9 @@ from datetime import datetime
 from enum import StrEnum
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from .analysis.cases import Case
+from .analysis.inputs import Learner
 from .analysis.results import CourseResult
 
 LONGEST_TEXT = 20_000  # Of a note, a letter or a statement.
@@ -77,7 +77,9 @@ class Happening(StrEnum):
     """A line of a case's history. The comments say what its `other` or `detail` is."""
 
     FOUND = "found"
-    MEMBERS_CHANGED = "members_changed"
+    JOINED = "joined"
+    LEFT = "left"
+    MEMBERS_CHANGED = "members_changed"  # Formats 1 and 2 did not say who.
     RETURNED = "returned"  # Reopened by new evidence or a new member.
     LAPSED = "lapsed"  # A `Lapse`.
     FOUND_AGAIN = "found_again"
@@ -110,6 +112,20 @@ BY_STAFF = (
 )
 
 
+# These tell how a case was grouped, and stay with it. All other lines belong to their members, and go where they go.
+OF_THE_GROUPING = (
+    Happening.FOUND,
+    Happening.JOINED,
+    Happening.LEFT,
+    Happening.MEMBERS_CHANGED,
+    Happening.LAPSED,
+    Happening.FOUND_AGAIN,
+    Happening.MERGED_INTO,
+    Happening.ABSORBED,
+    Happening.SPLIT_FROM,
+)
+
+
 class HistoryLine(Struct, frozen=True):
     id: int
     happening: Happening
@@ -118,9 +134,8 @@ class HistoryLine(Struct, frozen=True):
     status: Status | None  # What was decided, or taken over in a split.
     note: str
     other: int | None
-    has_file: bool  # A referral: `get_case_file(..., referral=id)` gives its frozen file.
-    subject_key: str = ""  # The member whom it is about, if it is about one.
-    subject_name: str = ""
+    has_file: bool  # It froze evidence: `get_case_file(..., referral=id)` gives that file.
+    about: tuple[Learner, ...] = ()
     state: MemberState | None = None
     detail: str = ""
 
@@ -166,24 +181,62 @@ class ScanFacts(Struct, frozen=True, kw_only=True):
         )
 
 
-class CaseFile(Struct, frozen=True, kw_only=True):
-    """All that a hearing needs, as data."""
+class Wording(Struct, frozen=True):
+    """Evidence as HTML in one language. It is stored, so that no later version can change what a frozen file says."""
 
-    course_id: str
-    number: int
+    summary: str  # Every sentence about the members, with a `name_mark` in place of each name.
+    method: str
+    # The tables and figures hold answers and times. Where they are None, they are drawn from the evidence.
+    tables: str | None = None
+    appendix: str | None = None
+
+
+def name_mark(position: int) -> str:
+    """Stands for a member in frozen sentences, so that the name can be hidden or retired. Unicode leaves it unused."""
+    return chr(0xF0000 + position)
+
+
+class Exhibit(Struct, frozen=True, kw_only=True):
+    """A case's evidence at one time: as it is now, or as an act froze it."""
+
     evidence: Case
     scanned_at: datetime
     scan: ScanFacts | None  # None for a raised case, and between an upgrade and the next scan.
-    status: Status | None = None  # None outside a database, where nothing is decided.
-    history: tuple[HistoryLine, ...] = ()
     frozen_at: datetime | None = None
+    wordings: dict[str, Wording] = {}  # By language. Empty unless it is frozen.
+    superseded: bool = False  # Each of its members has since been shown or referred with newer evidence.
 
-    # The rest is as of today, also in a frozen file.
-    standings: tuple[Standing | None, ...] = ()  # By member.
-    addendum: tuple[HistoryLine, ...] = ()  # What has happened since it was frozen.
-    supported: bool = True  # The last scan still finds all these members in one case.
 
-    def seen_by(self, member: int) -> CaseFile:
-        """A member's own copy: the evidence about them, and nothing that staff or the others wrote."""
-        evidence = self.evidence.seen_by(member)
-        return replace(self, evidence=evidence, status=None, history=(), standings=(), addendum=())
+class FileMember(Struct, frozen=True):
+    learner: Learner
+    standing: Standing | None  # None if they have retired, or are not reviewed in this case.
+
+
+class Copy(Struct, frozen=True, kw_only=True):
+    """A member's own copy: the evidence about them, and nothing that staff or the others wrote."""
+
+    number: int
+    learner: Learner
+    evidence: Case  # After `seen_by(reader)`.
+    reader: int
+    scanned_at: datetime
+    supported: bool = True
+    wordings: dict[str, str] = {}  # HTML by language, as it was first shown. Empty unless it is frozen.
+
+
+class CaseFile(Exhibit, frozen=True, kw_only=True):
+    """All that a hearing needs. Its own fields as an exhibit are those of its newest evidence."""
+
+    course_id: str
+    number: int
+    further: tuple[Exhibit, ...] = ()  # Earlier evidence, and that of cases that merged with this one. Newest first.
+    status: Status | None = None  # None outside a database, where nothing is decided.
+    members: tuple[FileMember, ...] = ()
+    history: tuple[HistoryLine, ...] = ()  # Of a referred case, as the committee first got it.
+    referred_at: datetime | None = None
+    addendum: tuple[HistoryLine, ...] = ()  # What has happened since the referral.
+    supported: bool = True  # The last scan still finds the members of its evidence together.
+
+    def copy_for(self, member: int) -> Copy:
+        learner, seen = self.evidence.members[member], self.evidence.seen_by(member)
+        return Copy(number=self.number, learner=learner, evidence=seen, reader=member, scanned_at=self.scanned_at)

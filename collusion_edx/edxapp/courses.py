@@ -109,13 +109,14 @@ def course_exists(course_id: str) -> bool | None:
     return bool(_overviews().filter(id=key).exists() or modulestore().has_course(key))
 
 
-def was_studied(course_id: str) -> bool:
-    """Whether learners took the course on this LMS. Their states outlive its deletion."""
+def was_studied(course_id: str, user_id: int | None = None) -> bool:
+    """Whether this user, or anyone, took the course on this LMS. Their states outlive its deletion."""
     if (key := platform_key(course_id)) is None:
         return False
     from lms.djangoapps.courseware.models import StudentModule
 
-    return bool(StudentModule.objects.filter(course_id=key).exists())
+    states = StudentModule.objects.filter(course_id=key)
+    return bool((states if user_id is None else states.filter(student_id=user_id)).exists())
 
 
 def published_at(course_id: str) -> datetime | None:

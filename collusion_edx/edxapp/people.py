@@ -206,6 +206,11 @@ def retired() -> tuple[Learner, ...]:
     return _learners(names.items())
 
 
+def is_retired_name(username: str) -> bool:
+    """Whether it is one that the LMS gives to retired accounts."""
+    return username.startswith(settings.RETIRED_USERNAME_PREFIX)
+
+
 def retired_name(account: int) -> str | None:
     """The username before retirement. Operators order the pipeline's steps, so the account may be renamed by now."""
     name: str | None = _retirements().filter(user_id=account).values_list("original_username", flat=True).first()

@@ -119,7 +119,7 @@ def _write_case_files(root: Path, results: Sequence[CourseResult]) -> int:
             written.add(path)
             for member, person in enumerate(people_of(case.members)):
                 path = folder / f"case-{number}-copy-{person.letter}-{_slug(person.name)}.html"
-                write_private(path, copy_html(file, member, result.course_id))
+                write_private(path, copy_html(file.copy_for(member), result.course_id))
                 written.add(path)
         # An earlier run's file would name someone whom this scan does not.
         for path in set(folder.glob("case-*.html")) - written:

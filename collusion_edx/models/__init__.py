@@ -1,6 +1,6 @@
 """The tables. Only `collusion_edx.storage` reads and writes them; docs/reference/storage.md explains the formats."""
 
-from .cases import Access, CaseRecord, HistoryRecord, Invitation, Member
+from .cases import Access, CaseRecord, HistoryRecord, Member, Snapshot
 from .courses import Blob, Course, DeletedCourse, Entry, Job, Pulse
 from .people import Account, Retired, StudentId, Subscription
 
@@ -13,11 +13,11 @@ __all__ = [
     "DeletedCourse",
     "Entry",
     "HistoryRecord",
-    "Invitation",
     "Job",
     "Member",
     "Pulse",
     "Retired",
+    "Snapshot",
     "StudentId",
     "Subscription",
 ]

@@ -38,23 +38,32 @@ class CaseRecord(models.Model):
         return f"Case {self.number}"
 
 
-class Invitation(models.Model):
-    """The case as it stood when some of its members were invited, so that their copies do not change under them.
+class Snapshot(models.Model):
+    """A case's evidence as an act on a member froze it. Only a retirement ever takes something out of it.
 
-    .. pii: A case file.
+    .. pii: Learners suspected of working together, with their answers, as data and as pages.
     .. pii_types: id, username, other
     .. pii_retirement: local_api
     """
 
-    case = models.ForeignKey(CaseRecord, on_delete=models.CASCADE)
-    file = models.BinaryField()
+    case_id: int
+    case = models.ForeignKey(CaseRecord, on_delete=models.CASCADE)  # Where it was frozen.
+    frozen_at = models.DateTimeField()
+    scanned_at = models.DateTimeField()
+    keys = models.BinaryField()  # Of the evidence's members, as they are known today.
+    evidence = models.BinaryField()
+    scan = models.BinaryField(null=True)
+    wordings = models.BinaryField()  # A `Wording` for each language.
+    copies = models.BinaryField()  # By position and language: the members' own copies that have been shown.
 
     def __str__(self) -> str:
-        return f"Invitation {self.pk}"
+        return f"Snapshot {self.pk}"
 
 
 class Member(models.Model):
-    """A learner in a case: their own evidence in figures, and where their review stands.
+    """One learner's review: where it stands, and their own evidence in figures.
+
+    When cases merge or split the row moves, and the lines of history and the snapshot that it points to go along.
 
     .. pii: A learner under suspicion, the outcome, and who decided it.
     .. pii_types: id, username, other
@@ -62,6 +71,7 @@ class Member(models.Model):
     """
 
     case_id: int
+    snapshot_id: int | None
     case = models.ForeignKey(CaseRecord, on_delete=models.CASCADE)
     learner = ExactTextField(max_length=300, db_index=True)
     username = ExactTextField(max_length=255)
@@ -78,7 +88,7 @@ class Member(models.Model):
     state = models.CharField(max_length=16, default="to_review")
     since = models.DateTimeField()  # When they came into this state.
     referred = models.BooleanField(default=False)
-    invitation = models.ForeignKey(Invitation, on_delete=models.SET_NULL, null=True)
+    snapshot = models.ForeignKey(Snapshot, on_delete=models.SET_NULL, null=True)  # What their review rests on.
     token = models.UUIDField(null=True, unique=True)  # In the address of their page.
     due = models.DateField(null=True)
     sanction = ExactTextField(default="")
@@ -96,14 +106,17 @@ class Member(models.Model):
 
 
 class HistoryRecord(models.Model):
-    """A decision, note, letter or statement, or something that a scan did to a case.
+    """A decision, note, letter or statement, or something that a scan did to a case. It is written once.
 
-    .. pii: The member of staff, the learner, what either wrote, and the case file that a referral froze.
+    .. pii: The member of staff, and what they or a learner wrote.
     .. pii_types: id, username, other
     .. pii_retirement: local_api
     """
 
-    case = models.ForeignKey(CaseRecord, on_delete=models.CASCADE)
+    case_id: int
+    snapshot_id: int | None
+    case = models.ForeignKey(CaseRecord, on_delete=models.CASCADE)  # Where it happened.
+    members = models.ManyToManyField(Member, related_name="lines")  # Whom it is about.
     happening = models.CharField(max_length=16)
     at = models.DateTimeField()
     actor_key = ExactTextField(max_length=255, default="", db_index=True)
@@ -111,12 +124,11 @@ class HistoryRecord(models.Model):
     status = models.CharField(max_length=16, default="")
     note = ExactTextField(default="")
     other = models.PositiveIntegerField(null=True)
-    subject_key = ExactTextField(max_length=300, default="", db_index=True)
-    subject_name = ExactTextField(max_length=255, default="")
     state = models.CharField(max_length=16, default="")
     detail = ExactTextField(default="")
-    act = models.CharField(max_length=32, default="")  # A digest of the request, so that a double click saves once.
-    file = models.BinaryField(null=True)
+    act = models.CharField(max_length=32, default="")  # From the form's one-time token, so that a repeat saves once.
+    snapshot = models.ForeignKey(Snapshot, on_delete=models.SET_NULL, null=True)  # The evidence that it froze.
+    cites = models.BinaryField(null=True)  # Of a referral: the ids of the lines that went to the committee with it.
 
     def __str__(self) -> str:
         return self.happening

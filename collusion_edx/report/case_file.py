@@ -2,37 +2,97 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
+from django.utils import translation
+from django.utils.html import escape
+from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.findings import CaseKind, Reach
-from collusion_edx.review import CaseFile, ScanFacts
+from collusion_edx.review import CaseFile, Copy, Exhibit, ScanFacts, Wording, name_mark
 
 from . import wording
-from .formats import minutes, moment, number, people_of, rate
+from .formats import Person, letter, minutes, moment, number, people_of, rate
 from .kinds import KINDS, case_context, method_templates
+from .pages import PACKAGE, render
 from .pages.offline import document
 from .review_words import standing, steps
+
+T = TypeVar("T")
 
 MOST_PROMPTS = 8
 
 
+def in_every_language(write: Callable[[], T]) -> dict[str, T]:
+    """Frozen words may later be read in any of the languages that we ship."""
+    written = {}
+    for code in ("en", *sorted(folder.name for folder in (PACKAGE / "locale").iterdir())):
+        with translation.override(code):
+            written[code] = write()
+    return written
+
+
+def _in_own_language(written: Mapping[str, T]) -> T:
+    code = get_language() or "en"
+    return written.get(code) or written.get(code.partition("-")[0]) or written["en"]
+
+
+def exhibit_wording(exhibit: Exhibit) -> Wording:
+    """In today's words."""
+    evidence, scan = exhibit.evidence, exhibit.scan
+    unnamed = [Person(letter(position), name_mark(position)) for position in range(len(evidence.members))]
+    method = {
+        "templates": method_templates([evidence]),
+        "reach": scan and evidence.kind is CaseKind.SHARED_ANSWERS and _reach(scan),
+    }
+    return Wording(
+        _part("summary", case_context(evidence, unnamed)),
+        render("collusion_edx/_case_method.html", method).strip(),
+        *_tables(exhibit),
+    )
+
+
+def _tables(exhibit: Exhibit) -> tuple[str, str]:
+    findings = case_context(exhibit.evidence)
+    return _part("evidence", findings), _part("appendix", findings)
+
+
+def _part(name: str, findings: object) -> str:
+    context = {"findings": findings, "unfolded": True, "filed": True}
+    return render(f"collusion_edx/_case_{name}.html", context).strip()
+
+
+def summary_html(exhibit: Exhibit, *, hide_names: bool = False, words: Wording | None = None) -> SafeString:
+    """Its sentences, with the names put in."""
+    people = people_of(exhibit.evidence.members, hide_names=hide_names)
+    names = {ord(name_mark(position)): escape(person.name) for position, person in enumerate(people)}
+    return SafeString((words or _in_own_language(exhibit.wordings)).summary.translate(names))
+
+
+def _exhibit_context(exhibit: Exhibit) -> dict[str, object]:
+    words = _in_own_language(exhibit.wordings) if exhibit.wordings else exhibit_wording(exhibit)
+    context: dict[str, object] = {"of": exhibit, "summary": summary_html(exhibit, words=words)}
+    if not exhibit.superseded:
+        tables, appendix = _tables(exhibit) if words.tables is None else (words.tables, words.appendix or "")
+        context |= {"tables": SafeString(tables), "appendix": SafeString(appendix), "method": SafeString(words.method)}
+        context["facts"] = exhibit.scan and _facts(exhibit, exhibit.scan)
+    return context
+
+
 def case_file_html(file: CaseFile, course_title: str, full_names: Mapping[str, str] | None = None) -> str:
     """Everything, for a committee."""
-    people = people_of(file.evidence.members, full_names=full_names)
+    people = people_of([member.learner for member in file.members], full_names=full_names)
     context = {
         "file": file,
         "course_title": course_title,
         "members": [
-            {"person": person, "state": own and standing(own.label), "standing": own}
-            for person, own in zip(people, file.standings, strict=False)
+            {"person": person, "state": member.standing and standing(member.standing.label), "of": member}
+            for person, member in zip(people, file.members, strict=True)
         ],
-        "findings": case_context(file.evidence, people),
-        "methods_in_words": method_templates([file.evidence]),
-        "facts": file.scan and _facts(file, file.scan),
-        "reach": file.scan and file.evidence.kind is CaseKind.SHARED_ANSWERS and _reach(file.scan),
+        "exhibits": [_exhibit_context(exhibit) for exhibit in (file, *file.further)],
         "history": steps(file.history),
         "addendum": steps(file.addendum),
     }
@@ -41,20 +101,25 @@ def case_file_html(file: CaseFile, course_title: str, full_names: Mapping[str, s
     )
 
 
-def copy_context(copy: CaseFile, reader: int, course_title: str) -> dict[str, object]:
-    """For `_case_copy.html`. `copy` is a file after `seen_by(reader)`."""
+def copy_wording(copy: Copy) -> str:
+    """In today's words."""
+    findings = case_context(copy.evidence, reader=copy.reader)
+    return "".join(render(finding["templates"]["copy"], finding) for finding in findings)  # type: ignore[index]
+
+
+def copy_context(copy: Copy, course_title: str) -> dict[str, object]:
+    """For `_case_copy.html`."""
     return {
-        "file": copy,
+        "of": copy,
         "course_title": course_title,
-        "reader": people_of(copy.evidence.members)[reader].name,
-        "findings": case_context(copy.evidence, reader=reader),
+        "reader": people_of([copy.learner])[0].name,
+        "html": SafeString(_in_own_language(copy.wordings) if copy.wordings else copy_wording(copy)),
     }
 
 
-def copy_html(file: CaseFile, member: int, course_title: str) -> str:
+def copy_html(copy: Copy, course_title: str) -> str:
     """One member's own copy."""
-    copy = copy_context(file.seen_by(member), member, course_title)
-    return letters_html([{"copy": copy, "language": get_language()}])
+    return letters_html([{"copy": copy_context(copy, course_title), "language": get_language()}])
 
 
 def letters_html(letters: Sequence[Mapping[str, object]]) -> str:
@@ -62,18 +127,17 @@ def letters_html(letters: Sequence[Mapping[str, object]]) -> str:
     return document("collusion_edx/case_copies.html", _("A review of your exam answers"), {"letters": letters})
 
 
-def interview_html(file: CaseFile, member: int, course_title: str) -> str:
+def interview_html(copy: Copy, course_title: str) -> str:
     """The most telling questions about one member. It lies on the table, so it holds no more than their copy."""
-    evidence = file.evidence.seen_by(member)
     prompts = [
         prompt
-        for finding, _places, position in evidence.about(member)
+        for finding, _places, position in copy.evidence.about(copy.reader)
         for prompt in KINDS[finding.kind].prompts(finding, position)[:MOST_PROMPTS]
     ]
     context = {
-        "file": file,
+        "number": copy.number,
         "course_title": course_title,
-        "reader": people_of(evidence.members)[member].name,
+        "reader": people_of([copy.learner])[0].name,
         "prompts": prompts,
     }
     return document("collusion_edx/case_interview.html", _("Interview sheet"), context)
@@ -83,7 +147,7 @@ def _reach(scan: ScanFacts) -> str:
     return wording.reach(Reach(scan.sharing_all, scan.sharing_most, True, ()))
 
 
-def _facts(file: CaseFile, scan: ScanFacts) -> list[tuple[str, str]]:
+def _facts(exhibit: Exhibit, scan: ScanFacts) -> list[tuple[str, str]]:
     return [
         (_("Learners in the scan"), number(scan.learners)),
         (_("Learners who could be judged"), number(scan.judged)),
@@ -95,7 +159,7 @@ def _facts(file: CaseFile, scan: ScanFacts) -> list[tuple[str, str]]:
         ),
         (_("Exams left out"), number(scan.excluded_exams)),
         (_("Answers from"), _("The start") if scan.since is None else moment(scan.since)),
-        (_("Answers until"), moment(file.scanned_at if scan.until is None else scan.until)),
+        (_("Answers until"), moment(exhibit.scanned_at if scan.until is None else scan.until)),
         (_("Accounts left out"), number(scan.excluded_accounts)),
         (_("Teams allowed to work together"), number(scan.allowed_teams)),
         (_("Fixed rule (opens no case)"), f"{rate(1 - scan.max_distance)}, {minutes(scan.max_minutes)}"),

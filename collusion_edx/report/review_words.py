@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time
-from itertools import groupby
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
+from collusion_edx.analysis.inputs import Learner
 from collusion_edx.review import Actor, Happening, HistoryLine, Lapse, MemberState, Status
 
 from . import wording
@@ -17,7 +17,7 @@ from .formats import day
 
 
 class Step(NamedTuple):
-    """A line of `_history.html`. One act on several members is one step."""
+    """A line of `_history.html`."""
 
     line: HistoryLine
     text: str
@@ -63,23 +63,27 @@ def actor_name(actor: Actor) -> str:
 
 
 def steps(
-    history: Iterable[HistoryLine], name_of: Callable[[HistoryLine], str] = lambda line: line.subject_name
+    history: Iterable[HistoryLine], name_of: Callable[[Learner], str] = lambda one: one.username or one.key
 ) -> list[Step]:
-    """`name_of` gives the name to show for the member whom a line is about."""
-    found = []
-    for _act, same in groupby(history, lambda one: (one.happening, one.at, one.note, one.state, one.detail, one.other)):
-        lines = list(same)
-        line, names = lines[0], ", ".join(name_of(line) for line in lines if line.subject_key)
-        sanction = line.detail if line.happening in (Happening.STATE_SET, Happening.NOT_APPLIED) else ""
-        found.append(
-            Step(line, _happened(line, names), actor_name(line.actor) if line.actor else "", line.note, sanction)
+    """`name_of` gives the name to show for a member whom a line is about."""
+    return [
+        Step(
+            line,
+            _happened(line, ", ".join(map(name_of, line.about))),
+            actor_name(line.actor) if line.actor else "",
+            line.note,
+            line.detail if line.state else "",
         )
-    return found
+        for line in history
+    ]
 
 
 def _happened(line: HistoryLine, names: str) -> str:
+    whom = " (%(names)s)" if names else ""
     text = {
         Happening.FOUND: _("Found by a scan"),
+        Happening.JOINED: _("Joined the case: %(names)s"),
+        Happening.LEFT: _("Left the case: %(names)s"),
         Happening.MEMBERS_CHANGED: _("Its members changed"),
         Happening.RETURNED: _("To review again, on new evidence: %(names)s") if names else _("Reopened by a scan"),
         Happening.LAPSED: _("A scan no longer supported it. %(cause)s"),
@@ -88,10 +92,9 @@ def _happened(line: HistoryLine, names: str) -> str:
         Happening.ABSORBED: _("Took in case %(number)s"),
         Happening.SPLIT_FROM: _("Split from case %(number)s"),
         Happening.RAISED: _("Opened by staff"),
-        Happening.DECIDED: _("Decision: %(decision)s"),
-        Happening.NOT_APPLIED: _("Not applied, as the case had changed meanwhile: %(decision)s")
-        + (" (%(names)s)" if names else ""),
-        Happening.NOTED: _("Note"),
+        Happening.DECIDED: _("Decision: %(decision)s") + whom,
+        Happening.NOT_APPLIED: _("Not applied, as the case had changed meanwhile: %(decision)s") + whom,
+        Happening.NOTED: _("Note") + whom,
         Happening.REFERRED: _("Referred: %(names)s"),
         Happening.INVITED: _("Invited to reply by %(due)s: %(names)s"),
         Happening.MAILED: _("Letter sent by mail to %(names)s"),

@@ -70,10 +70,14 @@ def named_now(learner: Learner) -> Learner:
         confirm([learner])
         return learner
     theirs = {"learner": learner.key, "username": learner.username}
-    facts = map(decode_fact, Entry.objects.filter(kind=ANSWERED, **theirs).values_list("body", flat=True))
-    recorded_here = any(type(one) is Answered and one.source in (Source.LIVE, Source.LMS_HISTORY) for one in facts)
     confirmed = Account.objects.filter(on_platform=True, **theirs).exists()
-    return Learner(learner.key, now) if recorded_here or confirmed else learner
+    return Learner(learner.key, now) if confirmed or recorded_here(**theirs) else learner
+
+
+def recorded_here(**columns: str) -> bool:
+    """Whether this LMS itself gave one of the answers that have these values, and no file that may be another's."""
+    facts = map(decode_fact, Entry.objects.filter(kind=ANSWERED, **columns).values_list("body", flat=True))
+    return any(type(one) is Answered and one.source in (Source.LIVE, Source.LMS_HISTORY) for one in facts)
 
 
 def with_stored_names(

@@ -40,7 +40,7 @@ def table_names(course: CourseView) -> list[str]:
 
 def export_table(course_id: str, name: str, *, by: Actor, extension: str = "json") -> Rows:
     """A heading, then rows that are made as they are read. Raises NotFound unless it is one of `table_names`."""
-    course = get_course(course_id)
+    course = get_course(course_id, by=by)
     if name not in table_names(course):
         raise NotFound
     rows = _matrix(course, name) if name in MATRICES else _members(course) if name == "cases" else _pairs(course)
@@ -64,7 +64,7 @@ def case_record(view: CaseView) -> dict[str, Any]:
 
 def export_case(course_id: str, number: int, *, by: Actor) -> dict[str, Any]:
     """Its `case_record`, with the `evidence` as in `scan --json`. The case stays marked as new. Raises NotFound."""
-    detail = get_case(course_id, number)
+    detail = get_case(course_id, number, by=by)
     log_access(course_id, AccessKind.EXPORTED, by=by, number=number)
     return case_record(detail.case) | {"evidence": detail.evidence and case_json(detail.evidence)}
 
@@ -118,6 +118,7 @@ def _member(view: CaseView, member: MemberView) -> dict[str, Cell]:
     return {
         "learner": people_of([member.learner])[0].name,
         "state": member.standing.label,
+        "referred": member.standing.referred,
         "sanction": member.standing.sanction,
         "closed_as": view.status.value if closed else "",
         "current": member.position is not None,
@@ -128,7 +129,7 @@ def _member(view: CaseView, member: MemberView) -> dict[str, Cell]:
 
 def _members(course: CourseView) -> Rows:
     own = ("learner", "state", "sanction", "closed_as", "current", "strength", "once_in")
-    yield "case", "kind", *own, "closest", "exams"
+    yield "case", "kind", *own, "closest", "exams", "referred"
     evidence = get_evidence(course.course_id)
     for view in (*course.cases, *course.past_cases):
         people = people_of(view.learners)
@@ -139,6 +140,7 @@ def _members(course: CourseView) -> Rows:
                 *(view.number, view.kind.value, *(cells[column] for column in own)),
                 people[member.tally.partner].name if cells["strength"] and member.tally else None,
                 [exam.title for exam in course.exams if exam.key in exams],
+                cells["referred"],
             )
 
 

@@ -77,7 +77,7 @@ def import_files(
             parts, ids = directory.with_stored_names(key, parts, remarks.student_ids)
             student_ids[key] = [one for one in ids if not retired.includes("", one.username)]
             known = directory_for({account for part in parts for account in part.accounts}, find)
-            plans[key] = _Plan(key, [_worth_storing(part, retired, known) for part in parts], known)
+            plans[key] = _Plan(key, [_worth_storing(key, part, retired, known) for part in parts], known)
             notes += plans[key].notes
     if plans or not ledgers:
         pairs = accounts.items()
@@ -118,13 +118,13 @@ def import_records(records: Iterable[Record]) -> dict[str, int]:
     """Stores parsed events, and returns the number of new entries for each course."""
     retired = RetiredUsers(edxapp.retired())
     wanted = {key: ledger for key, ledger in _collected(records).items() if not why_not_imported(key)}
-    return _add({key: _Change([_worth_storing(ledger, retired)]) for key, ledger in wanted.items()})
+    return _add({key: _Change([_worth_storing(key, ledger, retired)]) for key, ledger in wanted.items()})
 
 
 def backfill(course: Course, progress: Callable[[float], None]) -> int:
     """Stores the attempts in the LMS's history that no other source has brought."""
     history = _collected(edxapp.history(course.key, progress)).get(course.key, Ledger())
-    fresh = not_yet_stored(_stored(course.key), [_worth_storing(history, RetiredUsers(edxapp.retired()))])
+    fresh = not_yet_stored(_stored(course.key), [_worth_storing(course.key, history, RetiredUsers(edxapp.retired()))])
     return _add({course.key: _Change(fresh)})[course.key]
 
 
@@ -187,11 +187,15 @@ def _is_table(part: Ledger[Fact]) -> bool:
     return _has_answers_from(part, Source.TABLE) or bool(np.isnan(part.only(Graded).time).any())
 
 
-def _worth_storing(ledger: Ledger[Fact], retired: RetiredUsers, known: Iterable[Learner] = ()) -> Ledger[Fact]:
+def _worth_storing(
+    course_id: str, ledger: Ledger[Fact], retired: RetiredUsers, known: Iterable[Learner] = ()
+) -> Ledger[Fact]:
     """Without retired users, also under a name alone, and without grades that a later one has replaced."""
-    names = {one.username for one in (*known, *ledger.accounts) if retired.includes(one.key, "")} - {""}
+    accounts = (*known, *ledger.accounts)
+    keys = retired.keys_in(course_id, accounts)
+    names = {one.username for one in accounts if one.key in keys} - {""}
     gone = [
-        retired.includes(one.key, one.username) or (one.username in names and user_id(one.key) is None)
+        one.key in keys or retired.includes("", one.username) or (one.username in names and user_id(one.key) is None)
         for one in ledger.accounts
     ]
     ledger = ledger.take(~np.array(gone, bool)[ledger.account])

@@ -17,6 +17,7 @@ from collusion_edx.analysis.published import METHODS, check_method
 from collusion_edx.analysis.results import CourseResult, Matrices, MethodResult
 from collusion_edx.batching import having
 from collusion_edx.models import Blob, Course, Entry, Job
+from collusion_edx.review import Actor
 
 from . import blobs, jobs
 from .blobs import StoredScan
@@ -58,13 +59,13 @@ class CourseView(Struct, frozen=True):
     backfill: JobView | None
 
 
-def get_course(course_id: str, *, with_cases: bool = True) -> CourseView:
-    """The settings, the last scan and the list of cases, with no case's evidence."""
+def get_course(course_id: str, *, with_cases: bool = True, by: Actor | None = None) -> CourseView:
+    """The settings, the last scan and the list of cases, with no case's evidence. Cases about `by` are left out."""
     course = Course.objects.filter(key=course_id).first()
     settings = settings_of(course)
     summary = blobs.get(course, blobs.SUMMARY, StoredScan) if course else None
     shown = summary if settings.enabled else None
-    views = case_views(course) if course and settings.enabled and with_cases else []
+    views = case_views(course, by) if course and settings.enabled and with_cases else []
     running = Job.objects.filter(course__key=course_id, name__in=(jobs.SCAN.name, jobs.BACKFILL.name))
     job_views = {job.name: jobs.view_of(job) for job in running}
     return CourseView(

@@ -22,14 +22,14 @@ from .entries import BATCH
 
 log = logging.getLogger(__name__)
 
+_PURSUED = Q(referred=True) | Q(due__isnull=False) | Q(state=MemberState.REPLIED)
+
 
 def purge_course(course_id: str, *, force: bool = False) -> None:
     """Removes all that is stored of a course. Raises InputError while that is held, unless forced."""
     with suppress(Superseded), locked(ensure_course(course_id)) as course:
         if not force and _is_held(course):
-            raise InputError(
-                f"{course_id} has a referred case, whose file a committee may still need, or a reply that is due."
-            )
+            raise InputError(f"{course_id} has a learner who was invited or referred, and who has no outcome yet.")
         _delete(course)
     directory.forget_idle()
 
@@ -61,6 +61,12 @@ def removal_date(course_id: str) -> datetime | None:
     """When retention removes the course if nothing more happens in it. None while nothing would."""
     course = Course.objects.filter(key=course_id).defer("settings").first()
     return None if course is None or _is_held(course) else _expiry(course, course.last_submission)
+
+
+def courses_with_hearings() -> set[str]:
+    """Staff must be able to finish these, also if the LMS has deleted the course since."""
+    members = Member.objects.filter(_PURSUED, case__course__on_platform=True)
+    return set(members.values_list("case__course__key", flat=True).distinct())
 
 
 def why_not_imported(course_id: str) -> str | None:
@@ -110,10 +116,8 @@ def _remove(course: Course, deleted: bool) -> bool:
 
 
 def _is_held(course: Course) -> bool:
-    """A committee has yet to decide, or a learner may be about to reply."""
-    referred = Q(referred=True) & ~Q(state__in=OUTCOMES)
-    invited = Q(state=MemberState.INVITED, due__gte=timezone.localdate())
-    return Member.objects.filter(referred | invited, case__course=course).exists()
+    """Someone who was invited, heard or referred has no outcome yet."""
+    return Member.objects.filter(_PURSUED, case__course=course).exclude(state__in=OUTCOMES).exists()
 
 
 def _entries(course: Course) -> QuerySet[Entry]:

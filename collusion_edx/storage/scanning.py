@@ -113,7 +113,7 @@ def _take_in(lease: Lease) -> tuple[Course, StoredLedger]:
     course, ledger = _whole(lease, course, cached)
 
     # Live recording does not look for retired users, and an import may have been under way as one retired.
-    if RetiredUsers().remove_again(ledger.accounts):
+    if RetiredUsers().remove_again(course.key, ledger.accounts):
         raise Superseded
 
     stale = len(ledger) - len(cached) >= max(UNCACHED_ROWS, UNCACHED_SHARE * len(cached))

@@ -9,6 +9,7 @@ from functools import wraps
 from http import HTTPStatus
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 from urllib.parse import urlencode
+from uuid import uuid4
 
 from django import forms
 from django.core.handlers.exception import response_for_exception
@@ -44,6 +45,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 HIDE_NAMES = "collusion_edx_hide_names"
+RESULT = "collusion_edx_result"
 PAGE_SIZE = 25
 ANSWERS_BUDGET = 500_000  # Bytes of a page that the tables of answers may take.
 SECTIONS = {
@@ -91,7 +93,10 @@ def signed_in_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpR
     @csrf_protect
     def in_own_zone(request: HttpRequest, *args: object, **kwargs: object) -> HttpResponseBase:
         with timezone.override(host_of(request).time_zone(request.user) or UTC):
-            return view(request, *args, **kwargs)
+            response = view(request, *args, **kwargs)
+        if RESULT in request.COOKIES and RESULT not in response.cookies and "html" in response.get("Content-Type", ""):
+            response.delete_cookie(RESULT, path=reverse("collusion_edx:site"), samesite="Lax")
+        return response
 
     @never_cache
     @wraps(view)
@@ -104,6 +109,13 @@ def signed_in_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpR
         return response
 
     return discreet
+
+
+def redirect_saying(request: HttpRequest, url: str, result: str) -> HttpResponse:
+    """The next page gets `result`, and no later one does. In an address, "saved" would come back with every reload."""
+    response, path = HttpResponseRedirect(url), reverse("collusion_edx:site")
+    response.set_cookie(RESULT, result, 60, path=path, secure=request.is_secure(), httponly=True, samesite="Lax")
+    return response
 
 
 def site_page(request: HttpRequest, name: str, title: str, context: Mapping[str, object]) -> HttpResponse:
@@ -132,6 +144,8 @@ def _html(request: HttpRequest, name: str, context: Mapping[str, object]) -> str
     common = {
         "csrf_token": get_token(request),
         "here": request.get_full_path(),
+        "result": request.COOKIES.get(RESULT) if request.method == "GET" else None,
+        "once": uuid4().hex,  # The one-time token of the page's forms.
         "stylesheets": [static(sheet) for sheet in stylesheets()[1:]],  # The host's frame links the first.
     }
     return render(f"collusion_edx/{name}.html", common | dict(context))
@@ -149,6 +163,7 @@ class Visit:
     host: Host
     course_id: str
     course_title: str
+    deleted: bool = False  # The LMS no longer has the course, in which a review is still to be finished.
 
     @property
     def actor(self) -> api.Actor:
@@ -157,6 +172,11 @@ class Visit:
     @property
     def posted(self) -> QueryDict | None:
         return self.request.POST if self.request.method == "POST" else None
+
+    @property
+    def once(self) -> str:
+        """The one-time token of the form that was posted."""
+        return self.request.POST.get("once", "")
 
     @property
     def hide_names(self) -> bool:
@@ -218,6 +238,8 @@ class Visit:
             },
         )
         title = f"{title or SECTIONS[within or name]} | {_('Exam integrity')}"
+        if self.deleted:
+            return self.host.site_frame(self.request, title, html, *_assets())
         return self.host.frame(self.request, self.course_id, html, *_assets(), title=title)
 
 
@@ -236,13 +258,17 @@ def staff_view(
             if not (conf.allows(course_id) and host.may_review(request.user, course_id)):
                 raise Http404
             title = host.course_title(course_id)
-            if title is None:
+            if title is None and course_id not in api.courses_with_hearings():
                 raise Http404
             if request.method not in methods:
                 return HttpResponseNotAllowed(methods)
-            visit = Visit(request, host, course_id, title)
+            visit = Visit(request, host, course_id, title or course_id, deleted=title is None)
             try:
                 return view(visit, *args, **kwargs)
+            except api.OwnCase:
+                refused = visit.page("own_case", {}, within="overview")
+                refused.status_code = HTTPStatus.FORBIDDEN
+                return refused
             except (api.NotFound, Http404):
                 explained = visit.page("not_found", {}, within="overview", title=_("Page not found"))
                 explained.status_code = HTTPStatus.NOT_FOUND

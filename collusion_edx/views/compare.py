@@ -19,7 +19,7 @@ from collusion_edx.report.formats import Person, _, filled, people_of
 from collusion_edx.report.kinds import KINDS, case_context
 from collusion_edx.review import LONGEST_TEXT
 
-from .base import ANSWERS_BUDGET, LONGEST_NAME, NO_HISTORY, Form, Visit, staff_view
+from .base import ANSWERS_BUDGET, LONGEST_NAME, NO_HISTORY, Form, Visit, redirect_saying, staff_view
 from .jobs import job_context
 
 if TYPE_CHECKING:
@@ -121,7 +121,11 @@ class Holder(NamedTuple):
 
 def _holders(visit: Visit, finding: api.SharedAnswers, people: Sequence[Person]) -> list[Holder]:
     name_of = {learner.key: person.name for learner, person in zip(finding.members, people, strict=True)}
-    views = [view for view in api.get_course(visit.course_id).cases if any(one.key in name_of for one in view.learners)]
+    views = [
+        view
+        for view in api.get_course(visit.course_id, by=visit.actor).cases
+        if any(one.key in name_of for one in view.learners)
+    ]
     evidence = api.get_evidence(visit.course_id, [view.number for view in views])
     holders = []
     for view in views:
@@ -206,9 +210,15 @@ def compare(visit: Visit) -> HttpResponse:
         if reason.is_valid():
             note = reason.cleaned_data["reason"]
             number = api.raise_case(
-                visit.course_id, finding.members, api.Occasion.COMPARISON, by=visit.actor, note=note, findings=[finding]
+                visit.course_id,
+                finding.members,
+                api.Occasion.COMPARISON,
+                by=visit.actor,
+                note=note,
+                findings=[finding],
+                once=visit.once,
             )
-            return HttpResponseRedirect(visit.url("case", number))
+            return redirect_saying(visit.request, visit.url("case", number), "raised")
         if not visit.hide_names:
             form.initial = dict(zip(form.fields, (one.username for one in finding.members), strict=False))
         if raising or not (job["active"] or job.get("failure")):

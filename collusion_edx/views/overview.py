@@ -74,10 +74,10 @@ class FilterForm(Form):
 
 @staff_view("GET")
 def overview(visit: Visit) -> HttpResponse:
-    course = api.get_course(visit.course_id)
+    course = api.get_course(visit.course_id, by=visit.actor)
     result = course.result
     lapsed = [view for view in course.past_cases if view.merged_into is None]
-    cases = [*course.cases, *(view for view in lapsed if view.awaiting)]
+    cases = [*course.cases, *(view for view in course.past_cases if view.awaiting)]
     filters = _filters(visit)
     shown, pager = visit.paged(filters.matching(visit, cases), "#cases")
     full_names = visit.full_names(learner for view in shown for learner in view.learners[:NAMES_IN_A_CELL])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from django import forms
-from django.http import Http404, HttpResponse, HttpResponseRedirect, QueryDict
+from django.http import Http404, HttpResponse, QueryDict
 from django.utils.translation import gettext_lazy
 
 from collusion_edx import api
@@ -15,7 +15,7 @@ from collusion_edx.report.patterns import NAMES_CAUTION, pattern_context
 from collusion_edx.report.wording import refusal
 from collusion_edx.review import LONGEST_TEXT
 
-from .base import Form, Visit, staff_view
+from .base import Form, Visit, redirect_saying, staff_view
 
 
 class PatternCaseForm(Form):
@@ -53,7 +53,7 @@ def pattern(visit: Visit, number: int) -> HttpResponse:
         else:
             form = PatternCaseForm(posted if "reason" in posted else None, len(learners), kept)
             if form.is_valid() and (case := _open_case(visit, form, learners)):
-                return HttpResponseRedirect(visit.url("case", case))
+                return redirect_saying(visit.request, visit.url("case", case), "raised")
             context |= {"form": form, "people": _people(visit, learners, posted.getlist("chosen"))}
     return visit.page("pattern", context, within="overview", title=title)
 
@@ -62,7 +62,12 @@ def _open_case(visit: Visit, form: PatternCaseForm, learners: Sequence[api.Learn
     chosen = [learners[place] for place in sorted(set(form.cleaned_data["chosen"]))]
     try:
         return api.raise_case(
-            visit.course_id, chosen, api.Occasion.PATTERN, by=visit.actor, note=form.cleaned_data["reason"]
+            visit.course_id,
+            chosen,
+            api.Occasion.PATTERN,
+            by=visit.actor,
+            note=form.cleaned_data["reason"],
+            once=visit.once,
         )
     except InputError as error:
         form.add_error("reason", refusal(error))

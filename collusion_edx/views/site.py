@@ -20,6 +20,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from collusion_edx import api
+from collusion_edx.conf import conf
 from collusion_edx.report.review_words import standing
 from collusion_edx.report.tables import csv_lines
 
@@ -41,7 +42,11 @@ def reviewer_view(
         @signed_in_view
         @wraps(view)
         def checked(request: HttpRequest) -> HttpResponse:
-            if not (titles := host_of(request).reviewable_courses(request.user)):
+            host = host_of(request)
+            titles = host.reviewable_courses(request.user)
+            deleted = filter(conf.allows, api.courses_with_hearings() - titles.keys())
+            titles |= {course_id: course_id for course_id in deleted if host.may_review(request.user, course_id)}
+            if not titles:
                 raise Http404
             if request.method != method:
                 return HttpResponseNotAllowed([method])
@@ -54,7 +59,7 @@ def reviewer_view(
 
 @reviewer_view("GET")
 def site(request: HttpRequest, titles: Titles) -> HttpResponse:
-    found = api.get_site(titles)
+    found = api.get_site(titles, by=actor_of(request))
     host, hide_names = host_of(request), hides_names(request)
     page, pager = paged(request, found.courses, COURSES_PER_PAGE)
     learners, pairs = ([] if hide_names else many[:MOST_RECURRENCES] for many in (found.learners, found.pairs))
@@ -77,7 +82,7 @@ def site(request: HttpRequest, titles: Titles) -> HttpResponse:
         "any_recur": bool(found.learners),
         "totals": {
             "head": [_("Year"), *map(standing, LABELS), _("Total")],
-            "rows": [[year, *(row[label] for label in LABELS), row.total()] for year, row in found.totals.items()],
+            "rows": [[year, *(row[label] for label in LABELS), row["total"]] for year, row in found.totals.items()],
         },
         "in_lms": host.available(),
         "digest": host.available() and api.gets_digest(cast(int, request.user.pk)),

@@ -7,10 +7,13 @@
   const LONGEST_WAIT = 10000;
   const DOUBLE_CLICK = 2000;
   const DRAFT = `collusion-edx:${location.pathname}`;
+  const SENT = "collusion-edx:sent";
 
   const fields = () => [...root.querySelectorAll("input:not([type=hidden]), select, textarea")].filter((f) => f.form);
   const ticked = (field) => field.type === "checkbox" || field.type === "radio";
-  const keyOf = (field) => JSON.stringify([field.form.getAttribute("action"), field.name, ticked(field) && field.value]);
+  const lasts = (field) => "cxDraft" in field.form.dataset;
+  const nameOf = (form) => form.dataset.cxDraft ?? form.getAttribute("action");
+  const keyOf = (field) => JSON.stringify([nameOf(field.form), field.name, ticked(field) && field.value]);
 
   function edited(field) {
     if (ticked(field)) return field.checked !== field.defaultChecked;
@@ -18,30 +21,44 @@
     return field.selectedIndex !== Math.max([...field.options].findIndex((option) => option.defaultSelected), 0);
   }
 
-  // What was typed into fields that the page lacks while names are hidden.
-  let withheld = {};
+  // Only the server's word ends a draft: the form may have met a login page or an error instead.
+  const sent = JSON.parse(sessionStorage.getItem(SENT));
+  sessionStorage.removeItem(SENT);
+  if (sent && "cxReceived" in root.dataset) {
+    const typed = Object.entries(JSON.parse(sessionStorage.getItem(sent.page) ?? "{}"));
+    store(sent.page, Object.fromEntries(typed.filter(([key]) => JSON.parse(key)[0] !== sent.form)));
+  }
 
-  function keepDraft() {
-    const draft = { ...withheld };
-    for (const field of fields()) {
+  // What was typed, by field. It also holds that of fields which the page lacks while names are hidden.
+  const draft = JSON.parse(sessionStorage.getItem(DRAFT) ?? "{}");
+
+  // A form with `data-cx-draft` keeps what was typed until the server has it, through any reload or a new login.
+  // Other forms keep it only through the page's own reloads: their values may have been changed by a colleague.
+  function keepDraft(all) {
+    for (const field of fields().filter((field) => all || lasts(field))) {
       // A form that was refused comes back filled in, and nothing in it is saved.
-      const refused = field.form.querySelector("[aria-invalid], [role=alert]");
-      if (refused || edited(field)) draft[keyOf(field)] = ticked(field) ? field.checked : field.value;
+      const refused = field.form.querySelector("[aria-invalid]") || (lasts(field) && field.form.querySelector("[role=alert]"));
+      if (edited(field) || refused) draft[keyOf(field)] = ticked(field) ? field.checked : field.value;
+      else delete draft[keyOf(field)];
     }
-    if (Object.keys(draft).length) sessionStorage.setItem(DRAFT, JSON.stringify(draft));
+    store(DRAFT, draft);
+  }
+
+  function store(name, values) {
+    if (Object.keys(values).length) sessionStorage.setItem(name, JSON.stringify(values));
+    else sessionStorage.removeItem(name);
   }
 
   function restoreDraft() {
-    withheld = JSON.parse(sessionStorage.getItem(DRAFT) ?? "{}");
-    sessionStorage.removeItem(DRAFT);
     for (const field of fields()) {
       const key = keyOf(field);
-      if (key in withheld && !("cxNamesHidden" in root.dataset && "cxNames" in field.dataset)) {
-        field[ticked(field) ? "checked" : "value"] = withheld[key];
-        delete withheld[key];
+      if (key in draft && !("cxNamesHidden" in root.dataset && "cxNames" in field.dataset)) {
+        field[ticked(field) ? "checked" : "value"] = draft[key];
+        if (!lasts(field)) delete draft[key];
         if (edited(field)) field.closest("details")?.setAttribute("open", "");
       }
     }
+    store(DRAFT, draft);
   }
 
   const sentAt = new WeakMap();
@@ -50,7 +67,8 @@
     const form = event.target;
     if (event.timeStamp - sentAt.get(form) < DOUBLE_CLICK) return event.preventDefault();
     sentAt.set(form, event.timeStamp);
-    if ("cxReturns" in form.dataset) keepDraft();
+    keepDraft("cxReturns" in form.dataset);
+    if (form.dataset.cxDraft) store(SENT, { page: DRAFT, form: form.dataset.cxDraft });
   }
 
   async function follow(panel, wait) {
@@ -65,7 +83,7 @@
         if (status.textContent !== job.text) status.textContent = job.text;
         if (job.progress) panel.querySelector("progress").value = job.progress;
       } else if (!fields().some((field) => field === document.activeElement && edited(field))) {
-        keepDraft();
+        keepDraft(true);
         location.reload();
         return;
       }
@@ -76,6 +94,7 @@
   }
 
   root.addEventListener("submit", submit);
+  root.addEventListener("input", () => keepDraft(false));
   root.querySelectorAll("[data-cx-poll]").forEach((panel) => setTimeout(follow, 300, panel, 600));
   addEventListener("beforeprint", () => root.querySelectorAll(".cx-sheet").forEach((sheet) => (sheet.open = true)));
   restoreDraft();

@@ -6,10 +6,12 @@ from threading import Barrier
 import pytest
 from django.db import connection
 from django.test import Client
+from django.urls import reverse
 from msgspec.structs import replace
 
 from collusion_edx import api
 from collusion_edx.analysis.detectors.raised import Occasion
+from collusion_edx.views.cases.documents import copy_token
 from tests import lms
 from tests.storage.helpers import ADA
 
@@ -97,20 +99,55 @@ def leave_out(teacher, learner):
     return teacher.post(url("scan"), follow=True)
 
 
-def test_a_lapsed_case_keeps_its_history_says_why_and_names_nobody(teacher, scanned):
-    decide(teacher, 2, "dismissed", note="Asked about it.")
+def test_a_lapsed_case_that_nobody_acted_on_keeps_its_notes_says_why_and_names_nobody(teacher, scanned):
+    decide(teacher, 2, "note", note="Asked about it.")
     leave_out(teacher, scanned.groups[1][0])
     response = teacher.get(url("case", 2))
     assert all(part in text(response) for part in ("Asked about it.", "no longer counts as a learner"))
-    assert not any(name in body(response) for name in names(scanned.groups[1]))
+    assert not page(response).select(".cx-members, .cx-people")
 
 
-def test_a_referred_case_that_lapses_can_still_clear_its_members(teacher, scanned):
-    decide(teacher, 2, "referred")
+def test_a_referred_case_that_lapses_shows_its_frozen_evidence_and_can_still_clear_its_members(teacher, scanned):
+    decide(teacher, 2, "referred", note="A reason.")
     leave_out(teacher, scanned.groups[1][0])
-    assert "tell the committee" in text(teacher.get(url("case", 2)))
-    assert "cannot be referred" in text(decide(teacher, 2, "referred"))
+    shown = text(teacher.get(url("case", 2)))
+    assert all(part in shown for part in ("tell the committee", "as it was frozen", "What speaks for innocence"))
     assert set(states(decide(teacher, 2, "cleared")).values()) == {"Cleared"}
+    teacher.post(url("names"), {"hide": "1"})
+    assert not any(name in body(teacher.get(url("case", 2))) for name in names(scanned.groups[1]))
+
+
+def test_a_member_who_becomes_staff_can_neither_read_nor_decide_their_case(teacher, client, scanned):
+    own, other = scanned.groups[1]
+    decide(teacher, 2, "statement", note="It was their idea.", members=[other.username])
+    decide(teacher, 2, "warned", sanction="A resit", members=[other.username])
+    view = api.get_case(lms.COURSE, 2).case
+    client.force_login(lms.add_role(lms.add_users([own])[0], lms.COURSE))
+    for _ in range(2):
+        members = {"members": [member.id for member in view.members]}
+        pages = [url(name, 2) for name in ("case", "case_file", "invite", "letters")]
+        pages += [url(name, 2, copy_token(other)) for name in ("case_copy", "interview")]
+        assert {client.get(address, members).status_code for address in pages} == {403}
+        for address in (url("overview"), url("download", "cases", "csv"), reverse("collusion_edx:site_export")):
+            assert other.username not in body(client.get(address))
+        api.scan_course(lms.COURSE)
+    actor = api.Actor(own.key, own.username)
+    with pytest.raises(api.OwnCase):
+        api.decide(lms.COURSE, 2, api.Status.DISMISSED, by=actor, seen=api.get_case(lms.COURSE, 2).case.revision)
+    assert client.get(url("case", 1)).status_code == 200
+
+
+def test_an_officer_can_finish_a_review_in_a_course_that_the_lms_has_deleted(teacher, client, scanned):
+    decide(teacher, 2, "statement", note="Still to be read.", members=[scanned.groups[1][0].username])
+    lms.delete_course(lms.COURSE)
+    assert api.sweep() == []
+    officer = lms.add_user("an_officer")
+    lms.make_officer(officer)
+    client.force_login(officer)
+    assert page(client.get(reverse("collusion_edx:site"))).select_one(f'a[href^="{url("overview")}"]')
+    assert "Still to be read." in text(client.get(url("case", 2)))
+    decide(client, 2, "cleared")
+    assert api.sweep() == [lms.COURSE]
 
 
 def test_hidden_names_hide_full_names_statements_and_sanctions(teacher, scanned):

@@ -40,7 +40,7 @@ def test_referral_freezes_it(teacher):
         return last_exam in text(teacher.get(address))
 
     assert (has_the_last_exam(url("case", 1)), has_the_last_exam(url("case_file", 1))) == (True, False)
-    assert "Frozen on referral" in text(teacher.get(url("case_file", 1)))
+    assert "Frozen on" in text(teacher.get(url("case_file", 1)))
     decide(teacher, 1, "open")
     assert (has_the_last_exam(url("case_file", 1)), has_the_last_exam(earlier)) == (True, False)
 
@@ -93,3 +93,9 @@ def test_the_interview_sheet_asks_about_the_learners_own_errors(teacher, scanned
     }
     assert len(asked) >= 3
     assert asked <= errors
+
+
+def test_each_members_copy_downloads_under_a_name_of_its_own(teacher, scanned):
+    decide(teacher, 1, "referred", note="A reason.")
+    for member in scanned.groups[0]:
+        assert member.username in teacher.get(url("case_copy", 1, copy_token(member)))["Content-Disposition"]

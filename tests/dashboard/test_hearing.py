@@ -185,9 +185,9 @@ def test_a_reply_needs_the_csrf_token(users, address):
 
 
 @pytest.mark.parametrize("choice", ["cleared", "upheld", "to_review", "dismissed"])
-def test_the_page_closes_with_the_invitation(teacher, users, address, choice):
-    decide(teacher, 1, choice)
-    assert signed_in(users[0]).get(address).status_code == 404
+def test_the_page_stays_open_whatever_is_decided(teacher, users, address, choice):
+    decide(teacher, 1, choice, note="A reason.")
+    assert "What was seen" in text(signed_in(users[0]).get(address))
 
 
 def test_the_page_closes_where_the_operator_leaves_the_course_out(users, address, settings):

@@ -195,7 +195,7 @@ def test_totals_go_by_year_and_outcome(client, officer, courses, people):
     ann, bo, cy, _ = people
     add_case(courses[0], (ann, {"state": "upheld", "referred": True}), (bo, {"state": "cleared"}), found_at=LONG_AGO)
     add_case(courses[2], (ann, {"referred": True}), bo, cy)
-    assert rows(page_of(client), "totals") == [[str(timezone.now().year), *"20010003"], ["2024", *"00001012"]]
+    assert rows(page_of(client), "totals") == [[str(timezone.now().year), *"20010003"], ["2024", *"00011012"]]
 
 
 def test_the_csv_has_a_row_for_each_learner_and_case_and_the_command_writes_the_same(

@@ -7,39 +7,40 @@ from django.utils import timezone
 
 from collusion_edx import api
 from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.detectors.raised import Occasion, Raised
-from collusion_edx.analysis.findings import CaseKind, Finding, Tally
-from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.detectors.raised import Occasion
+from collusion_edx.analysis.detectors.shared_answers.evidence import (
+    ExamEvidence,
+    Given,
+    Likeness,
+    Link,
+    MatchCounts,
+    PairInExam,
+    QuestionEvidence,
+    SharedAnswers,
+    Sign,
+)
+from collusion_edx.analysis.inputs import Exam, Learner
 from collusion_edx.models import Course
+from collusion_edx.report.case_file import case_file_html
 from collusion_edx.storage.cases.following import Scope, follow
+from tests.dashboard.courses import parsed
 from tests.lms import COURSE
 from tests.storage.helpers import ADA
 
 DUE = date(2031, 5, 4)
 
 
-class Made(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
-    """A kind of finding with no more than storage needs."""
-
-    weights: tuple[float, ...]
-
-    def exam_keys(self):
-        return ("exam",)
-
-    def tally(self, member):
-        return Tally(int(member == 0), 20, 18, 7)
-
-    def question_weights(self, member):
-        return {f"q{number}": weight for number, weight in enumerate(self.weights)}
-
-    def without(self, members):
-        return self
-
-    def seen_by(self, member):
-        return self
-
-
-KINDS = {CaseKind.SHARED_ANSWERS: Made, CaseKind.RAISED: Raised}
+def finding(members, weights, once_in):
+    """The first member and each of the others share an error on every question, with these weights."""
+    wrong = Given(0, "An error", False, True, 1, None)
+    questions = tuple(
+        QuestionEvidence(f"q{n}", f"Question {n}", (wrong,) * len(members), 30) for n in range(len(weights))
+    )
+    exam = ExamEvidence(Exam("exam", "The exam"), questions, True, (None,) * len(members), ())
+    counts, score = MatchCounts(20, 18, 7), math.log(once_in)
+    parts = (PairInExam(0, counts, Sign.CLEAR, tuple(map(float, weights))),)
+    links = tuple(Link(0, other, Likeness.LINKED, score, counts, parts) for other in range(1, len(members)))
+    return SharedAnswers(tuple(members), (score,) * len(members), links, (exam,))
 
 
 def learner(letter):
@@ -48,10 +49,7 @@ def learner(letter):
 
 def rescan(*groups, weights=(5, 5), once_in=1e3, key=lambda letter: learner(letter).key, **scope):
     """Stores a scan that found these groups."""
-    cases = [
-        Case.of([Made(tuple(Learner(key(one), one) for one in group), (math.log(once_in),) * len(group), weights)])
-        for group in groups
-    ]
+    cases = [Case.of([finding([Learner(key(one), one) for one in group], weights, once_in)]) for group in groups]
     covered = {"learners": frozenset(map(key, "abcdef")), "exams": frozenset({"exam"})}
     follow(Course.objects.get(key=COURSE), cases, Scope(**covered | scope), timezone.now())
 
@@ -86,8 +84,10 @@ def invite(number, letters, text="Please tell us."):
     return api.invite(COURSE, number, letters, DUE, by=ADA, seen=case(number).revision)
 
 
-def raise_case(letters, note="A tip."):
-    return api.raise_case(COURSE, [learner(letter) for letter in letters], Occasion.COMPARISON, by=ADA, note=note)
+def raise_case(letters, note="A tip.", once=""):
+    return api.raise_case(
+        COURSE, [learner(letter) for letter in letters], Occasion.COMPARISON, by=ADA, note=note, once=once
+    )
 
 
 def names(members):
@@ -109,3 +109,8 @@ def happenings(number):
 
 def file(number, **options):
     return api.get_case_file(COURSE, number, **options)
+
+
+def printed(number, **options):
+    """The words of the committee's file."""
+    return " ".join(parsed(case_file_html(file(number, **options), "Science")).body.get_text(" ").split())

@@ -15,7 +15,6 @@ from tests import lms
 from tests.lms import COURSE, OTHER_COURSE
 from tests.storage.cases import (
     DUE,
-    KINDS,
     case,
     current,
     decide,
@@ -27,6 +26,7 @@ from tests.storage.cases import (
     member,
     names,
     outcome,
+    printed,
     raise_case,
     refer,
     rescan,
@@ -36,10 +36,9 @@ from tests.storage.helpers import ADA, BEN, click, small_course, submissions, ta
 
 
 @pytest.fixture(autouse=True)
-def _a_scan_without_cases(db, sent, monkeypatch):
+def _a_scan_without_cases(db, sent):
     api.record(click(learner="99", username="bystander"))
     api.scan_course(COURSE)
-    monkeypatch.setattr("collusion_edx.storage.cases.formats._KINDS", KINDS)
 
 
 def test_cases_keep_their_numbers_when_their_order_changes():
@@ -112,7 +111,7 @@ def test_both_parts_of_a_split_keep_the_decision(status):
     assert current() == {1: ("abc", status), 2: ("de", status)}
     assert happenings(2)[-1] == Happening.SPLIT_FROM
     assert set(states(2).values()) == set(states(1).values())
-    assert names(file(2).evidence.members) == ("abcde" if status == Status.REFERRED else "de")
+    assert names(file(2).evidence.members) == ("de" if status == Status.OPEN else "abcde")
 
 
 def test_a_dismissed_case_comes_back_only_on_new_evidence():
@@ -153,7 +152,6 @@ def test_a_case_that_lapses_names_nobody():
     course = api.get_course(COURSE)
     assert (course.cases, course.result.verdict.cases) == ((), ())
     assert [(view.number, view.learners, view.former_members) for view in course.past_cases] == [(1, (), ())]
-    assert api.get_case(COURSE, 1).file_members == ()
     with pytest.raises(api.NotFound):
         file(1)
     with pytest.raises(InputError, match="cannot be referred"):
@@ -181,7 +179,7 @@ def test_referring_again_freezes_a_new_file_and_keeps_the_old():
     rescan("ab")
     decide(1, Status.REFERRED)
     rescan("abc")
-    assert names(api.get_case(COURSE, 1).file_members) == "ab"
+    assert names(file(1).evidence.members) == "ab"
     decide(1, Status.REFERRED)
     referrals = [line.id for line in api.get_case(COURSE, 1).history if line.has_file]
     assert [names(file(1, referral=line).evidence.members) for line in referrals] == ["ab", "abc"]
@@ -221,7 +219,7 @@ def test_two_people_deciding_at_once_lose_nothing(transactional_db):
         applied = list(pool.map(act, (ADA, BEN), (Status.DISMISSED, Status.REFERRED)))
     assert sorted(applied) == [False, True]
     assert case(1).status == (Status.DISMISSED if applied[0] else Status.REFERRED)
-    lines = [line for line in api.get_case(COURSE, 1).history[1:] if not line.subject_key]
+    lines = api.get_case(COURSE, 1).history[1:]
     assert {(line.actor, line.note) for line in lines} == {(ADA, "by teacher_ada"), (BEN, "by teacher_ben")}
 
 
@@ -261,8 +259,7 @@ def test_another_cases_file_is_not_found(offset):
         file(2, referral=api.get_case(COURSE, 1).history[1].id + offset)
 
 
-def test_a_real_case_returns_when_a_later_exam_matches_too(monkeypatch):
-    monkeypatch.undo()
+def test_a_real_case_returns_when_a_later_exam_matches_too():
     lms.add_course_of(small_course().attempts)
     records = submissions()
     api.import_records(records[: len(records) * 2 // 3])
@@ -279,7 +276,7 @@ def test_a_real_case_returns_when_a_later_exam_matches_too(monkeypatch):
 
 def test_a_list_has_each_members_figures_and_reads_no_evidence(monkeypatch):
     rescan("ab", "cde", once_in=2e4)
-    monkeypatch.setattr("collusion_edx.storage.cases.formats._KINDS", {})
+    monkeypatch.setattr("collusion_edx.storage.cases.snapshots._KINDS", {})
     first, second = api.get_course(COURSE).cases
     assert (first.kind, first.strength, first.exam_keys) == (CaseKind.SHARED_ANSWERS, Strength.VERY_STRONG, ("exam",))
     assert [(one.tally, round(one.once_in)) for one in second.members[:2]] == [
@@ -297,9 +294,9 @@ def test_each_member_has_their_own_outcome():
     assert states(1) == {"a": "cleared", "b": "upheld", "c": "referred"}
     assert not case(1).awaiting
     outcome(1, "c", MemberState.WARNED)
-    assert [standing.label for standing in file(1).standings] == ["cleared", "upheld", "warned"]
+    assert [one.standing.label for one in file(1).members] == ["cleared", "upheld", "warned"]
     assert (member(1, "b").standing.sanction, member(1, "b").decided_by) == ("No credit for the exam", ADA)
-    assert [(line.subject_name, line.state) for line in file(1).addendum] == [("c", MemberState.WARNED)]
+    assert [(names(line.about), line.state) for line in file(1).addendum] == [("c", MemberState.WARNED)]
 
 
 @pytest.mark.parametrize("status", [Status.DISMISSED, Status.ALLOWED, Status.REFERRED])
@@ -349,8 +346,8 @@ def test_a_member_of_another_case_cannot_be_chosen():
 def test_a_request_that_comes_twice_counts_once():
     rescan("ab")
     for _ in range(2):
-        assert api.decide(COURSE, 1, Status.REFERRED, by=ADA, note="Once.", seen=0)
-        api.add_note(COURSE, 1, "Also once.", by=ADA, seen=1)
+        assert api.decide(COURSE, 1, Status.REFERRED, by=ADA, note="Once.", seen=0, once="a token")
+        api.add_note(COURSE, 1, "Also once.", by=ADA, once="another")
     assert [line.note for line in api.get_case(COURSE, 1).history if line.note] == ["Once.", "Also once."]
 
 
@@ -383,16 +380,16 @@ def test_a_case_that_lapses_says_why(scope, cause):
     assert case(1).lapse is cause
 
 
-def test_a_letter_stands_from_the_invitation_to_the_outcome():
+def test_a_letter_stands_from_the_invitation_on():
     rescan("abc")
     (invited,) = invite(1, "b", "Dear b")
     rescan("abcd", weights=(1,))
     letter = api.get_letter(invited.token)
-    assert (letter.learner, letter.text, letter.due, letter.reader) == (learner("b"), "Dear b", DUE, 1)
-    assert (names(letter.copy.evidence.members), letter.copy.evidence.findings[0].weights) == ("b", (5, 5))
+    assert (letter.learner, letter.text, letter.due, letter.copy.reader) == (learner("b"), "Dear b", DUE, 1)
+    assert (names(letter.copy.evidence.members), len(letter.copy.evidence.members)) == ("b", 3)
     seen = case(1).revision
     for text in ("We studied together.", "We studied together.", "One more thing."):
-        api.reply(invited.token, text)
+        api.reply(invited.token, text, once="a token")
     assert [line.note for line in api.get_letter(invited.token).statements] == [
         "We studied together.",
         "One more thing.",
@@ -400,8 +397,8 @@ def test_a_letter_stands_from_the_invitation_to_the_outcome():
     assert not api.set_outcome(COURSE, 1, [invited.id], MemberState.UPHELD, by=ADA, seen=seen)
     assert states(1)["b"] == "replied"
     outcome(1, "b", MemberState.CLEARED)
-    with pytest.raises(api.NotFound):
-        api.reply(invited.token, "Too late.")
+    api.reply(invited.token, "Just too late.")
+    assert (states(1)["b"], case(1).mark, file(1).history[-1].note) == ("cleared", Mark.CHANGED, "Just too late.")
 
 
 def test_a_member_who_splits_off_takes_their_letter_and_statement_along():
@@ -414,7 +411,7 @@ def test_a_member_who_splits_off_takes_their_letter_and_statement_along():
 
 
 def test_no_scan_touches_a_raised_case():
-    assert raise_case("ab") == raise_case("ba") == raise_case("ab", "Another tip.") == 1
+    assert raise_case("ab", once="1") == raise_case("ba", once="1") == raise_case("ab", "Another tip.") == 1
     rescan("ab")
     rescan("cd")
     assert current() == {3: ("cd", Status.OPEN), 1: ("ab", Status.OPEN)}
@@ -465,15 +462,17 @@ def test_a_part_that_also_gains_a_member_takes_its_outcomes_along():
     assert (states(2), case(2).status) == ({"d": "cleared", "e": "cleared", "f": "to_review"}, Status.OPEN)
 
 
-def test_after_a_split_both_files_tell_the_committee_of_all_members():
+def test_after_a_split_each_file_goes_on_with_its_own_members():
     rescan("abcde")
+    api.enter_statement(COURSE, 1, member(1, "e").id, "Before the referral.", by=ADA)
     decide(1, Status.REFERRED)
     rescan("abc", "de")
     api.reply(invite(2, "e")[0].token, "From the other part.")
     outcome(1, "a", MemberState.CLEARED)
-    for number in (1, 2):
-        assert [one.label for one in file(number).standings] == ["cleared", *["referred"] * 3, "replied"]
-        assert [line.note for line in file(number).addendum].count("From the other part.") == 1
+    labels = [[one.standing and one.standing.label for one in file(number).members] for number in (1, 2)]
+    assert labels == [["cleared", "referred", "referred", None, None], [None, None, None, "referred", "replied"]]
+    assert ["From the other part." in printed(number) for number in (1, 2)] == [False, True]
+    assert [printed(number).count("Before the referral.") for number in (1, 2)] == [1, 1]
 
 
 def test_a_case_goes_on_when_its_cleared_members_drop_out():
@@ -483,13 +482,12 @@ def test_a_case_goes_on_when_its_cleared_members_drop_out():
     assert current() == {1: ("abc", Status.OPEN)}
 
 
-def test_a_statement_does_not_reopen_an_invitation_that_was_taken_back():
+def test_a_reply_does_not_renew_an_invitation_that_was_taken_back():
     rescan("ab")
     (invited,) = invite(1, "a")
     outcome(1, "a", MemberState.TO_REVIEW)
-    api.enter_statement(COURSE, 1, invited.id, "In person.", by=ADA, seen=0)
-    with pytest.raises(api.NotFound):
-        api.get_letter(invited.token)
+    api.reply(invited.token, "All the same.")
+    assert (states(1)["a"], api.get_letter(invited.token).statements[0].note) == ("to_review", "All the same.")
 
 
 def test_an_invitation_never_erases_an_outcome():
@@ -512,15 +510,10 @@ def test_a_raised_cases_evidence_keeps_its_date():
     assert (file(1).scanned_at, file(1).scan) == (case(1).found_at, None)
 
 
-@pytest.mark.parametrize("username", [Lapse.ANSWERS.value, DUE.isoformat()])
-def test_a_retired_username_is_struck_from_sanctions_but_not_from_a_cause_or_a_due_date(username):
+def test_a_retired_username_is_struck_from_sanctions_but_not_from_a_cause():
     rescan("abc")
-    invite(1, "a")
-    outcome(1, "b", MemberState.WARNED, sanction=f"As for {username}")
-    rescan()
-    rescan("abc")
-    refer(1, "c")
-    api.record(click(username=username))
-    api.retire(7, username)
-    for history in (api.get_case(COURSE, 1).history, file(1).history):
-        assert [line.detail for line in history if line.detail] == [DUE.isoformat(), "As for […]", Lapse.ANSWERS]
+    outcome(1, "b", MemberState.WARNED, sanction=f"As for {Lapse.LEFT_OUT}")
+    rescan(learners=frozenset())
+    api.record(click(username="left_out"))
+    api.retire(7, Lapse.LEFT_OUT.value)
+    assert [line.detail for line in file(1).history if line.detail] == ["As for […]", Lapse.LEFT_OUT]

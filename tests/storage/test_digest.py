@@ -62,14 +62,6 @@ def test_it_comes_at_most_once_a_day_and_only_with_news(science, pair, mailoutbo
     assert all("- 1 new case\n" in mail.body for mail in mailoutbox)
 
 
-def test_a_reply_that_went_along_to_another_case_counts_once(science, pair, mailoutbox):
-    at = timezone.now()
-    for case in (add_case(science, *pair), add_case(science, *pair)):
-        HistoryRecord.objects.create(case=case, happening="replied", at=at, subject_key=str(pair[0].id))
-    beat()
-    assert "- 1 new reply\n" in mailoutbox[0].body
-
-
 def test_cron_sends_it_too(science, pair, mailoutbox):
     add_case(science, *pair)
     call_command("collusion_scan", "--changed")

@@ -49,7 +49,15 @@ def test_a_retired_learner_is_nowhere_and_the_others_case_stays(stored, monkeypa
     api.run_changed()
     number = number_of(gone)
     api.decide(COURSE, number, Status.REFERRED, by=ADA, note=f"Ask {gone.username.upper()}, then wait.", seen=0)
-    assert tables_holding(gone.username) == {"Blob", "CaseRecord", "Course", "Entry", "HistoryRecord", "Job", "Member"}
+    assert tables_holding(gone.username) == {
+        "Blob",
+        "CaseRecord",
+        "Course",
+        "Entry",
+        "Job",
+        "Member",
+        "Snapshot",
+    }
 
     api.retire(int(key))
 
@@ -74,7 +82,7 @@ def test_the_decision_on_a_pair_stays_when_one_retires(scanned, sent):
     api.retire(int(gone.key), gone.username)
     api.run_changed()
     detail = api.get_case(COURSE, number)
-    assert (detail.case.status, set(detail.file_members)) == (Status.REFERRED, {RETIRED, other})
+    assert (detail.case.status, set(detail.frozen[0].evidence.members)) == (Status.REFERRED, {RETIRED, other})
 
 
 def test_no_later_import_or_event_brings_a_retired_learner_back(tmp_path):

@@ -118,15 +118,6 @@ def test_a_decision_or_an_import_restarts_the_clock(scanned, settings, sent):
         assert api.sweep() == []
 
 
-def test_an_invitation_holds_a_deleted_course_until_the_reply_is_due(scanned, sent, wait):
-    member = api.get_case(COURSE, 1).case.members[0]
-    api.invite(COURSE, 1, {member.id: "Hello"}, ago(days=-7).date(), by=ADA, seen=0)
-    lms.delete_course(COURSE)
-    assert api.sweep() == []
-    wait(days=8)
-    assert api.sweep() == [COURSE]
-
-
 def test_one_courses_failure_does_not_stop_the_sweep(monkeypatch):
     api.record(submitted(1))
     api.record(submitted(1, OTHER_COURSE))

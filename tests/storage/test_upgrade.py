@@ -1,24 +1,32 @@
-"""The database that the release of format 1 wrote, migrated. released/README.md says what it holds."""
+"""The databases that each release wrote, migrated. released/README.md says what they hold."""
 
 import gzip
+import json
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 from django.core.management import call_command
 from django.db import connection, models
 from django.db.migrations.executor import MigrationExecutor
+from django.utils import translation
 
 from collusion_edx import api
 from collusion_edx.analysis.findings import RETIRED
-from collusion_edx.models import Entry
+from collusion_edx.models import Entry, Member
 from collusion_edx.report.case_file import case_file_html, copy_html
+from tests.dashboard.courses import parsed
 from tests.lms import COURSE
 
 RELEASED = Path(__file__).with_name("released")
-FORMAT_1 = "collusion_edx", "0001_initial"
+LAST_MIGRATION = {1: "0001_initial", 2: "0006_site"}
+TABLES = {
+    1: "Course Entry Retired Job Blob CaseRecord HistoryRecord Access",
+    2: "Course Entry Account Retired Job Blob CaseRecord Invitation Member HistoryRecord Access Subscription",
+}
 RETIRED_ID, RETIRED_NAME = "1022", "bruno_heathstead"
 CASES = {
     1: ({"odile_birchwick", "thea_flintcombe"}, "referred", "Referred after both interviews; café 😀."),
@@ -41,17 +49,38 @@ def copy_rows(source, model):
 
 
 @pytest.fixture
-def upgraded(transactional_db, no_platform, sent, tmp_path):
-    """Its rows go into the tests' own database at format 1, so that MySQL migrates them too."""
-    call_command("migrate", *FORMAT_1, verbosity=0)
-    try:
-        then = MigrationExecutor(connection).loader.project_state(FORMAT_1).apps
-        (path := tmp_path / "db.sqlite3").write_bytes(gzip.decompress((RELEASED / "format-1.sqlite3.gz").read_bytes()))
-        with closing(sqlite3.connect(path)) as source:
-            for name in ("Course", "Entry", "Retired", "Job", "Blob", "CaseRecord", "HistoryRecord", "Access"):
-                copy_rows(source, then.get_model("collusion_edx", name))
-    finally:
-        call_command("migrate", "collusion_edx", verbosity=0)
+def upgrade(transactional_db, no_platform, sent, tmp_path):
+    """The rows go into the tests' own database at that format, so that MySQL migrates them too."""
+
+    def from_format(version):
+        state = "collusion_edx", LAST_MIGRATION[version]
+        call_command("migrate", *state, verbosity=0)
+        try:
+            then = MigrationExecutor(connection).loader.project_state(state).apps
+            path = tmp_path / "db.sqlite3"
+            path.write_bytes(gzip.decompress((RELEASED / f"format-{version}.sqlite3.gz").read_bytes()))
+            with closing(sqlite3.connect(path)) as source:
+                for name in TABLES[version].split():
+                    copy_rows(source, then.get_model("collusion_edx", name))
+        finally:
+            call_command("migrate", "collusion_edx", verbosity=0)
+
+    return from_format
+
+
+def assert_says_what_it_said(version):
+    def missing(sentences, html):
+        text = " ".join(parsed(html).get_text(" ").split())
+        return [sentence for sentence in sentences if sentence not in text]
+
+    for language, said in json.loads(
+        gzip.decompress((RELEASED / f"format-{version}.said.json.gz").read_bytes())
+    ).items():
+        with translation.override(language):
+            for number, sentences in said["files"].items():
+                assert missing(sentences, case_file_html(api.get_case_file(COURSE, int(number)), "Science")) == []
+            for token, sentences in said["copies"].items():
+                assert missing(sentences, copy_html(api.get_letter(UUID(token)).copy, "Science")) == []
 
 
 def assert_decisions_stand():
@@ -66,7 +95,9 @@ def assert_decisions_stand():
         assert written == ([(note, "staff_one")] if note else [])
 
 
-def test_everything_is_there_before_and_after_the_next_scan(upgraded):
+def test_all_of_format_1_is_there_before_and_after_the_next_scan(upgrade):
+    upgrade(1)
+    assert_says_what_it_said(1)
     analysis = api.get_settings(COURSE).analysis
     assert (analysis.false_alarm_rate, analysis.excluded) == (0.005, ("ada_alderstead",))
     assert Entry.objects.count() == 7151
@@ -77,11 +108,14 @@ def test_everything_is_there_before_and_after_the_next_scan(upgraded):
 
     for number, (usernames, _status, note) in CASES.items():
         file = api.get_case_file(COURSE, number)
-        assert (file.frozen_at is not None, file.supported) == (number in (1, 4), number != 4)
+        assert (file.frozen_at is not None, file.supported) == (number != 5, number != 4)
         assert all(part in case_file_html(file, "Science") for part in (*usernames, note or ""))
         for position, member in enumerate(file.evidence.members):
-            copy = copy_html(file, position, "Science") if member != RETIRED else ""
+            copy = copy_html(file.copy_for(position), "Science") if member != RETIRED else ""
             assert {name for name in usernames if name in copy} == {member.username} - {""}
+    referral = api.get_case(COURSE, 1).history[-1]
+    assert {one.since for one in Member.objects.filter(case__number=1)} == {referral.at}
+    assert {one.since for one in Member.objects.filter(case__number=2)} == {api.get_case(COURSE, 2).history[-1].at}
     frozen = api.get_case_file(COURSE, 1)
     assert (frozen.scan.false_alarm_rate, frozen.scan.learners, frozen.scan.questions) == (0.01, 45, 75)
     assert RETIRED in api.get_case_file(COURSE, 4).evidence.members
@@ -92,9 +126,85 @@ def test_everything_is_there_before_and_after_the_next_scan(upgraded):
     assert not Entry.objects.filter(models.Q(learner=RETIRED_ID) | models.Q(username=RETIRED_NAME)).exists()
     assert_decisions_stand()
     assert api.get_case_file(COURSE, 1).evidence == frozen.evidence
+    assert_says_what_it_said(1)
 
 
-def test_the_plugin_can_still_be_removed(upgraded):
+# By case: its kind and status, each member's state and referral, and what was written, with whom it is about.
+FORMAT_2 = {
+    1: (
+        "shared-answers referred",
+        {"carmen_bramdale": "replied referred", "emeka_sedgecombe": "upheld referred", "zofia_brammere": "invited"},
+        {
+            "We revised from the same notes; más café 😀.": "carmen_bramdale",
+            "Said in person: sat in the library.": "emeka_sedgecombe",
+            "Two referred after the replies.": "carmen_bramdale emeka_sedgecombe",
+            "The committee upheld it.": "emeka_sedgecombe",
+        },
+    ),
+    2: (
+        "shared-answers dismissed",
+        {"uma_flintgate": "cleared", "zofia_alderholt": "cleared"},
+        {"Dismissed: one tutor.": "uma_flintgate zofia_alderholt"},
+    ),
+    3: (
+        "shared-answers open",
+        {"mateo_heathholt": "warned", "nils_mossgate": "to_review"},
+        {"Warned in writing.": "mateo_heathholt"},
+    ),
+    4: (
+        "shared-answers referred",
+        {"nadia_fenncombe": "to_review referred"},
+        {"Referred before the retirement.": "nadia_fenncombe"},
+    ),
+    5: (
+        "passed-on referred",
+        {"mateo_bramfold": "invited referred", "juno_wrendale": "to_review referred"},
+        {"Referred: a second account.": "juno_wrendale mateo_bramfold"},
+    ),
+    6: (
+        "raised open",
+        {"xavi_duskbrook": "to_review", "keiko_rowandale": "to_review"},
+        {"Raised after a tip.": "keiko_rowandale xavi_duskbrook"},
+    ),
+}
+
+
+def assert_format_2_stands():
+    for number, (kind_and_status, standings, written) in FORMAT_2.items():
+        detail = api.get_case(COURSE, number)
+        members = detail.case.members + detail.case.former_members
+        assert f"{detail.case.kind} {detail.case.status}" == kind_and_status
+        assert {m.learner.username: m.standing.state + " referred" * m.standing.referred for m in members} == standings
+        lines = [line for line in detail.history if line.note and line.happening is not api.Happening.INVITED]
+        assert [(line.note, " ".join(sorted(one.username for one in line.about))) for line in lines] == [
+            *written.items()
+        ]
+        assert {line.actor.username for line in lines if line.actor} == {"staff_two"}
+        file = parsed(case_file_html(api.get_case_file(COURSE, number), "Science")).get_text()
+        assert all(file.count(note) == 1 for note in written)
+    members = {member.learner.username: member for member in api.get_case(COURSE, 1).case.members}
+    assert members["emeka_sedgecombe"].standing.sanction == "Zero on exam 2."
+    assert api.get_letter(members["zofia_brammere"].token).due == date(2027, 2, 1)
+    assert [line.note for line in api.get_case_file(COURSE, 1).addendum if line.note] == ["The committee upheld it."]
+    assert_says_what_it_said(2)
+
+
+def test_all_of_format_2_is_there_before_and_after_the_next_scan(upgrade):
+    upgrade(2)
+    analysis = api.get_settings(COURSE).analysis
+    assert (analysis.false_alarm_rate, analysis.excluded) == (0.02, ("carmen_elmmere",))
+    assert (analysis.teams, api.gets_digest(7)) == ((("ines_brammere", "lars_fennstead"),), True)
+    assert Entry.objects.count() == 11_049
+    assert_format_2_stands()
+
+    api.import_files([RELEASED / "format-2.log.gz"])
+    api.scan_course(COURSE)
+    assert not Entry.objects.filter(models.Q(learner="1030") | models.Q(username="yusuf_reedstead")).exists()
+    assert_format_2_stands()
+
+
+def test_the_plugin_can_still_be_removed(upgrade):
+    upgrade(2)
     try:
         call_command("migrate", "collusion_edx", "zero", verbosity=0)
         assert not [name for name in connection.introspection.table_names() if name.startswith("collusion_edx")]

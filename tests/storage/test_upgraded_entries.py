@@ -6,7 +6,7 @@ from collusion_edx.reading.files import read_files
 from tests.lms import COURSE
 from tests.reading.logs import rows_of
 from tests.storage.helpers import stored_course, tables_holding
-from tests.storage.test_upgrade import RELEASED, RETIRED_ID, RETIRED_NAME, upgraded  # noqa: F401
+from tests.storage.test_upgrade import RELEASED, RETIRED_ID, RETIRED_NAME, upgrade  # noqa: F401
 
 LOG = RELEASED / "format-1.log.gz"
 
@@ -22,7 +22,9 @@ def described(course):
     )
 
 
-def test_they_give_what_their_log_gives_and_importing_it_again_doubles_nothing(upgraded):  # noqa: F811
+def test_they_give_what_their_log_gives_and_importing_it_again_doubles_nothing(upgrade):  # noqa: F811
+    upgrade(1)
+
     def about_learners():
         return Entry.objects.exclude(learner="").count()
 

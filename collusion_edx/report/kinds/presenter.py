@@ -33,7 +33,9 @@ class Presenter(Protocol):
 
     The templates in FOLDER get the result of `context` as `evidence`:
 
-    - `summary.html`: what points to it and what speaks for innocence, inside the case's first card;
+    - `summary.html`: what points to it and what speaks for innocence, inside the case's first card. Where `filed` is
+      set, it holds every sentence about the members and no answer or time, and the next two only tables and figures:
+      a frozen file keeps the summary word for word when a member retires;
     - `evidence.html`: further cards;
     - `appendix.html`: long tables, which are unfolded where `unfolded` is set;
     - `copy.html`: a member's short copy, of a finding after `seen_by`;

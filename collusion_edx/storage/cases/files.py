@@ -1,130 +1,159 @@
-"""One case in full, and its file: as it stands, or as a referral froze it."""
+"""One case in full, its file for a committee, and its members' copies."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from datetime import datetime
+from collections.abc import Collection, Sequence
 
-from django.db.models import QuerySet
-from msgspec.structs import replace
+from django.db.models import Q
+from msgspec.structs import asdict, replace
 
-from collusion_edx.analysis.findings import RETIRED, CaseKind
-from collusion_edx.models import CaseRecord, HistoryRecord, Member
-from collusion_edx.review import Actor, CaseFile, Happening, HistoryLine, ScanFacts, Status
+from collusion_edx.analysis.findings import CaseKind
+from collusion_edx.analysis.inputs import Learner
+from collusion_edx.models import CaseRecord, HistoryRecord, Member, Snapshot
+from collusion_edx.review import Actor, CaseFile, Copy, FileMember, Happening, HistoryLine, MemberState, Status
 
-from .. import blobs
 from ..access_log import AccessKind, log_access
-from ..blobs import StoredScan
-from .formats import unpack_evidence, unpack_file
-from .identity import key_now
-from .listing import find, history_of, is_present, members_of, standing_of, view_of, was_pursued
+from ..courses import locked
+from ..packing import unpack
+from .listing import (
+    ACTED_ON,
+    PRESENT,
+    find,
+    history_of,
+    in_sight,
+    is_present,
+    line_ids,
+    lines_with,
+    members_of,
+    standing_of,
+    view_of,
+    was_acted_on,
+)
 from .shapes import CaseDetail, NotFound
+from .snapshots import copy_of, exhibit_of, keys_of, present_exhibit, unpack_evidence
 
 
-def get_case(course_id: str, number: int) -> CaseDetail:
-    """Raises NotFound."""
-    return _detail(find(course_id, number))
+def get_case(course_id: str, number: int, *, by: Actor | None = None, even_if_off: bool = False) -> CaseDetail:
+    """Raises NotFound. With `by`, here and below, it raises OwnCase if the case is about that member of staff."""
+    return _detail(find(course_id, number, by=by, even_if_off=even_if_off))
 
 
 def open_case(course_id: str, number: int, *, by: Actor) -> CaseDetail:
     """Like `get_case`, but logs the visit and clears the mark for the next one."""
-    record = find(course_id, number)
+    record = find(course_id, number, by=by)
     log_access(course_id, AccessKind.OPENED, by=by, number=number)
     CaseRecord.objects.filter(pk=record.pk, revision=record.revision).exclude(mark="").update(mark="")
     return _detail(record)
 
 
-def get_case_file(course_id: str, number: int, *, referral: int | None = None, frozen: bool = True) -> CaseFile:
-    """The frozen file while the case is referred, else its present state. `referral` picks a line of its history.
+def _detail(record: CaseRecord) -> CaseDetail:
+    members = members_of(record)
+    view = view_of(record, members)
+    keys = [member.learner for member in in_sight(record, members)]
+    elsewhere = Member.objects.filter(PRESENT | ACTED_ON, case__course=record.course, learner__in=keys)
+    other_cases = defaultdict(list)
+    for key, number in elsewhere.exclude(case=record).order_by("case__number").values_list("learner", "case__number"):
+        other_cases[key].append(number)
+    # A current case's page shows its present evidence.
+    frozen = () if view.current else tuple(map(exhibit_of, _snapshots({member.snapshot_id for member in members})))
+    evidence = unpack_evidence(record.evidence) if record.evidence else None
+    return CaseDetail(view, evidence, history_of(record, members), frozen, dict(other_cases))
 
-    Without `frozen` it is always the present state. The caller logs the export.
+
+def get_case_file(course_id: str, number: int, *, referral: int | None = None, by: Actor | None = None) -> CaseFile:
+    """The evidence on which its members' reviews rest, with their history. The caller logs the export.
+
+    `referral` picks the evidence that one line of its history froze. A merged case gives the file that took it in.
     """
-    record = find(course_id, number)
-    if referral is None and not (frozen and record.status == Status.REFERRED):
-        return _as_of_today(record, present_file(record))
-    lines = referrals(record)
-    line = (lines if referral is None else lines.filter(pk=referral if referral < 2**63 else 0)).last()
-    if line is None or line.file is None:
+    record = find(course_id, number, by=by)
+    members = in_sight(record, members_of(record))
+    if record.merged_into and not any(member.snapshot_id for member in members):
+        return get_case_file(course_id, record.merged_into, referral=referral, by=by)
+    freezing = HistoryRecord.objects.filter(id__in=line_ids(members), snapshot__isnull=False).order_by("id")
+    if referral is None:
+        resting = {member.snapshot_id for member in members if _rests_on_snapshot(record, member)}
+        shown = {member.snapshot_id for member in members} | {line.snapshot_id for line in freezing}
+        referrals = freezing.filter(happening=Happening.REFERRED, members__in=[one for one in members if one.referred])
+    else:
+        referrals = freezing.filter(pk=referral if referral < 2**63 else 0)
+        resting = shown = {line.snapshot_id for line in referrals}
+    snapshots = sorted(_snapshots(shown), key=lambda snapshot: snapshot.pk not in resting)
+    exhibits = [exhibit_of(snapshot, superseded=snapshot.pk not in resting) for snapshot in snapshots]
+    groups = [keys_of(snapshot) for snapshot in snapshots if snapshot.pk in resting]
+    if record.evidence and referral is None and not any(m.snapshot_id and _is_frozen(m) for m in members):
+        exhibits.insert(0, present_exhibit(record))
+        groups.append(tuple(member.learner for member in members if is_present(record, member)))
+    if not groups:
         raise NotFound
-    return _as_of_today(record, unpack_file(line.file))
 
-
-def referrals(record: CaseRecord) -> QuerySet[HistoryRecord]:
-    return HistoryRecord.objects.filter(case=record, file__isnull=False).order_by("id")
-
-
-def present_file(record: CaseRecord) -> CaseFile:
-    if record.evidence is None:
-        raise NotFound
-    scanned = record.kind != CaseKind.RAISED  # A raised case keeps the evidence that it was opened with.
-    summary = blobs.get(record.course, blobs.SUMMARY, StoredScan) if scanned else None
+    # Someone who joined after the evidence was frozen is in no file until staff act on them.
+    keys = dict.fromkeys(key for group in groups for key in group)
+    keys |= dict.fromkeys(member.learner for member in members if was_acted_on(member) and referral is None)
+    members = [member for member in members if member.learner in keys]
+    named = {member.learner: Learner(member.learner, member.username) for member in members}
+    for snapshot, exhibit in zip(snapshots, exhibits[len(exhibits) - len(snapshots) :], strict=True):
+        named = dict(zip(keys_of(snapshot), exhibit.evidence.members, strict=True)) | named
+    standings = {member.learner: standing_of(member) for member in members}
+    cited = [line for line in referrals if line.cites]
+    history, addendum = _lines(record, members, cited, keys)
     return CaseFile(
-        course_id=record.course.key,
-        number=record.number,
+        **asdict(exhibits[0]),
+        course_id=course_id,
+        number=number,
+        further=tuple(exhibits[1:]),
         status=Status(record.status),
-        evidence=unpack_evidence(record.evidence),
-        history=history_of(record),
-        scan=ScanFacts.of(summary.result, summary.version) if summary else None,
-        scanned_at=(scanned and record.course.scanned_at) or record.found_at,
+        members=tuple(FileMember(named[key], standings.get(key)) for key in keys),
+        history=history,
+        referred_at=max((line.at for line in cited), default=None),
+        addendum=addendum,
+        supported=_supported(record, groups),
     )
 
 
-def _as_of_today(record: CaseRecord, file: CaseFile) -> CaseFile:
-    """A member of the file may since have moved to a case that split from this one, or merged with it."""
-    names = [member.username for member in file.evidence.members]
-    of_course = Member.objects.filter(case__course=record.course).select_related("case")
-    rows = list(of_course.filter(username__in=names).defer("case__evidence", "case__last_seen"))
-    key_of_name = {row.username: row.learner for row in rows}
-    keys = [key_now(member, key_of_name) for member in file.evidence.members]
-    rows = list(of_course.filter(learner__in=keys).defer("case__evidence", "case__last_seen"))
-    related = _related(record)
-    own = (row for row in rows if row.case.number in related)
-    ranked = sorted(own, key=lambda row: (is_present(row.case, row) or was_pursued(row), was_pursued(row), row.since))
-    standings = {row.learner: standing_of(row) for row in ranked}
+def _is_frozen(member: Member) -> bool:
+    """One who is back to review is looked at afresh."""
+    return member.referred or member.state != MemberState.TO_REVIEW
+
+
+def _rests_on_snapshot(record: CaseRecord, member: Member) -> bool:
+    return member.snapshot_id is not None and (_is_frozen(member) or not is_present(record, member))
+
+
+def _snapshots(ids: Collection[int | None]) -> list[Snapshot]:
+    return list(Snapshot.objects.filter(id__in=list(filter(None, ids))).defer("copies").order_by("-id"))
+
+
+def _lines(
+    record: CaseRecord, members: Collection[Member], referrals: Sequence[HistoryRecord], keys: Collection[str]
+) -> tuple[tuple[HistoryLine, ...], tuple[HistoryLine, ...]]:
+    """What the referrals gave the committee, and what came later. Both name only those who are in the file."""
+    own = {line.id for line in history_of(record, members)}
+    cited = {one for line in referrals for one in unpack(line.cites or b"", tuple[int, ...])} if referrals else own
+    lines = [
+        replace(line, about=about)
+        for line in lines_with(own | cited)
+        if (about := tuple(learner for learner in line.about if learner.key in keys)) or not line.about
+    ]
+    return tuple(line for line in lines if line.id in cited), tuple(line for line in lines if line.id not in cited)
+
+
+def _supported(record: CaseRecord, groups: Sequence[Sequence[str]]) -> bool:
     together = defaultdict(set)
-    for row in rows:
-        if is_present(row.case, row) and (row.case == record or row.case.kind != CaseKind.RAISED):
-            together[row.case_id].add(row.learner)
-    supported = any(set(keys) - {RETIRED.key} <= members for members in together.values())
-    addendum = _since(file.frozen_at, record, related, keys) if file.frozen_at else ()
-    return replace(file, standings=tuple(map(standings.get, keys)), addendum=addendum, supported=supported)
+    rows = Member.objects.filter(PRESENT, Q(case=record) | ~Q(case__kind=CaseKind.RAISED), case__course=record.course)
+    for case, key in rows.values_list("case", "learner"):
+        together[case].add(key)
+    return all(any(found.issuperset(filter(None, group)) for found in together.values()) for group in groups)
 
 
-def _related(record: CaseRecord) -> set[int]:
-    """The numbers of the cases that splits and mergers connect with this one, its own included."""
-    lines = HistoryRecord.objects.filter(case__course=record.course, other__isnull=False)
-    links = [{number, other or number} for number, other in lines.values_list("case__number", "other")]
-    related = {record.number}
-    while further := {number for link in links if link & related for number in link} - related:
-        related |= further
-    return related
-
-
-def _since(moment: datetime, record: CaseRecord, related: set[int], keys: list[str]) -> tuple[HistoryLine, ...]:
-    """The case's own later history, and what related cases have noted, or hold about these learners."""
-    lines = list(history_of(record))
-    for other in CaseRecord.objects.filter(course=record.course, number__in=related - {record.number}).only("id"):
-        lines += (
-            line
-            for line in history_of(other)
-            if line.happening is Happening.NOTED or (line.subject_key and line.subject_key in keys)
-        )
-    distinct = {(line.at, line.happening, line.subject_key, line.other): line for line in lines if line.at > moment}
-    return tuple(sorted(distinct.values(), key=lambda line: line.at))
-
-
-def _detail(record: CaseRecord) -> CaseDetail:
-    view = view_of(record, members_of(record))
-    evidence = unpack_evidence(record.evidence) if record.evidence else None
-    referral = referrals(record).last() if record.status == Status.REFERRED else None
-    filed = unpack_file(referral.file).evidence if referral and referral.file else evidence
-    elsewhere = Member.objects.filter(
-        case__course=record.course,
-        case__rank__isnull=False,
-        position__isnull=False,
-        learner__in=[member.learner.key for member in view.members + view.former_members],
-    ).exclude(case=record)
-    other_cases = defaultdict(list)
-    for key, number in elsewhere.order_by("case__number").values_list("learner", "case__number"):
-        other_cases[key].append(number)
-    return CaseDetail(view, evidence, history_of(record), filed.members if filed else (), dict(other_cases))
+def get_copy(course_id: str, number: int, member_id: int, *, by: Actor | None = None) -> Copy:
+    """Of the evidence on which the member's review rests. The caller logs the export."""
+    with locked(find(course_id, number, by=by).course):
+        record = find(course_id, number)
+        member = next((member for member in members_of(record) if member.pk == member_id), None)
+        if member and member.snapshot_id and _rests_on_snapshot(record, member):
+            return copy_of(member.snapshot_id, member)
+        if member is None or member.position is None or not record.evidence:
+            raise NotFound
+        exhibit = present_exhibit(record)
+    return CaseFile(**asdict(exhibit), course_id=course_id, number=number).copy_for(member.position)

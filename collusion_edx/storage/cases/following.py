@@ -1,29 +1,30 @@
-"""Brings a course's stored cases up to date with a scan. The caller holds the course's lock."""
+"""Brings a course's stored cases up to date with a scan. The caller holds the course's lock.
+
+A scan only regroups: members' rows move between cases, and nothing that people did is copied, changed or dropped.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q
-
 from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.findings import CaseKind, strength_of
+from collusion_edx.analysis.findings import CaseKind, Tally, strength_of
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.models import CaseRecord, Course, HistoryRecord, Member
+from collusion_edx.models import Access, CaseRecord, Course, HistoryRecord, Member, Snapshot
+from collusion_edx.records.keys import name_key
 from collusion_edx.review import CLOSED, Happening, Lapse, MemberState, Status
 
-from ..packing import unpack
-from .acts import set_state
-from .files import referrals
-from .identity import Earlier, Lineage, has_new_evidence, key_now, trace
-from .listing import members_by_case, was_pursued
-from .rows import describe, write_members
+from ..packing import pack, unpack
+from .listing import frozen_keys, is_present, members_by_case, status_of, was_acted_on
 from .shapes import Mark
+from .snapshots import pack_evidence
 
-FIGURES = ("learner", "username", "position", "score", "kind", "partner", "questions", "matching", "telling")
+# The answers of an honest pair ever reach a likelihood ratio of 100 with probability 1/100 at most (Ville).
+NEW_EVIDENCE = math.log(100)
 
 
 class Scope(NamedTuple):
@@ -37,64 +38,174 @@ class Scope(NamedTuple):
 
 
 def follow(course: Course, cases: Sequence[Case], scope: Scope, now: datetime) -> None:
-    _Following(course, cases, scope, now).run()
+    # A learner once known by name alone, as from a table, may have been joined to a user id since.
+    found = {member for case in cases for member in case.members}
+    joined = {name_key(member.username): member for member in found if member.username}
+    rename(course, {key: member for key, member in joined.items() if key not in scope.learners})
+    _Following(course, scope, now).run(cases)
+
+
+def rename(course: Course, renamed: Mapping[str, Learner]) -> None:
+    """Gives learners their new keys or names, by their old keys. Frozen evidence goes on saying the names it had."""
+    moved = {}
+    for members in members_by_case(course).values():
+        keys = {member.learner for member in members}
+        for member in members:
+            new = renamed.get(member.learner, Learner(member.learner, member.username))
+            if new.key != member.learner and new.key not in keys:
+                moved[member.learner] = new.key
+            elif new.key != member.learner or new.username == member.username:
+                continue
+            keys.add(new.key)
+            Member.objects.filter(pk=member.pk).update(learner=new.key, username=new.username)
+    for snapshot, held in frozen_keys(course).items() if moved else ():
+        Snapshot.objects.filter(pk=snapshot or 0).update(keys=pack([moved.get(key, key) for key in held]))
+    for old, key in moved.items():
+        Access.objects.filter(course=course, subject_key=old).update(subject_key=key)
+
+
+def place(record: CaseRecord, case: Case, rank: int, known: Sequence[Member], now: datetime) -> list[Member]:
+    """Stores a case's evidence, with the columns and members' rows by which lists need not unpack it.
+
+    Returns the rows of its members: those `known`, or new ones.
+    """
+    weights = (weights for position in range(len(case.members)) for weights in case.question_weights(position))
+    record.kind, record.rank, record.size = case.kind, rank, len(case.members)
+    record.merged_into, record.lapse = None, ""
+    record.exams = "\n".join(case.exam_keys())
+    record.evidence, record.last_seen = pack_evidence(case), pack(sorted({key for one in weights for key in one}))
+    record.save()
+    by_key, rows = {member.learner: member for member in known}, []
+    for position, (learner, score) in enumerate(zip(case.members, case.scores, strict=True)):
+        row = by_key.pop(learner.key, None) or Member(case=record, learner=learner.key, since=now)
+        kind, tally = case.tally(position) or ("", Tally(0, 0, 0, 0))
+        figures = {"username": learner.username, "position": position, "score": score, "kind": kind}
+        figures |= {"partner": tally.partner if kind else None, "questions": tally.questions}
+        _update(row, figures | {"matching": tally.matching, "telling": tally.telling})
+        rows.append(row)
+    for row in by_key.values():
+        _update(row, {"position": None})
+    return rows
+
+
+def _update(row: Member, values: Mapping[str, object]) -> None:
+    changed = [name for name, value in values.items() if getattr(row, name) != value]
+    for name in changed:
+        setattr(row, name, values[name])
+    row.save(update_fields=changed if row.pk else None)
+
+
+def set_state(member: Member, state: MemberState, now: datetime) -> None:
+    """Gives the state, with nothing left of an earlier outcome but its line of history."""
+    member.state, member.since = state, now
+    member.sanction, member.with_the_case, member.cleared_on = "", False, None
+    member.decided_at, member.decider_key, member.decider_name = None, "", ""
+
+
+def write_line(
+    record: CaseRecord, happening: Happening, at: datetime, members: Sequence[Member] = (), **fields: object
+) -> HistoryRecord:
+    line = HistoryRecord.objects.create(case=record, happening=happening, at=at, **fields)
+    if members:
+        line.members.add(*members)
+    return line
+
+
+class _Earlier(NamedTuple):
+    """A stored case. Members are keys. Only a group with two of its `core` can continue it."""
+
+    number: int
+    status: Status
+    current: bool
+    members: frozenset[str]
+    core: frozenset[str]
+
+
+class _Lineage(NamedTuple):
+    heir_of: _Earlier | None
+    # The cases of the last scan with which the group has a pair in common, but whose number it does not take.
+    relatives: tuple[_Earlier, ...]
+
+
+def _trace(earlier: Sequence[_Earlier], groups: Sequence[frozenset[str]]) -> list[_Lineage]:
+    """Gives each group at most one earlier case, and each earlier case at most one group.
+
+    One member in common is no link, since the evidence is about pairs.
+    """
+    cases_of: dict[str, set[_Earlier]] = defaultdict(set)
+    for case in earlier:
+        for member in case.members | case.core:
+            cases_of[member].add(case)
+    near = [sorted({case for member in group for case in cases_of[member]}) for group in groups]
+
+    claims = [
+        (
+            case.status != Status.REFERRED,
+            -len(case.members & group) / len(case.members | group),
+            not case.current,
+            case,
+            index,
+        )
+        for index, group in enumerate(groups)
+        for case in near[index]
+        if len(group & case.core) >= 2
+    ]
+    heirs: dict[int, _Earlier] = {}
+    taken = set()
+    for *_, case, index in sorted(claims):
+        if index not in heirs and case not in taken:
+            heirs[index] = case
+            taken.add(case)
+
+    return [
+        _Lineage(
+            heirs.get(index),
+            tuple(c for c in near[index] if c.current and c != heirs.get(index) and len(group & c.members) >= 2),
+        )
+        for index, group in enumerate(groups)
+    ]
 
 
 class _Following:
-    def __init__(self, course: Course, cases: Sequence[Case], scope: Scope, now: datetime) -> None:
-        self.course, self.cases, self.scope, self.now = course, cases, scope, now
+    def __init__(self, course: Course, scope: Scope, now: datetime) -> None:
+        self.course, self.scope, self.now = course, scope, now
         records = list(CaseRecord.objects.filter(course=course).defer("evidence", "last_seen"))
         self.last_number = max((record.number for record in records), default=0)
         self.records = {record.number: record for record in records if record.kind != CaseKind.RAISED}
         by_case = members_by_case(course)
         self.members = defaultdict(list, {number: by_case[record.pk] for number, record in self.records.items()})
-        self.history: list[HistoryRecord] = []
+        self.frozen = frozen_keys(course)
+        self.moved: dict[str, Member] = {}
 
-    def run(self) -> None:
-        self._join_names_to_ids()
+    def run(self, cases: Sequence[Case]) -> None:
         earlier = [self._earlier(record) for record in self.records.values()]
-        groups = [frozenset(member.key for member in case.members) for case in self.cases]
-        lineages = trace(earlier, groups)
+        groups = [frozenset(member.key for member in case.members) for case in cases]
+        lineages = _trace(earlier, groups)
         heirs = {lineage.heir_of: group for lineage, group in zip(lineages, groups, strict=True)}
-        # Members move first, or the cases that they leave would drop them.
+        # Members move first, or the cases that they leave would count them as gone.
         records = [self._record_for(group, lineage, heirs) for group, lineage in zip(groups, lineages, strict=True)]
-        absorbed_by: dict[Earlier, CaseRecord] = {}
-        for rank, (case, record, lineage) in enumerate(zip(self.cases, records, lineages, strict=True)):
-            self._update(record, case, rank, lineage.heir_of)
+        absorbed_by: dict[_Earlier, CaseRecord] = {}
+        for rank, (case, record, lineage) in enumerate(zip(cases, records, lineages, strict=True)):
+            self._continue(record, case, rank, lineage.heir_of)
             for relative in lineage.relatives:
                 if relative not in heirs and lineage.heir_of:
                     absorbed_by.setdefault(relative, record)
         for before in earlier:
             if before.current and before not in heirs:
                 self._end(self.records[before.number], absorbed_by.get(before))
-        HistoryRecord.objects.bulk_create(self.history, batch_size=50)
+        self._return_strays()
 
-    def _join_names_to_ids(self) -> None:
-        key_of_name = {member.username: member.key for case in self.cases for member in case.members}
-        for members in self.members.values():
-            for member in members:
-                key = key_now(Learner(member.learner, member.username), key_of_name)
-                if key != member.learner and all(other.learner != key for other in members):
-                    HistoryRecord.objects.filter(case=member.case_id, subject_key=member.learner).update(
-                        subject_key=key
-                    )
-                    member.learner = key
-                    member.save()
-
-    def _earlier(self, record: CaseRecord) -> Earlier:
+    def _earlier(self, record: CaseRecord) -> _Earlier:
+        """A case must not drift, scan by scan, from those whom staff acted on to others."""
         members = self.members[record.number]
         placed = frozenset(member.learner for member in members if member.position is not None)
         decided = frozenset(member.learner for member in members if member.referred or member.with_the_case)
-        return Earlier(
-            record.number,
-            Status(record.status),
-            record.rank is not None,
-            placed,
-            decided if len(decided) > 1 else frozenset(),
-        )
+        frozen = frozenset(key for member in members for key in self.frozen.get(member.snapshot_id, ()) if key)
+        core = next((keys for keys in (decided, frozen) if len(keys) > 1), placed)
+        return _Earlier(record.number, Status(record.status), record.rank is not None, placed, core)
 
     def _record_for(
-        self, group: frozenset[str], lineage: Lineage, heirs: dict[Earlier | None, frozenset[str]]
+        self, group: frozenset[str], lineage: _Lineage, heirs: Mapping[_Earlier | None, frozenset[str]]
     ) -> CaseRecord:
         before = lineage.heir_of
         if before:
@@ -106,111 +217,115 @@ class _Following:
             )
         appears = not (before and before.current)
         for relative in lineage.relatives:
-            moved = self._take_members(record, group, relative, heirs.get(relative), appears)
-            referred = sum(member.referred for member in moved) > 1 and record.status != Status.REFERRED
-            if appears or referred:
-                closed = relative.status in CLOSED and {member.learner for member in moved} == group
-                self._note_split(record, relative, referred=referred, closed=closed)
+            source, staying = self.records[relative.number], heirs.get(relative)
+            moved = {
+                member.learner
+                for member in list(self.members[source.number])
+                if member.learner in group - (staying or frozenset())
+                and self._belongs_with(member, group)
+                and (appears or not member.with_the_case)  # A dismissal or a permission was about another group.
+                and self._move(member, source, record, leave_place=staying is None)
+            }
+            if appears:
+                # The part takes over a decision that covered all its members.
+                if closed := relative.status in CLOSED and moved == group:
+                    record.status, record.mark, record.returned = relative.status, "", False
+                status = relative.status if closed else ""
+                write_line(record, Happening.SPLIT_FROM, self.now, other=source.number, status=status)
         if appears and not lineage.relatives:
-            self._note(record, Happening.FOUND_AGAIN if before else Happening.FOUND)
+            write_line(record, Happening.FOUND_AGAIN if before else Happening.FOUND, self.now)
         return record
 
-    def _take_members(
-        self, record: CaseRecord, group: frozenset[str], source: Earlier, staying: frozenset[str] | None, appears: bool
-    ) -> list[Member]:
-        """Members who come over from another case bring their state, letters and statements. Returns their rows.
+    def _belongs_with(self, member: Member, group: Iterable[str]) -> bool:
+        """A review goes only to a group that holds someone else of the evidence on which it rests."""
+        frozen = self.frozen.get(member.snapshot_id)
+        return frozen is None or bool(set(frozen).intersection(group) - {member.learner})
 
-        `staying` are the members with whom that case goes on, and None if it ends.
-        """
-        own = self.members[record.number]
-        coming = group - (staying or frozenset()) - {member.learner for member in own if was_pursued(member)}
-        moving = [member for member in self.members[source.number] if member.learner in coming and _acted_on(member)]
-        if not appears:  # A dismissal or a permission was about another group.
-            moving = [member for member in moving if not member.with_the_case]
-        if sum(member.referred for member in moving) < 2 and record.status != Status.REFERRED:
-            moving = [member for member in moving if not member.referred]  # A referral must not drift to others.
-        keys = {member.learner for member in moving}
-        Member.objects.filter(case=record, learner__in=keys).delete()
-        Member.objects.filter(pk__in=[member.pk for member in moving]).update(case=record)
-        self.members[record.number] = [member for member in own if member.learner not in keys] + moving
-        self.members[source.number] = [member for member in self.members[source.number] if member not in moving]
-        ended = self.records[source.number]
-        for member in moving:
-            member.case = record
-            if staying is None:  # By these, a later scan recognises the case if the groups part again.
-                place = {"learner": member.learner, "username": member.username, "position": member.position}
-                self.members[source.number].append(Member.objects.create(case=ended, since=self.now, **place))
-        self._copy_history(ended, record, Q(subject_key__in=keys))
-        return moving
+    def _move(self, member: Member, source: CaseRecord, target: CaseRecord, *, leave_place: bool) -> bool:
+        """Says whether the row has left. Two reviews of one learner become one only if that ends neither."""
+        own = next((row for row in self.members[target.number] if row.learner == member.learner), None)
+        if own and was_acted_on(member) and was_acted_on(own) and not (own.with_the_case and not own.token):
+            return False
+        self.members[source.number].remove(member)
+        seat = {"learner": member.learner, "username": member.username, "position": member.position}
+        if own and not was_acted_on(member):
+            _fold(member, into=own)
+            member = own
+        else:
+            if own:
+                self.members[target.number].remove(own)
+                _fold(own, into=member)
+            member.case, member.position = target, own.position if own else None
+            member.save()
+            self.members[target.number].append(member)
+        self.moved[member.learner] = member
+        if leave_place:  # By these, a later scan recognises the case if the group comes back.
+            self.members[source.number].append(Member.objects.create(case=source, since=self.now, **seat))
+        return True
 
-    def _note_split(self, record: CaseRecord, source: Earlier, *, referred: bool, closed: bool) -> None:
-        """The part takes over a referral with its file, or a decision that covered all its members."""
-        referral = referrals(self.records[source.number]).last() if referred else None
-        status = Status.REFERRED if referral else source.status if closed else ""
-        if status:
-            record.status, record.mark, record.returned = status, "", False
-        self._note(record, Happening.SPLIT_FROM, other=source.number, status=status, file=referral and referral.file)
-
-    def _copy_history(self, source: CaseRecord, target: CaseRecord, which: Q) -> None:
-        known = set(HistoryRecord.objects.filter(which, case=target).values_list("happening", "at", "subject_key"))
-        for line in HistoryRecord.objects.filter(which, case=source).order_by("id"):
-            if (line.happening, line.at, line.subject_key) not in known:
-                line.pk, line.case = None, target
-                self.history.append(line)
-
-    def _update(self, record: CaseRecord, case: Case, rank: int, before: Earlier | None) -> None:
+    def _continue(self, record: CaseRecord, case: Case, rank: int, before: _Earlier | None) -> None:
         known = self.members[record.number]
-        gist, figures = _gist(record, known), {member.pk: _figures(member) for member in known}
-        describe(record, case, rank)
-        rows = write_members(record, case, known, self.now)
-        regrouped = bool(before and before.current and before.members != {row.learner for row in rows})
-        if regrouped:
-            self._note(record, Happening.MEMBERS_CHANGED)
+        gist, was_closed = _gist(record, known), record.status in CLOSED
+        rows = place(record, case, rank, known, self.now)
+        known.extend([row for row in rows if row not in known])
+        keys = {row.learner for row in rows}
+        if before and (joined := [row for row in rows if row.learner not in before.members]):
+            write_line(record, Happening.JOINED, self.now, joined)
+        if before and (left := sorted(before.members - keys)):
+            row_of = self.moved | {row.learner: row for row in known}
+            write_line(record, Happening.LEFT, self.now, [row_of[key] for key in left])
         returning = [row for row in rows if _comes_up_again(row, case)]
         for row in returning:
             set_state(row, MemberState.TO_REVIEW, self.now)
             row.referred = False
-            self._note(record, Happening.RETURNED, subject_key=row.learner, subject_name=row.username)
-        if returning or (record.status in CLOSED and any(row.state != MemberState.CLEARED for row in rows)):
-            record.status, record.returned = Status.OPEN if record.status in CLOSED else record.status, True
-            if not returning:
-                self._note(record, Happening.RETURNED)
-        if before and (regrouped or returning or not before.current or gist != _gist(record, rows)):
+            row.save()
+        record.status = status_of(record, known)
+        if returning or (was_closed and record.status not in CLOSED):
+            record.returned = True
+            write_line(record, Happening.RETURNED, self.now, returning)
+        if before and (keys != before.members or returning or not before.current or gist != _gist(record, rows)):
             record.revision += 1
             if record.status not in CLOSED and record.mark != Mark.NEW:
                 record.mark = Mark.CHANGED
-        record.save()
-        for row in returning:
-            row.save()
-        self._save_members(rows, known, figures)
-
-    def _save_members(self, rows: list[Member], known: list[Member], stored: dict[int, dict[str, object]]) -> None:
-        staying = {row.pk for row in rows}
-        for member in known:
-            if member.pk in staying:
-                changed = [name for name, value in _figures(member).items() if value != stored[member.pk][name]]
-                member.save(update_fields=changed)
-            elif not _acted_on(member):
-                member.delete()
-            elif member.position is not None:
-                member.position = None
-                member.save()
-        Member.objects.bulk_create([row for row in rows if row.pk is None])
+        record.save(update_fields=("status", "returned", "revision", "mark"))
 
     def _end(self, record: CaseRecord, successor: CaseRecord | None) -> None:
         members = self.members[record.number]
+        record.rank = record.evidence = None
+        record.merged_into = successor and successor.number
         if successor:
-            record.merged_into = successor.number
-            self._note(record, Happening.MERGED_INTO, other=successor.number)
-            self._note(successor, Happening.ABSORBED, other=record.number)
+            write_line(record, Happening.MERGED_INTO, self.now, other=successor.number)
+            write_line(successor, Happening.ABSORBED, self.now, other=record.number)
         else:
             record.lapse = self._why_lapsed(record, [member for member in members if member.position is not None])
-            self._note(record, Happening.LAPSED, detail=record.lapse)
-        record.rank = record.evidence = None
+            record.status = status_of(record, members)
+            write_line(record, Happening.LAPSED, self.now, detail=record.lapse)
         # A committee or a learner may be acting on it, so staff must notice that it has gone.
-        record.mark = Mark.CHANGED if record.status not in CLOSED and any(map(was_pursued, members)) else ""
+        pursued = any(was_acted_on(member) and member.state != MemberState.CLEARED for member in members)
+        record.mark = Mark.CHANGED if pursued else ""
         record.revision += 1
         record.save()
+
+    def _return_strays(self) -> None:
+        """Those who came in by a merger and have dropped out go back to the case in which they were acted on.
+
+        Otherwise their review would go on in the file of people with whom they have nothing to do.
+        """
+        frozen_in = dict(Snapshot.objects.filter(case__course=self.course).values_list("id", "case__number"))
+        for record in self.records.values():
+            members = self.members[record.number]
+            placed = [member.learner for member in members if member.position is not None]
+            for member in [member for member in members if not is_present(record, member)]:
+                home = self.records[frozen_in.get(member.snapshot_id or 0, record.number)]
+                if home is record or self._belongs_with(member, placed):
+                    continue
+                if self._move(member, record, home, leave_place=member.position is not None):
+                    if home.merged_into:
+                        self._end(home, None)
+                    for changed in (record, home):
+                        changed.status = status_of(changed, self.members[changed.number])
+                        changed.revision += 1
+                        changed.save(update_fields=("status", "revision"))
 
     def _why_lapsed(self, record: CaseRecord, members: list[Member]) -> Lapse:
         scope = self.scope
@@ -224,22 +339,22 @@ class _Following:
         }
         return next((cause for cause, holds in causes.items() if holds), Lapse.ANSWERS)
 
-    def _note(self, record: CaseRecord, happening: Happening, **fields: object) -> None:
-        self.history.append(HistoryRecord(case=record, happening=happening, at=self.now, **fields))
 
-
-def _acted_on(member: Member) -> bool:
-    return member.state != MemberState.TO_REVIEW or was_pursued(member)
+def _fold(row: Member, *, into: Member) -> None:
+    """Both are of one learner."""
+    into.lines.add(*row.lines.values_list("id", flat=True))
+    row.delete()
 
 
 def _comes_up_again(member: Member, case: Case) -> bool:
+    """Only questions that are new since the member was cleared count, and not old answers that now weigh more."""
     if member.cleared_on is None or member.position is None:
         return False
-    return has_new_evidence(case, member.position, unpack(member.cleared_on, frozenset[str]))
-
-
-def _figures(member: Member) -> dict[str, object]:
-    return {name: getattr(member, name) for name in FIGURES}
+    known = unpack(member.cleared_on, frozenset[str])
+    return any(
+        sum(weight for key, weight in weights.items() if key not in known) >= NEW_EVIDENCE
+        for weights in case.question_weights(member.position)
+    )
 
 
 def _gist(record: CaseRecord, members: list[Member]) -> object:

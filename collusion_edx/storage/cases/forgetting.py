@@ -2,98 +2,80 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 
 from django.db.models import Q
 from msgspec.structs import replace
 
-from collusion_edx.analysis.cases import Case
-from collusion_edx.models import Access, CaseRecord, Course, HistoryRecord, Invitation, Member
-from collusion_edx.review import Actor, HistoryLine
+from collusion_edx.models import Access, CaseRecord, Course, HistoryRecord, Member, Snapshot
+from collusion_edx.report.names import is_handle, without_names
+from collusion_edx.review import Wording
 
-from .formats import pack_evidence, pack_file, unpack_evidence, unpack_file
-
-STRUCK_OUT = "[…]"
+from ..packing import pack, unpack
+from .listing import frozen_keys
+from .snapshots import Copies, keys_of, pack_evidence, unpack_evidence
 
 
 def courses_involving(keys: Collection[str]) -> set[str]:
     """The ids of the courses in whose cases these users were members, or acted as staff."""
-    lines = HistoryRecord.objects.filter(Q(actor_key__in=keys) | Q(subject_key__in=keys))
-    members = Member.objects.filter(learner__in=keys)
+    lines, members = HistoryRecord.objects.filter(actor_key__in=keys), Member.objects.filter(learner__in=keys)
     return {key for rows in (lines, members) for key in rows.values_list("case__course__key", flat=True)}
 
 
-def forget_in_cases(course: Course, keys: Collection[str], usernames: Collection[str]) -> None:
-    """Their evidence, letters, statements and outcomes go, and their usernames are struck from what others wrote.
+def forget_in_cases(course: Course, keys: Collection[str], staff_keys: Collection[str], names: Collection[str]) -> None:
+    """Their evidence, letters, statements and outcomes go. The caller holds the course's lock.
 
-    The caller holds the course's lock.
+    `keys` are theirs as a learner of this course, and `staff_keys` those with which they signed.
     """
-    gone = _Forgetting(keys, usernames)
-    members = Member.objects.filter(case__course=course)
-    theirs = members.filter(Q(learner__in=keys) | Q(username__in=usernames))
-    for record in CaseRecord.objects.filter(pk__in=list(theirs.values_list("case", flat=True))):
-        if record.evidence:
-            record.evidence = pack_evidence(gone.from_evidence(unpack_evidence(record.evidence)))
+    members, lines = Member.objects.filter(case__course=course), HistoryRecord.objects.filter(case__course=course)
+    theirs = list(members.filter(learner__in=keys))
+    names = {*names, *(member.username for member in theirs)}
+    snapshots = [snapshot for snapshot, held in frozen_keys(course).items() if not set(held).isdisjoint(keys)]
+    for snapshot in Snapshot.objects.filter(id__in=snapshots).iterator(10):
+        names |= _forget_in_snapshot(snapshot, keys)
+    for member in theirs:
+        record = CaseRecord.objects.get(pk=member.case_id)
+        if record.evidence and member.position is not None:
+            record.evidence = pack_evidence(unpack_evidence(record.evidence).without([member.position]))
         record.revision += 1
         record.save()
-    theirs.delete()
-    members.filter(decider_key__in=keys).update(decider_key="", decider_name="")
+
+    cases = {member.case_id for member in theirs}
+    near = members.filter(Q(case__in=cases) | Q(lines__snapshot__in=snapshots) | Q(snapshot__in=snapshots))
+    near_members = set(near.values_list("id", flat=True))
+    near_lines = set(lines.filter(Q(case__in=cases) | Q(members__in=near_members)).values_list("id", flat=True))
+    own_lines = list(lines.filter(members__in=theirs).values_list("id", flat=True))
+    members.filter(learner__in=keys).delete()
+    lines.filter(id__in=own_lines, members=None).delete()
+    Access.objects.filter(course=course, subject_key__in=keys).update(subject_key="", subject_name="")
+    members.filter(decider_key__in=staff_keys).update(decider_key="", decider_name="")
+    lines.filter(actor_key__in=staff_keys).update(actor_key="", actor_name="")
+
+    # In a case that was not theirs, a name such as "mark" is someone else's word. Only one like "mark_87" is theirs.
+    handles, others = set(filter(is_handle, names)), set(members.values_list("username", flat=True)) - names
     for member in members.exclude(sanction=""):
-        members.filter(pk=member.pk).update(sanction=gone.from_text(member.sanction))
+        member.sanction = without_names(member.sanction, names if member.pk in near_members else handles, others)
+        member.save(update_fields=["sanction"])
+    for line in lines.exclude(note="", detail=""):
+        struck = names if line.pk in near_lines else handles
+        note = without_names(line.note, struck, others)
+        detail = without_names(line.detail, struck, others) if line.state else line.detail  # Only a sanction is typed.
+        if (note, detail) != (line.note, line.detail):
+            lines.filter(pk=line.pk).update(note=note, detail=detail)
 
-    invitations = Invitation.objects.filter(case__course=course)
-    invitations.filter(member=None).delete()
-    for invitation in invitations.iterator(10):
-        invitation.file = gone.from_file(invitation.file)
-        invitation.save()
 
-    lines = HistoryRecord.objects.filter(case__course=course)
-    lines.filter(Q(subject_key__in=keys) | Q(subject_name__in=usernames)).delete()
-    lines.filter(actor_key__in=keys).update(actor_key="", actor_name="")
-    for line in lines.exclude(note="", detail="", file=None):
-        before = line.note, line.detail
-        line.note, line.detail = gone.note_and_detail(line)
-        if line.file:
-            line.file = gone.from_file(line.file)
-        if line.file or before != (line.note, line.detail):
-            line.save()
+def _forget_in_snapshot(snapshot: Snapshot, keys: Collection[str]) -> set[str]:
+    """Its sentences and the others' copies stay, as they hold no name. Returns the names that it had for them."""
+    held, evidence = keys_of(snapshot), unpack_evidence(snapshot.evidence)
+    places = {place for place, key in enumerate(held) if key in keys}
+    wordings = unpack(snapshot.wordings, dict[str, Wording])
+    snapshot.keys = pack(["" if key in keys else key for key in held])
+    snapshot.evidence = pack_evidence(evidence.without(places))
+    snapshot.wordings = pack({code: replace(one, tables=None, appendix=None) for code, one in wordings.items()})
+    snapshot.copies = pack({at: copy for at, copy in unpack(snapshot.copies, Copies).items() if at not in places})
+    snapshot.save()
+    return {evidence.members[place].username for place in places}
 
 
 def forget_in_access_log(keys: Collection[str]) -> None:
     Access.objects.filter(actor_key__in=keys).update(actor_key="", actor_name="")
-    Access.objects.filter(subject_key__in=keys).update(subject_key="", subject_name="")
-
-
-class _Forgetting:
-    """Copies of values without some users."""
-
-    def __init__(self, keys: Collection[str], usernames: Collection[str]) -> None:
-        self._keys, self._usernames = keys, usernames
-
-    def from_text(self, text: str) -> str:
-        for name in sorted(self._usernames, key=len, reverse=True):
-            text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", STRUCK_OUT, text, flags=re.IGNORECASE)
-        return text
-
-    def note_and_detail(self, line: HistoryLine | HistoryRecord) -> tuple[str, str]:
-        """Of details, people write only sanctions. A username may read like any other, such as a `Lapse`."""
-        return self.from_text(line.note), self.from_text(line.detail) if line.state else line.detail
-
-    def from_evidence(self, case: Case) -> Case:
-        places = {place for place, one in enumerate(case.members) if self._includes(one.key, one.username)}
-        return case.without(places) if places else case
-
-    def from_file(self, data: bytes | memoryview) -> bytes:
-        file = unpack_file(data)
-        kept = (line for line in file.history if not self._includes(line.subject_key, line.subject_name))
-        history = tuple(map(self._from_line, kept))
-        return pack_file(replace(file, evidence=self.from_evidence(file.evidence), history=history))
-
-    def _from_line(self, line: HistoryLine) -> HistoryLine:
-        actor = Actor("", "") if line.actor and line.actor.key in self._keys else line.actor
-        note, detail = self.note_and_detail(line)
-        return replace(line, actor=actor, note=note, detail=detail)
-
-    def _includes(self, key: str, username: str) -> bool:
-        return key in self._keys or username in self._usernames

@@ -1,34 +1,73 @@
-"""Reads stored cases."""
+"""Reads stored cases and their history."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from django.db.models import Q
+
+from collusion_edx import edxapp
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.findings import CaseKind, Tally
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.models import CaseRecord, Course, HistoryRecord, Member
-from collusion_edx.review import BY_STAFF, Actor, Happening, HistoryLine, Lapse, MemberState, Standing, Status
+from collusion_edx.models import CaseRecord, Course, HistoryRecord, Member, Snapshot
+from collusion_edx.review import (
+    BY_STAFF,
+    CLOSED,
+    OF_THE_GROUPING,
+    Actor,
+    Happening,
+    HistoryLine,
+    Lapse,
+    MemberState,
+    Standing,
+    Status,
+)
 
 from ..courses import settings_of, switched_on
-from .formats import unpack_evidence
-from .shapes import CaseView, Mark, MemberView, NotFound
+from ..packing import unpack
+from .shapes import CaseView, Mark, MemberView, NotFound, OwnCase
+from .snapshots import unpack_evidence
+
+# As `is_present` and `was_acted_on`, for a query.
+PRESENT = Q(case__rank__isnull=False, position__isnull=False)
+ACTED_ON = Q(snapshot__isnull=False) | Q(referred=True) | Q(due__isnull=False) | ~Q(state=MemberState.TO_REVIEW)
 
 
-def find(course_id: str, number: int) -> CaseRecord:
+def find(course_id: str, number: int, *, by: Actor | None = None, even_if_off: bool = False) -> CaseRecord:
+    """Raises NotFound, and OwnCase if the case is about whoever asks."""
     records = CaseRecord.objects.select_related("course").filter(course__key=course_id)
     record = records.filter(number=number).first() if 0 < number < 2**31 else None  # SQLite overflows on more.
-    if record is None or not settings_of(record.course).enabled:
+    if record is None or not (even_if_off or settings_of(record.course).enabled):
         raise NotFound
+    if by and number in own_cases(by, [course_id]).get(course_id, ()):
+        raise OwnCase
     return record
 
 
-def case_views(course: Course) -> list[CaseView]:
-    """In the last scan's order, then the raised ones. It takes two queries, and reads no evidence."""
-    members = members_by_case(course)
+def own_cases(actor: Actor, course_ids: Collection[str]) -> dict[str, set[int]]:
+    """By course, the cases that hold a member of staff as a learner, or whose frozen evidence does."""
+    found = defaultdict(set)
+    if edxapp.available():  # Elsewhere staff have no accounts, so an equal id means nothing.
+        theirs = Member.objects.filter(Q(learner=actor.key) | Q(learner=actor.username))
+        keys = set()
+        for course_id, number, key in theirs.values_list("case__course__key", "case__number", "learner"):
+            if course_id in course_ids:
+                found[course_id].add(number)
+                keys.add(key)
+        frozen = Member.objects.filter(case__course__key__in=list(found), snapshot__isnull=False)
+        for course_id, number, held in frozen.values_list("case__course__key", "case__number", "snapshot__keys"):
+            if keys.intersection(unpack(held, tuple[str, ...])):
+                found[course_id].add(number)
+    return dict(found)
+
+
+def case_views(course: Course, by: Actor | None = None) -> list[CaseView]:
+    """In the last scan's order, then the raised ones. It reads no evidence, and leaves out the cases about `by`."""
+    members, own = members_by_case(course), own_cases(by, [course.key]).get(course.key, ()) if by else ()
     records = CaseRecord.objects.filter(course=course).order_by("rank", "-number").defer("evidence", "last_seen")
-    return [view_of(record, members[record.pk]) for record in records]
+    return [view_of(record, members[record.pk]) for record in records if record.number not in own]
 
 
 def get_evidence(course_id: str, numbers: Collection[int] | None = None) -> dict[int, Case]:
@@ -47,9 +86,15 @@ def member_keys(course: Course) -> set[str]:
 
 def suspected_keys(course: Course) -> set[str]:
     """The members of a scan's current cases who have not been cleared."""
-    members = Member.objects.filter(case__course=course, case__rank__isnull=False, position__isnull=False)
+    members = Member.objects.filter(PRESENT, case__course=course)
     members = members.exclude(state=MemberState.CLEARED).exclude(case__kind=CaseKind.RAISED)
     return set(members.values_list("learner", flat=True))
+
+
+def frozen_keys(course: Course) -> dict[int | None, tuple[str, ...]]:
+    """By the id of each of the course's snapshots, the keys of its members."""
+    rows = Snapshot.objects.filter(case__course=course).values_list("id", "keys")
+    return {snapshot: unpack(keys, tuple[str, ...]) for snapshot, keys in rows}
 
 
 def members_by_case(course: Course) -> dict[int, list[Member]]:
@@ -67,9 +112,21 @@ def is_present(record: CaseRecord, member: Member) -> bool:
     return record.rank is not None and member.position is not None
 
 
-def was_pursued(member: Member) -> bool:
-    """Staff went further than to look or to clear, so the member stays in sight whatever later scans find."""
-    return member.referred or bool(member.due) or member.state not in (MemberState.TO_REVIEW, MemberState.CLEARED)
+def was_acted_on(member: Member) -> bool:
+    """Such a member stays in sight whatever later scans find."""
+    return bool(member.snapshot_id or member.referred or member.due or member.state != MemberState.TO_REVIEW)
+
+
+def in_sight(record: CaseRecord, members: Iterable[Member]) -> list[Member]:
+    return [member for member in members if is_present(record, member) or was_acted_on(member)]
+
+
+def status_of(record: CaseRecord, members: Iterable[Member]) -> Status:
+    """A case stays closed while all its members are cleared, and is referred while any of them is."""
+    members = in_sight(record, members)
+    if record.status in CLOSED and all(member.state == MemberState.CLEARED for member in members):
+        return Status(record.status)
+    return Status.REFERRED if any(member.referred for member in members) else Status.OPEN
 
 
 def view_of(record: CaseRecord, members: Iterable[Member]) -> CaseView:
@@ -89,7 +146,7 @@ def view_of(record: CaseRecord, members: Iterable[Member]) -> CaseView:
         exam_keys=tuple(filter(None, record.exams.split("\n"))),
         size=record.size,
         members=tuple(member_view(member, True) for member in present if present[member]),
-        former_members=tuple(member_view(m, False) for m in present if not present[m] and was_pursued(m)),
+        former_members=tuple(member_view(m, False) for m in present if not present[m] and was_acted_on(m)),
     )
 
 
@@ -107,6 +164,7 @@ def member_view(member: Member, present: bool) -> MemberView:
         token=member.token,
         decided_at=member.decided_at,
         decided_by=Actor(member.decider_key, member.decider_name) if member.decided_at else None,
+        frozen=member.snapshot_id is not None,
     )
 
 
@@ -114,9 +172,23 @@ def standing_of(member: Member) -> Standing:
     return Standing(MemberState(member.state), member.referred, member.sanction)
 
 
-def history_of(record: CaseRecord) -> tuple[HistoryLine, ...]:
-    lines = HistoryRecord.objects.filter(case=record)
-    with_file = set(lines.filter(file__isnull=False).values_list("id", flat=True))
+def history_of(record: CaseRecord, members: Collection[Member]) -> tuple[HistoryLine, ...]:
+    """How the case was grouped, and what these members' reviews hold, in whichever case it was written."""
+    here = HistoryRecord.objects.filter(Q(happening__in=OF_THE_GROUPING) | Q(members=None), case=record)
+    return lines_with({*here.values_list("id", flat=True), *line_ids(members)})
+
+
+def line_ids(members: Collection[Member]) -> set[int]:
+    lines = HistoryRecord.objects.filter(members__in=members).exclude(happening__in=OF_THE_GROUPING)
+    return set(lines.values_list("id", flat=True))
+
+
+def lines_with(ids: Collection[int]) -> tuple[HistoryLine, ...]:
+    """Oldest first."""
+    about = defaultdict(list)
+    links = Member.objects.filter(lines__in=ids).order_by("id")
+    for line_id, key, username in links.values_list("lines", "learner", "username"):
+        about[line_id].append(Learner(key, username))
     return tuple(
         HistoryLine(
             id=line.pk,
@@ -126,11 +198,10 @@ def history_of(record: CaseRecord) -> tuple[HistoryLine, ...]:
             status=Status(line.status) if line.status else None,
             note=line.note,
             other=line.other,
-            has_file=line.pk in with_file,
-            subject_key=line.subject_key,
-            subject_name=line.subject_name,
+            has_file=line.snapshot_id is not None,
+            about=tuple(about[line.pk]),
             state=MemberState(line.state) if line.state else None,
             detail=line.detail,
         )
-        for line in lines.defer("file").order_by("at", "id")
+        for line in HistoryRecord.objects.filter(id__in=ids).order_by("at", "id")
     )

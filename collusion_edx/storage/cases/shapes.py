@@ -11,11 +11,26 @@ from msgspec import Struct
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.findings import RETIRED, CaseKind, Strength, Tally, once_in, strength_of
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.review import CLOSED, OUTCOMES, Actor, CaseFile, HistoryLine, Lapse, MemberState, Standing, Status
+from collusion_edx.review import (
+    CLOSED,
+    OUTCOMES,
+    Actor,
+    Copy,
+    Exhibit,
+    HistoryLine,
+    Lapse,
+    MemberState,
+    Standing,
+    Status,
+)
 
 
 class NotFound(LookupError):
     """The course has no such case, file or letter, or is switched off."""
+
+
+class OwnCase(NotFound):
+    """The member of staff is, or was, one of the case's members. Nobody judges their own case."""
 
 
 class Mark(StrEnum):
@@ -37,6 +52,7 @@ class MemberView(Struct, frozen=True):
     token: UUID | None
     decided_at: datetime | None
     decided_by: Actor | None
+    frozen: bool  # Staff have acted on them, and their evidence is kept as it was then.
 
     @property
     def once_in(self) -> float:
@@ -58,7 +74,7 @@ class CaseView(Struct, frozen=True):
     exam_keys: tuple[str, ...]
     size: int
     members: tuple[MemberView, ...]  # Empty unless it is current.
-    # Those whom no scan puts in it now, but who were invited, referred, warned or upheld. The others are not named.
+    # Those whom no scan puts in it now, but on whom staff have acted. The others are not named.
     former_members: tuple[MemberView, ...]
 
     @property
@@ -101,7 +117,7 @@ class CaseDetail(Struct, frozen=True):
     case: CaseView
     evidence: Case | None
     history: tuple[HistoryLine, ...]  # Oldest first.
-    file_members: tuple[Learner, ...]  # Those in the file that `get_case_file` gives now.
+    frozen: tuple[Exhibit, ...]  # What its members' reviews rest on, newest first.
     other_cases: dict[str, list[int]]  # By a member's key: the course's other current cases that hold them.
 
 
@@ -113,6 +129,6 @@ class Letter(Struct, frozen=True):
     text: str
     sent_at: datetime
     due: date
-    copy: CaseFile
-    reader: int  # Their position in the copy.
+    standing: Standing
+    copy: Copy
     statements: tuple[HistoryLine, ...]

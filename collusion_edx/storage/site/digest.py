@@ -21,6 +21,7 @@ from collusion_edx.report.digest import CourseNews, News, digest_mail
 from collusion_edx.review import CLOSED, Happening
 
 from ..jobs import JobKind
+from ..removal import courses_with_hearings
 from .members import stored_courses, switched_on
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ def send_digests() -> None:
     if not subscriptions:
         return
     happened = _since(min(one.told_until for one in subscriptions))
-    titles = edxapp.course_titles({one.course_id for one in happened})
+    titles = {key: key for key in courses_with_hearings()} | edxapp.course_titles({one.course_id for one in happened})
     users = get_user_model().objects.in_bulk([one.user_id for one in subscriptions] if happened else [])
     quiet = []
     for subscription in subscriptions:
@@ -77,8 +78,7 @@ def send_digests() -> None:
 
 def _since(time: datetime) -> list[_Happened]:
     cases = CaseRecord.objects.filter(found_at__gt=time, rank__isnull=False).exclude(status__in=CLOSED)
-    # Distinct, since a member who moves to another case takes copies of their statements along.
-    replies = HistoryRecord.objects.filter(at__gt=time, happening=Happening.REPLIED).distinct()
+    replies = HistoryRecord.objects.filter(at__gt=time, happening=Happening.REPLIED)
     failures = Job.objects.filter(finished_at__gt=time, name=JobKind.SCAN).exclude(failure="")
     happened = [
         *(_Happened(key, at, News.CASE) for key, at in cases.values_list("course__key", "found_at")),

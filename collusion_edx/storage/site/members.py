@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, date, datetime
 from operator import itemgetter
 
-from django.db.models import Q
 from django.utils import timezone
 from msgspec import Struct
 
@@ -18,10 +17,8 @@ from collusion_edx.report.tables import Cell
 from collusion_edx.review import OUTCOMES, Actor, MemberState, Standing, Status
 
 from ..access_log import AccessKind
+from ..cases.listing import ACTED_ON, PRESENT, own_cases
 from ..courses import settings_of
-
-# As `was_pursued`, for a query.
-PURSUED = Q(referred=True) | Q(due__isnull=False) | ~Q(state__in=(MemberState.TO_REVIEW, MemberState.CLEARED))
 
 
 class Involvement(Struct, frozen=True, gc=False):
@@ -59,10 +56,10 @@ def switched_on(courses: Sequence[Course]) -> dict[int, str]:
     return {course.pk: course.key for course in courses if settings_of(course).enabled}
 
 
-def involvements(course_ids: dict[int, str]) -> list[Involvement]:
-    """In one query, which reads no evidence."""
-    present = Q(case__rank__isnull=False, position__isnull=False)
-    rows = Member.objects.filter(present | PURSUED, case__course__in=course_ids).order_by("id")
+def involvements(course_ids: dict[int, str], by: Actor | None = None) -> list[Involvement]:
+    """Without the cases that are about whoever asks. It reads no evidence."""
+    hidden = own_cases(by, set(course_ids.values())) if by else {}
+    rows = Member.objects.filter(PRESENT | ACTED_ON, case__course__in=course_ids).order_by("id")
     columns = ("course", "number", "kind", "status", "found_at", "rank")
     own = ("learner", "username", "position", "score", "state", "referred", "sanction", "since", "due", "decided_at")
     found = [
@@ -82,6 +79,7 @@ def involvements(course_ids: dict[int, str]) -> list[Involvement]:
             decided_by=row["decider_name"],
         )
         for row in rows.values(*(f"case__{name}" for name in columns), *own, "decider_name")
+        if row["case__number"] not in hidden.get(course_ids[row["case__course"]], ())
     ]
     return sorted(found, key=lambda one: (one.course_id, one.number))
 
@@ -89,7 +87,7 @@ def involvements(course_ids: dict[int, str]) -> list[Involvement]:
 def export_members(course_ids: Collection[str], *, by: Actor | None = None) -> list[Sequence[Cell]]:
     """A heading, then a row for each learner and case. The access log of each course in it notes `by`."""
     courses = switched_on(stored_courses(course_ids))
-    found = involvements(courses)
+    found = involvements(courses, by)
     if by:
         named = {one.course_id for one in found}
         line = {"kind": AccessKind.DOWNLOADED, "at": timezone.now(), "detail": "exam-integrity.csv"}

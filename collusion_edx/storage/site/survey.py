@@ -1,4 +1,4 @@
-"""What the site's page shows. It takes three queries, however many courses there are."""
+"""What the site's page shows. It takes the same few queries, however many courses there are."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from msgspec import Struct
 
 from collusion_edx import edxapp
 from collusion_edx.models import Course, Job
-from collusion_edx.review import MemberState
+from collusion_edx.review import Actor, MemberState, Status
 
 from ..jobs import JobKind
 from .members import Involvement, involvements, stored_courses, switched_on
 from .repeats import Recurrence, recurrences
+
+TOTAL = "total"
 
 
 class CourseLine(Struct, frozen=True):
@@ -36,14 +38,15 @@ class SiteView(Struct, frozen=True):
     courses: list[CourseLine]  # Those that most need attention first.
     learners: list[Recurrence]
     pairs: list[Recurrence]
-    totals: dict[int, Counter[str]]  # By year, newest first: how often each `Standing.label` applies.
+    # By year, newest first: how often each `Standing.label` applies, and the TOTAL. "referred" counts every referral.
+    totals: dict[int, Counter[str]]
 
 
-def get_site(course_ids: Collection[str]) -> SiteView:
+def get_site(course_ids: Collection[str], *, by: Actor | None = None) -> SiteView:
     """These courses side by side, with the learners who appear in several of them."""
     stored = stored_courses(course_ids)
     enabled = switched_on(stored)
-    found = involvements(enabled)
+    found = involvements(enabled, by)
     broken = ~Q(failure="") | Q(leased_until__lt=timezone.now())
     failed = set(Job.objects.filter(broken, name=JobKind.SCAN, course__in=enabled).values_list("course", flat=True))
 
@@ -52,7 +55,8 @@ def get_site(course_ids: Collection[str]) -> SiteView:
     zone = timezone.get_current_timezone()
     for one in found:
         by_course[one.course_id].append(one)
-        totals[one.found_at.astimezone(zone).year][one.standing.label] += 1
+        labels = {one.standing.label, TOTAL} | ({Status.REFERRED.value} if one.standing.referred else set())
+        totals[one.found_at.astimezone(zone).year].update(labels)
     lines = {course_id: CourseLine(course_id) for course_id in course_ids}
     for course in stored:
         on = course.pk in enabled

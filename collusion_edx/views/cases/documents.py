@@ -5,11 +5,11 @@ from __future__ import annotations
 from django.http import Http404, HttpResponse
 from django.utils.crypto import salted_hmac
 from django.utils.http import content_disposition_header
+from django.utils.text import slugify
 
 from collusion_edx import api
 from collusion_edx.records.keys import row_id
 from collusion_edx.report.case_file import case_file_html, copy_html, interview_html
-from collusion_edx.report.formats import letter
 
 from ..base import Visit, staff_view
 
@@ -31,30 +31,31 @@ def case_file(visit: Visit, number: int) -> HttpResponse:
     referral = row_id(asked)
     if asked and referral is None:
         raise Http404
-    file = api.get_case_file(visit.course_id, number, referral=referral)
-    api.log_access(visit.course_id, api.AccessKind.EXPORTED, by=visit.actor, number=number)
-    full_names = visit.host.full_names(file.evidence.members)
-    return as_file(visit, f"case-{number}", case_file_html(file, visit.course_title, full_names))
+    file = api.get_case_file(visit.course_id, number, referral=referral, by=visit.actor)
+    api.log_access(visit.course_id, api.AccessKind.EXPORTED, by=visit.actor, number=file.number)
+    full_names = visit.host.full_names(member.learner for member in file.members)
+    return as_file(visit, f"case-{file.number}", case_file_html(file, visit.course_title, full_names))
 
 
 @staff_view("GET")
 def copy(visit: Visit, number: int, token: str) -> HttpResponse:
-    file, member = _file_about(visit, number, token, api.AccessKind.COPY)
-    return as_file(visit, f"case-{number}-learner-{letter(member)}", copy_html(file, member, visit.course_title))
+    own, whose = _copy_for(visit, number, token, api.AccessKind.COPY)
+    return as_file(visit, f"case-{number}-copy-{whose}", copy_html(own, visit.course_title))
 
 
 @staff_view("GET")
 def interview(visit: Visit, number: int, token: str) -> HttpResponse:
-    file, member = _file_about(visit, number, token, api.AccessKind.INTERVIEW)
-    return as_file(visit, f"case-{number}-interview-{letter(member)}", interview_html(file, member, visit.course_title))
+    own, whose = _copy_for(visit, number, token, api.AccessKind.INTERVIEW)
+    return as_file(visit, f"case-{number}-interview-{whose}", interview_html(own, visit.course_title))
 
 
-def _file_about(visit: Visit, number: int, token: str, kind: api.AccessKind) -> tuple[api.CaseFile, int]:
-    """The committee's file if it holds the member. One who joined since is only in the present one."""
-    for frozen in (True, False):
-        file = api.get_case_file(visit.course_id, number, frozen=frozen)
-        for position, learner in enumerate(file.evidence.members):
-            if learner.key and copy_token(learner) == token:
-                api.log_access(visit.course_id, kind, by=visit.actor, number=number, subject=learner)
-                return file, position
+def _copy_for(visit: Visit, number: int, token: str, kind: api.AccessKind) -> tuple[api.Copy, str]:
+    """With the part of a file's name that says whose it is. Members' letters would not: they change with a scan."""
+    view = api.get_case(visit.course_id, number, by=visit.actor).case
+    for member in view.members + view.former_members:
+        if copy_token(member.learner) == token:
+            own = api.get_copy(visit.course_id, number, member.id)
+            api.log_access(visit.course_id, kind, by=visit.actor, number=number, subject=member.learner)
+            name = "" if visit.hide_names else slugify(member.learner.username, allow_unicode=True)[:60]
+            return own, f"{name}-{member.id}".lstrip("-")
     raise Http404

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import Http404, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpResponse
 from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -20,7 +21,7 @@ from collusion_edx.report.formats import day, moment
 from collusion_edx.report.review_words import due_day
 from collusion_edx.report.wording import refusal
 
-from ..base import Visit, staff_view
+from ..base import Visit, redirect_saying, staff_view
 from .documents import as_file, copy_token
 from .forms import InvitationForm
 from .page import people_by_key
@@ -53,7 +54,7 @@ def invite(visit: Visit, number: int) -> HttpResponse:
     contacts = {member.id: edxapp.contact(api.named_now(member.learner)) for member in members[:MOST_AT_ONCE]}
     if form.is_valid() and "stay" not in visit.request.POST:
         try:
-            return HttpResponseRedirect(_send(visit, view, members, contacts, form.cleaned_data))
+            return _send(visit, view, members, contacts, form.cleaned_data)
         except InputError as error:
             form.add_error(None, refusal(error))
     people = people_by_key(visit, view)
@@ -82,14 +83,14 @@ def invite(visit: Visit, number: int) -> HttpResponse:
 def letters(visit: Visit, number: int) -> HttpResponse:
     """The letters of invited members with their copies, to print."""
     pages = []
-    for member in _asked_for(visit, api.get_case(visit.course_id, number).case)[:MOST_AT_ONCE]:
+    for member in _asked_for(visit, api.get_case(visit.course_id, number, by=visit.actor).case)[:MOST_AT_ONCE]:
         if member.token:
             letter = api.get_letter(member.token)
             api.log_access(
                 visit.course_id, api.AccessKind.LETTER, by=visit.actor, number=number, subject=member.learner
             )
             with _in_language_of(edxapp.contact(api.named_now(member.learner))):
-                copy = copy_context(letter.copy, letter.reader, visit.course_title)
+                copy = copy_context(letter.copy, visit.course_title)
                 # Outside an LMS, learners have no account, and the address would hold the server's secret.
                 how = _how_to_reply(visit, member) if visit.host.available() else _by_when(letter.due)
                 pages.append({"text": letter.text, "how": how, "copy": copy, "language": translation.get_language()})
@@ -112,8 +113,7 @@ def _send(
     members: Sequence[api.MemberView],
     contacts: Mapping[int, edxapp.Contact | None],
     wish: Mapping[str, Any],
-) -> str:
-    """Returns the address to go to."""
+) -> HttpResponse:
     if len(members) > MOST_AT_ONCE:
         raise InputError(_("Invite at most %(limit)d members at a time.") % {"limit": MOST_AT_ONCE})
     edited = wish["letter"] != standard_letter(visit.course_title)
@@ -123,15 +123,17 @@ def _send(
     for member in members:
         with _in_language_of(contacts[member.id]):
             texts[member.id] = wish["letter"] if edited else standard_letter(visit.course_title)
-    invited = api.invite(visit.course_id, view.number, texts, wish["due"], by=visit.actor, seen=wish["seen"])
+    invited = api.invite(
+        visit.course_id, view.number, texts, wish["due"], by=visit.actor, seen=wish["seen"], once=visit.once
+    )
     if invited is None:
         raise InputError(_("The case changed while you were writing, so nothing was sent. Check it, then send again."))
     result = "print"
     if wish["by_mail"]:
-        sent = [_mail(visit, view.number, member, contacts[member.id], texts[member.id]) for member in invited]
+        sent = [_mail(visit, member, contacts[member.id], texts[member.id]) for member in invited]
         result = "mailed" if all(sent) else "not-mailed"
-    query = urlencode({"result": result, "members": list(texts)}, doseq=True)
-    return f"{visit.url('case', view.number)}?{query}#decision"
+    query = urlencode({"members": list(texts)}, doseq=True)
+    return redirect_saying(visit.request, f"{visit.url('case', view.number)}?{query}#decision", result)
 
 
 def _check_names_nobody_else(visit: Visit, view: api.CaseView, readers: Sequence[api.MemberView], text: str) -> None:
@@ -143,7 +145,7 @@ def _check_names_nobody_else(visit: Visit, view: api.CaseView, readers: Sequence
             )
 
 
-def _mail(visit: Visit, number: int, member: api.MemberView, contact: edxapp.Contact | None, text: str) -> bool:
+def _mail(visit: Visit, member: api.MemberView, contact: edxapp.Contact | None, text: str) -> bool:
     sent = False
     if contact:
         with _in_language_of(contact):
@@ -153,7 +155,9 @@ def _mail(visit: Visit, number: int, member: api.MemberView, contact: edxapp.Con
                 sent = True
             except edxapp.MailNotSent:
                 pass  # The history and the page say so.
-    api.note_mail(visit.course_id, number, member.learner, sent=sent)
+    assert member.token
+    with suppress(api.NotFound):  # They have retired meanwhile.
+        api.note_mail(member.token, sent=sent)
     return sent
 
 

@@ -6,34 +6,44 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import HttpResponse, HttpResponseRedirect
+from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from collusion_edx import api
 from collusion_edx.errors import InputError
 from collusion_edx.report import review_words
+from collusion_edx.report.case_file import summary_html
 from collusion_edx.report.formats import Person
 from collusion_edx.report.kinds import KINDS, case_context
 from collusion_edx.report.wording import refusal
+from collusion_edx.review import BEING_HEARD
 
 from ..access_log import access_log
-from ..base import ANSWERS_BUDGET, Visit, staff_view
+from ..base import ANSWERS_BUDGET, Visit, redirect_saying, staff_view
 from .documents import copy_token
 from .forms import Choice, DecisionForm
 
 
 @staff_view("GET", "POST")
 def case(visit: Visit, number: int) -> HttpResponse:
-    detail = api.open_case(visit.course_id, number, by=visit.actor)
+    try:
+        detail = api.open_case(visit.course_id, number, by=visit.actor)
+    except api.NotFound:
+        if visit.posted is None:
+            raise
+        # A colleague may have switched the course off while this was being typed.
+        detail = api.get_case(visit.course_id, number, by=visit.actor, even_if_off=True)
     view = detail.case
     members = view.members + view.former_members
     form = DecisionForm(visit.posted, (member.id for member in members), {"seen": view.revision, "choice": Choice.NOTE})
     if form.is_valid():
         try:
-            return HttpResponseRedirect(_carry_out(visit, number, form.cleaned_data))
+            return _carry_out(visit, number, form.cleaned_data)
         except InputError as error:
             form.add_error(None, refusal(error))
+    if not api.get_settings(visit.course_id).enabled:
+        raise api.NotFound  # The page that says so keeps the draft.
 
     people = people_by_key(visit, view)
     history = _history(visit, number, detail.history, people)
@@ -51,12 +61,13 @@ def case(visit: Visit, number: int) -> HttpResponse:
             "members": [_member(detail, member, people, form) for member in members],
             "form": form,
             "choices": _choices(view),
-            "result": visit.request.GET.get("result"),
+            "frozen": [(one, summary_html(one, hide_names=visit.hide_names)) for one in detail.frozen],
             "just_invited": urlencode({"members": visit.request.GET.getlist("members")}, doseq=True),
             "history": history[::-1],
             "statements": [step for step in history if step["is_statement"]],
             "access_log": access_log(visit, number),
-            "has_file": bool(detail.file_members),
+            "has_file": view.current or bool(detail.frozen),
+            "is_frozen": any(member.frozen for member in members),
         },
         within="overview",
         title=_("Case %(number)s") % {"number": number},
@@ -71,14 +82,13 @@ def people_by_key(visit: Visit, view: api.CaseView) -> dict[str, Person]:
     }
 
 
-def _carry_out(visit: Visit, number: int, wish: Mapping[str, Any]) -> str:
-    """Returns the address to go to."""
+def _carry_out(visit: Visit, number: int, wish: Mapping[str, Any]) -> HttpResponse:
     case, choice, members, note = (visit.course_id, number), wish["choice"], wish["members"], wish["note"]
-    act: dict[str, Any] = {"by": visit.actor, "seen": wish["seen"]}
+    act: dict[str, Any] = {"by": visit.actor, "seen": wish["seen"], "once": visit.once}
     applied = True
     if choice in (Choice.NOTE, Choice.INVITE):
         if note:
-            api.add_note(*case, note, **act)
+            api.add_note(*case, note, members=members, **act)
     elif choice is Choice.STATEMENT:
         api.enter_statement(*case, members[0], note, **act)
     elif choice is Choice.REFER:
@@ -88,8 +98,9 @@ def _carry_out(visit: Visit, number: int, wish: Mapping[str, Any]) -> str:
     else:
         applied = api.set_outcome(*case, members, api.MemberState(choice), note=note, sanction=wish["sanction"], **act)
     if choice is Choice.INVITE:
-        return f"{visit.url('invite', number)}?{urlencode({'members': members}, doseq=True)}"
-    return f"{visit.url('case', number)}?result={'saved' if applied else 'overtaken'}#decision"
+        address = f"{visit.url('invite', number)}?{urlencode({'members': members}, doseq=True)}"
+        return redirect_saying(visit.request, address, "saved")
+    return redirect_saying(visit.request, f"{visit.url('case', number)}#decision", "saved" if applied else "overtaken")
 
 
 def _choices(view: api.CaseView) -> list[tuple[str, list[tuple[Choice, str, str]]]]:
@@ -123,22 +134,23 @@ def _member(
         "ticked": str(member.id) in (form["members"].value() or ()),
         "strength": scanned and api.strength_of(member.score),
         "state": review_words.standing(member.standing.label),
-        "due": member.token and member.due and review_words.due_day(member.due),
+        "due": member.standing.state in BEING_HEARD and member.due and review_words.due_day(member.due),
         "overdue": member.standing.state is api.MemberState.INVITED
         and member.due
         and member.due < timezone.localdate(),
         "decider": member.decided_by and review_words.actor_name(member.decided_by),
         "other_cases": detail.other_cases.get(member.learner.key, ()),
-        "token": (member.position is not None or member.learner in detail.file_members) and copy_token(member.learner),
+        "token": (member.position is not None or member.frozen) and copy_token(member.learner),
     }
 
 
 def _history(
     visit: Visit, number: int, history: tuple[api.HistoryLine, ...], people: Mapping[str, Person]
 ) -> list[dict[str, object]]:
-    def name_of(line: api.HistoryLine) -> str:
-        person = people.get(line.subject_key)
-        return person.name if person else _("a former member")
+    def name_of(learner: api.Learner) -> str:
+        if person := people.get(learner.key):
+            return person.name
+        return _("a former member") if visit.hide_names else learner.username or learner.key
 
     shown = []
     for step in review_words.steps(history, name_of):
@@ -148,7 +160,9 @@ def _history(
             context |= {"note": _("This text is hidden, since it may contain names."), "sanction": ""}
         if line.has_file:
             context |= {
-                "link": _("The file as referred"),
+                "link": _("The file as referred")
+                if line.happening is api.Happening.REFERRED
+                else _("The evidence at that time"),
                 "url": f"{visit.url('case_file', number)}?referral={line.id}",
             }
         elif line.other is not None:

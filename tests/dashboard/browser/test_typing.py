@@ -33,7 +33,6 @@ def test_hiding_names_keeps_a_note(page):
         expect(page.get_by_role("switch")).to_be_focused()
         expect(page.locator("#decision textarea")).to_have_value("Half a thought")
         expect(page.locator("[name=choice][value=dismissed]")).to_be_checked()
-    assert page.evaluate("sessionStorage.length") == 0
 
 
 def test_typed_names_are_hidden_with_the_rest_and_come_back(page):

@@ -1,0 +1,144 @@
+"""“Saved” is true, and nothing that was typed is lost."""
+
+import re
+
+import pytest
+from django.conf import settings
+from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from collusion_edx import api
+from tests import lms
+from tests.dashboard.courses import store, url
+from tests.storage.helpers import ADA
+
+from .checks import follow
+
+
+class Site:
+    """Case 2, whose first member is invited."""
+
+    def __init__(self, address, staff):
+        users = {user.username: user for user in lms.add_users(store().groups[1])}
+        view = api.get_case(lms.COURSE, 2).case
+        letters = {view.members[0].id: "Please tell us."}
+        (invited,) = api.invite(lms.COURSE, 2, letters, timezone.localdate(), by=ADA, seen=view.revision)
+        self.address, self.learner = address, invited.learner.username
+        self.case, self.letter = (
+            address + url("case", 2),
+            address + reverse("collusion_edx:letter", args=[invited.token]),
+        )
+        self.sessions = {}
+        for user in (staff, users[self.learner]):
+            client = Client()
+            client.force_login(user)
+            self.sessions[user.username] = client.cookies[settings.SESSION_COOKIE_NAME].value
+
+    def sign_in(self, page, username):
+        cookie = {"name": settings.SESSION_COOKIE_NAME, "value": self.sessions[username], "url": self.address}
+        page.context.add_cookies([cookie])
+
+    def colleague(self, page):
+        other = page.context.browser.new_page()
+        self.sign_in(other, "a_teacher")
+        other.goto(self.case)
+        return other
+
+
+@pytest.fixture
+def site(live_server, staff):
+    return Site(live_server.url, staff)
+
+
+@pytest.fixture
+def page(site, page):
+    site.sign_in(page, "a_teacher")
+    page.goto(site.case)
+    return page
+
+
+def note_field(page):
+    return page.get_by_role("textbox", name="Note")
+
+
+def save_note(page):
+    follow(page, "Save", "button")
+
+
+def decide(page, choice, member):
+    page.get_by_role("checkbox", name=member).check()
+    page.get_by_role("radio", name=re.compile(f"^{choice}")).check()
+    follow(page, "Save", "button")
+
+
+def test_the_same_note_twice_is_two_notes_and_leaves_no_draft(page):
+    for _ in range(2):
+        note_field(page).fill("Phoned, no answer.")
+        save_note(page)
+        expect(page.get_by_text("It is saved.")).to_be_visible()
+    expect(page.locator(".cx-history").get_by_text("Phoned, no answer.")).to_have_count(2)
+    expect(note_field(page)).to_have_value("")
+    page.reload()
+    expect(page.get_by_text("It is saved.")).to_have_count(0)
+
+
+def test_an_outcome_that_a_colleague_took_back_is_not_reported_as_saved(site, page):
+    other = site.colleague(page)
+    decide(other, "Warned", site.learner)
+    decide(other, "Back to review", site.learner)
+    decide(page, "Warned", site.learner)
+    expect(page.get_by_text("your decision was not applied")).to_be_visible()
+    decide(page, "Warned", site.learner)
+    expect(page.locator(".cx-members .cx-warned")).to_have_count(1)
+
+
+def test_a_statement_that_crosses_the_outcome_is_kept(site, page):
+    site.sign_in(page, site.learner)
+    page.goto(site.letter)
+    page.get_by_label("Your statement").fill("I was ill that week.")
+    other = site.colleague(page)
+    decide(other, "Warned", site.learner)
+    follow(page, "Send my statement", "button")
+    expect(page.get_by_text("Your statement has been received.")).to_be_visible()
+    other.reload()
+    expect(other.get_by_text("I was ill that week.").first).to_be_visible()
+    page.get_by_label("Your statement").fill("x" * 20_001)
+    follow(page, "Send my statement", "button")
+    expect(page.get_by_text("at most 20000")).to_be_visible()
+    expect(page.get_by_text("Your statement has been received.")).to_have_count(0)
+
+
+def test_a_note_is_kept_if_a_colleague_switches_the_course_off(site, page):
+    def switch():
+        other.goto(site.address + url("settings"))
+        other.locator("[name=enabled]").click()
+        follow(other, "Save settings", "button")
+
+    other, typing = site.colleague(page), site.colleague(page)  # The page that says it is off has the status 404.
+    note_field(typing).fill("Half an hour's work.")
+    switch()
+    save_note(typing)
+    expect(typing.get_by_text("It is saved.")).to_be_visible()
+    switch()
+    page.reload()
+    expect(page.locator(".cx-history").get_by_text("Half an hour's work.")).to_be_visible()
+
+
+@pytest.mark.parametrize("who", ["staff", "learner"])
+def test_a_draft_outlasts_a_reload_and_an_expired_login(site, page, who):
+    page = site.colleague(page)  # These tests' LMS has no login page, so the way there ends in a 404.
+    username, address = ("a_teacher", site.case) if who == "staff" else (site.learner, site.letter)
+    site.sign_in(page, username)
+    page.goto(address)
+    field = note_field(page) if who == "staff" else page.get_by_label("Your statement")
+    field.fill("A long account.")
+    page.reload()
+    expect(field).to_have_value("A long account.")
+    page.context.clear_cookies(name=settings.SESSION_COOKIE_NAME)
+    with page.expect_navigation(url=re.compile("/login")):
+        save_note(page) if who == "staff" else page.get_by_role("button", name="Send my statement").click()
+    site.sign_in(page, username)
+    page.goto(address)
+    expect(field).to_have_value("A long account.")
