@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from unicodedata import normalize
 from zlib import crc32
 
 import numpy as np
@@ -29,21 +27,21 @@ from collusion_edx.records.facts import (
     Wiped,
 )
 from collusion_edx.records.keys import name_key, split_item_key, user_id, with_student_id
-from collusion_edx.records.ledger import NOBODY, Ledger, count_distinct, groups, last_rows, rows_by
-from collusion_edx.records.versions import SCORES, version_name
+from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows, rows_by
+from collusion_edx.records.versions import SCORES
 
 from ..sources import Remarks
-from .cells import GAPS, is_lms_item, is_lms_key, number_in, spelled_seconds
+from .cells import GAPS, is_lms_item, number_in, spelled_seconds
 from .chunks import is_common
 from .columns import Column, Table, TableFile, read_table
 from .headers import COLUMNS, EXTRA_COLUMNS, plain_name
+from .item_names import with_items_named
 from .marking import UNCLEAR, mark_in, marks_by_key, stated_marks, with_options_settled
 from .people import name_columns, refuse_namesakes, with_full_names
 from .ticks import in_one_order, in_one_row
 
 _FEWEST_LOST = 5  # Chosen: a small table may lose so many rows, and a large one a tenth, before it is refused.
 _UNTICKED = frozenset(["0", "false", "no", "n", "unchecked"])
-_NUMBERS = re.compile(r"-?\d+(?:[.,]\d+)*")
 
 
 def read_long(file: TableFile) -> Table:
@@ -85,7 +83,7 @@ def ledgers_of(table: Table, unnamed: str, remarks: Remarks) -> Iterator[tuple[s
     if not len(table):
         raise InputError(f"{table.name} holds no answers.")
     refuse_namesakes(table)
-    table, correct, spare = _marked(_in_order_of_attempts(_with_items_named(table)), remarks)
+    table, correct, spare = _marked(_in_order_of_attempts(with_items_named(table)), remarks)
     unclear = correct == UNCLEAR
     _refuse_if_common(
         table, "points" if "points" in table else "correct", unclear, "Write 1 for right and 0 for wrong."
@@ -115,55 +113,6 @@ def ledgers_of(table: Table, unnamed: str, remarks: Remarks) -> Iterator[tuple[s
     for rows in rows_by(courses.codes):
         if len(rows := rows[keep[rows]]):
             yield courses.values[courses.codes[rows[0]]], _ledger(table.take(rows), correct[rows], shown[rows])
-
-
-def _with_items_named(table: Table) -> Table:
-    """One name for each question."""
-    table = table.having(
-        **{name: _in_one_spelling(table[name]) for name in ("exam", "item", "part_of") if name in table}
-    )
-    if len(table["item_title"].values) > 2:
-        table = _named_by_text(table)
-    if len(table["version"].values) > 2:
-        table = table.having(item=table.combined(_in_version, "item", "version"))
-    return table
-
-
-def _named_by_text(table: Table) -> Table:
-    """Where questions are shuffled or drawn at random, an item's name is only a position, and its text names it.
-
-    Texts that differ only in their numbers are variants of one question.
-    """
-    texts = defaultdict(set)
-    for *place, item, text in table.distinct("course_id", "exam", "version", "item", "item_title")[1]:
-        if text and not is_lms_item(item):
-            texts[(*place, item)].add(text)
-    changing = [some for some in texts.values() if len(some) > 1]
-    moving = set().union(*changing)
-    # One or two edits by the author make versions instead.
-    if sum(len(some) - 1 for some in changing) <= 2 and len(moving) == sum(map(len, changing)):
-        return table
-    learner = table.numbered("course_id", "exam", "username", "attempt")
-    names: dict[str, str] = {}
-    for name_for in str, lambda text: _NUMBERS.sub("…", text):
-        name = Column.of(table["item_title"].codes, list(map(name_for, table["item_title"].values)))
-        both = groups(learner, name.codes)
-        # A name that one learner has at two positions, such as "Choose the best answer", tells nothing apart.
-        shared = set(name.take(last_rows(both)[count_distinct(both, table["item"].codes) > 1]).cells())
-        names |= {text: name_for(text) for text in moving if name_for(text) not in shared}
-    counts = Counter(names.values())
-
-    def item_for(item: str, text: str) -> str:
-        name = names.get(text, item) if counts[names.get(text, "")] != 1 else text
-        return name if len(name) <= 200 or text not in names else f"{name[:200]}… {crc32(name.encode()):x}"
-
-    def variant_for(variant: str, text: str) -> str:
-        return variant or (text if counts[names.get(text, "")] > 1 else "")
-
-    return table.having(
-        item=table.combined(item_for, "item", "item_title"),
-        variant=table.combined(variant_for, "variant", "item_title"),
-    )
 
 
 def _in_order_of_attempts(table: Table) -> Table:
@@ -309,30 +258,11 @@ def _is_set(text: str) -> bool:
     return mark_in(text) == 1
 
 
-def _in_one_spelling(column: Column) -> Column:
-    """Names that differ only in case, in the width of letters or by a final full stop get the commoner spelling.
-
-    The LMS's keys stay as they are.
-    """
-    folded = [
-        name if is_lms_key(name) else normalize("NFKC", name).casefold().rstrip(".") or name for name in column.values
-    ]
-    if len(set(folded)) == len(folded):
-        return column
-    rows = np.bincount(column.codes, minlength=len(folded)).tolist()
-    usual = {name: spelling for _, spelling, name in sorted(zip(rows, column.values, folded, strict=True))}
-    return Column.of(column.codes, [usual[name] for name in folded])
-
-
 def _never_right(table: Table, correct: Ints) -> list[str]:
     """Items on which so many were wrong, and none right, that the key is in doubt."""
     items = table["item"]
     right, wrong = (np.bincount(items.codes[correct == mark], minlength=len(items.values)) for mark in (1, 0))
     return [items.values[code] for code in np.flatnonzero((right == 0) & (wrong >= 10)) if code]
-
-
-def _in_version(item: str, version: str) -> str:
-    return version_name(item, version.upper()) if item and version else item
 
 
 def _oversized(table: Table) -> Bools:

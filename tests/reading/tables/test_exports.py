@@ -154,3 +154,12 @@ def test_questions_may_be_named_by_numbers(tmp_path):
 
 def test_a_column_that_is_only_called_checked_drops_nothing(tmp_path):
     assert len(marks(read_tables(tmp_path, "username,item,answer,correct,checked\na,q,A,1,0\nb,q,A,1,1\n"))) == 2
+
+
+def test_a_text_may_list_its_options_in_each_learners_order(tmp_path):
+    rng, rows = random.Random(0), [["username", "Question 1", "Response 1", "Right answer 1"]]
+    rows += [[who, "Which rock?\n: " + "\n; ".join(rng.sample(KEY, 3)), KEY[who % 2], KEY[0]] for who in range(12)]
+    assert {row[1:] for row in marks(read_tables(tmp_path, rows))} == {
+        ("Response 1", "Basalt", 1),
+        ("Response 1", "Delta", 0),
+    }
