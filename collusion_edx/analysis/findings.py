@@ -59,6 +59,23 @@ class Tally(Struct, frozen=True):
     telling: int  # Those of the matching on which the finding rests.
 
 
+class Amount(StrEnum):
+    """A count as a member's copy may give it: too coarsely for another's mark to follow."""
+
+    NONE = "none"
+    SOME = "some"
+    MANY = "many"  # A third or more.
+
+    @classmethod
+    def of(cls, part: int, whole: int) -> Amount:
+        return cls.NONE if not part else cls.MANY if 3 * part >= whole else cls.SOME
+
+    @classmethod
+    def beyond_a_few(cls, part: int, whole: int) -> Amount:
+        """For a count whose being zero would give a mark away. Up to five, or a tenth, read the same as none."""
+        return cls.of(part if part > max(5, whole / 10) else 0, whole)
+
+
 class Pair(NamedTuple):
     """Two members on whose answers a finding rests, by their positions in it or in its case."""
 

@@ -55,7 +55,7 @@ def chance(rarity: float) -> str:
     if rarity < 2:
         return _("A match like this is common even where all learners answer independently.")
     return _(
-        "If all learners answered independently, a match this strong would appear in fewer than 1 in %(count)s "
+        "If all learners answered independently, evidence this strong would appear in fewer than 1 in %(count)s "
         "courses like this one.",
         count=_rounded_down(rarity),
     )

@@ -150,7 +150,11 @@ def test_an_unremarkable_course_says_what_could_not_be_checked():
     untimed = dataclasses.replace(attempts, time=np.full_like(attempts.time, np.nan))
     result = Scan(untimed, Settings()).result(distances=False, figures=False)
     assert headline_of(result).explanation.endswith("This course could not be checked for: Answers passed on.")
-    assert checked(result)[1] == ("Answers passed on", False, "This could not be checked: the answers have no times.")
+    assert checked(result)[1] == (
+        "Answers passed on",
+        False,
+        "This could not be checked, because the answers have no exact times.",
+    )
 
 
 def test_a_course_with_too_few_questions_says_what_would_help(teacher):

@@ -71,37 +71,40 @@ class Raw:
         typical = duration(np.median([*self.lags.values()]))
         right, right_alone = self.right(self.follower, self.lags), self.right(self.follower, self.alone)
         yield (
-            f"On {led} of {questions} questions, {follower} first answered within {duration(self.window)} "
-            f"after {source} was marked right or pressed Show Answer; typically {typical} after."
+            f"On {led} of {questions} questions, {follower} answered soon after {source} had been marked right or had "
+            f"pressed Show Answer. The wait was at most {duration(self.window)}, and typically {typical}."
         )
-        yield f"{follower} was right first time on {right} of those {led}. The class averaged {self.usual(self.lags)}."
+        average = "An average classmate got {} right.".format
+        usual = self.usual(self.lags)
+        yield f"{follower} got {right} of those {led} questions right at the first attempt. {average(usual)}"
         if right < led:
             yield f"{follower} was wrong on {led - right} of the {led} questions on which {source} could have helped."
-        others, usual = f"{alone} other questions, whose answers {source} had not just learnt", self.usual(self.alone)
+        others, usual = f"{alone} other questions, where {source} had not just found the answer", self.usual(self.alone)
+        got = f"got {right_alone} right at the first attempt. {average(usual)}"
         if alone < 5:
             yield f"Too few other questions show how {follower} does alone. They may simply know the subject."
         elif alone - right_alone <= (alone - usual) / 2:
-            against = f"where the class averaged {usual}"
-            yield f"{follower} also did well on {others}: right first time on {right_alone}, {against}."
+            yield f"{follower} also did well on {others}, and {got}"
         else:
-            yield f"On {others}, {follower} was right first time on {right_alone}. The class averaged {usual}."
+            yield f"On {others}, {follower} {got}"
         if tied := sum(wait == 0 for wait in self.waits.values()):
             yield (
-                f"On {tied} of the {questions} questions, the clock is too coarse to tell who came first. "
-                f"Those count neither for {follower} nor against."
+                f"On {tied} of the {questions} questions, the recorded times are not exact enough to tell who came "
+                "first. Those questions were not counted."
             )
         if guessing:
             guesses = self.guesses()
             yield (
-                f"{source} was right first time, before any press of Show Answer, "
-                f"on {sum(filter(None, guesses.values()))} of {len(guesses)} questions. "
-                f"The class averaged {self.usual(guesses)}. That looks like guessing to get at the answer."
+                f"{source} got only {sum(filter(None, guesses.values()))} of {len(guesses)} questions right at the "
+                f"first attempt, without Show Answer. {average(self.usual(guesses))} "
+                "That looks like guessing in order to find the answer."
             )
         if closest := sum(map(self.closest_in, self.exams)):
             exams = "1 exam" if closest == 1 else f"{closest} exams"
-            yield f"In {exams}, no classmate outside this case followed {source} as closely as {follower} did."
+            yield f"In {exams}, nobody outside this case answered as closely behind {source} as {follower} did."
         if rivalled := len(self.exams) - closest:
-            yield f"In {rivalled} of these {len(self.exams)} exams, a classmate followed {source} at least as closely."
+            exams = f"{rivalled} of these {len(self.exams)} exams"
+            yield f"In {exams}, another classmate answered at least as closely behind {source}."
 
 
 def only_when_stuck(term):
@@ -153,10 +156,10 @@ SHAPES = {
     only_when_stuck: "also did well",
     with_an_error_and_a_close_friend: "at least as closely",
     taking_turns: "Friends who work side by side",
-    serving_three: "In 5 exams, no classmate outside",
-    clock_in_minutes: "too coarse",
+    serving_three: "In 5 exams, nobody outside",
+    clock_in_minutes: "not exact enough",
     pressing_before_answering: "Pressed Show Answer before answering",
-    retries_alone: "Right on a retry",
+    retries_alone: "Right at a later attempt",
 }
 GENERAL = "The problems' settings are not known|Friends who work side by side|The records cannot show messages|At least"
 
@@ -168,8 +171,8 @@ def test_every_statement_is_true(seed, shape):
     page, row = shown(case), {one.username: row for row, one in enumerate(attempts.learners)}
     assert SHAPES[shape] in words(page)
     members, true = {row[one.username] for one in case.members}, []
-    for follower, length, unit, source in re.findall(
-        r"(\w+) first answered within (\d+) (\w+) after (\w+)", words(page)
+    for follower, source, length, unit in re.findall(
+        r"(\w+) answered soon after (\w+) had been [^.]+\. The wait was at most (\d+) (\w+)", words(page)
     ):
         raw = Raw(attempts, row[source], row[follower], int(length) * SECONDS[unit], members)
         true += raw.sentences(source, follower, shape is not taking_turns)

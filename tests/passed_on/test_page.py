@@ -98,7 +98,7 @@ def test_the_json_and_the_stored_form():
     assert group["kind"] == "passed-on"
     assert names == [attempts.learners[account].username, attempts.learners[learner].username]
     assert (direction["with_lead"]["right"], direction["with_lead"]["questions"]) == (59, 60)
-    assert "on 60 questions" in case_gist(case)
+    assert "On 60 questions" in case_gist(case)
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(case.findings[0]), type=PassedOn) == case.findings[0]
 
 
@@ -125,5 +125,5 @@ def test_the_overview_says_what_could_be_checked():
     def said(attempts):
         return reach_words(detect(attempts).reach)
 
-    assert "would reveal nearly all" in said(Term().attempts())
+    assert "would find nearly all" in said(Term().attempts())
     assert "could not be checked" in said(simulate().attempts)

@@ -10,5 +10,5 @@ def shown(case, budget=None):
 
 
 def copy_of(case, member):
-    (finding,) = case_context(case.seen_by(member), reader=member)
-    return render(finding["templates"]["copy"], finding)
+    findings = case_context(case.seen_by(member), reader=member)
+    return "".join(render(finding["templates"]["copy"], finding) for finding in findings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from enum import StrEnum
 from typing import Self
@@ -9,8 +10,12 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from collusion_edx.analysis.findings import CaseKind, Finding, Pair, Tally
+from collusion_edx.analysis.findings import MOST_ONCE_IN, Amount, CaseKind, Finding, Pair, Tally
 from collusion_edx.analysis.inputs import Exam
+
+# These only choose what pages show.
+EXAMPLES = 5
+LEAST_ALONE = 5  # Fewer questions than this say nothing of how a learner does alone.
 
 
 class LearntBy(StrEnum):
@@ -81,6 +86,22 @@ class ExamPlace(Struct, frozen=True):
     learners: int
 
 
+class Alone(StrEnum):
+    """How the follower did on the questions without a lead."""
+
+    TOO_FEW = "too_few"
+    WELL = "well"  # With at most half the class's errors.
+    USUAL = "usual"
+
+
+class Outline(Struct, frozen=True):
+    """What a member's copy keeps of a handover's counts: each point for innocence, and no number."""
+
+    wrong_with_lead: Amount
+    alone: Alone | None
+    ties: bool
+
+
 class Handover(Struct, frozen=True):
     """One direction of a pair. A `Showing` is None where it is not the reader's to see, or its learner has retired."""
 
@@ -88,7 +109,7 @@ class Handover(Struct, frozen=True):
     follower: int
     score: float  # The pair's, over both directions.
     window: float  # Seconds.
-    questions: int
+    questions: int  # These two are 0 in a member's copy, as in its `places`.
     followed: int
     typical_seconds: float  # The median over the questions followed.
     guessing: bool  # The source's first attempts in the course look like guesses.
@@ -100,6 +121,25 @@ class Handover(Struct, frozen=True):
     places: tuple[ExamPlace, ...]  # For the exams with a question followed.
     exchanges: tuple[Exchange, ...]
     guesses: tuple[Guess, ...] = ()  # What `source_alone` counts, where the source is `guessing`.
+    outline: Outline | None = None  # Only in a member's copy.
+
+    @property
+    def alone(self) -> Alone | None:
+        if (own := self.without_lead) is None:
+            return self.outline and self.outline.alone
+        if own.questions < LEAST_ALONE:
+            return Alone.TOO_FEW
+        return Alone.WELL if own.questions - own.right <= (own.questions - own.class_right) / 2 else Alone.USUAL
+
+    @property
+    def ties(self) -> int:
+        """The questions on which the clock cannot tell who came first."""
+        return sum(one.seconds == 0 for one in self.exchanges)
+
+    def hardest(self) -> list[Exchange]:
+        """The questions followed and got right on which the class did worst."""
+        right = [one for one in self.exchanges if one.followed and one.reply.right]
+        return sorted(right, key=lambda one: one.class_right)[:EXAMPLES]
 
 
 class PassedOn(Finding, frozen=True, tag=CaseKind.PASSED_ON.value):
@@ -159,24 +199,37 @@ class PassedOn(Finding, frozen=True, tag=CaseKind.PASSED_ON.value):
         return replace(self, handovers=tuple(map(cleared, self.handovers)))
 
     def seen_by(self, member: int) -> Self:
+        """Only a few examples are left, and no count.
+
+        Where the key can only be learnt by being right, the number of questions followed is the source's mark.
+        """
+
         def copied(handover: Handover) -> Handover:
             if handover.follower == member:
-                exchanges = tuple(
-                    replace(
-                        exchange,
-                        lesson=Lesson(exchange.lesson.time, None) if exchange.lesson and exchange.followed else None,
-                    )
-                    for exchange in handover.exchanges
-                )
-                return replace(handover, source_alone=None, guesses=(), exchanges=exchanges)
-            exchanges = tuple(
-                replace(exchange, reply=Reply(exchange.reply.time))
-                for exchange in handover.exchanges
-                if exchange.followed
+                examples = [
+                    replace(one, lesson=one.lesson and Lesson(one.lesson.time, None)) for one in handover.hardest()
+                ]
+            else:  # The first ones, since a choice of the hardest would say which the follower got right.
+                examples = [replace(one, reply=Reply(one.reply.time)) for one in handover.exchanges if one.followed]
+            led = handover.with_lead or Showing(0, 0, 0)
+            wrong = Amount.beyond_a_few(led.questions - led.right, led.questions)
+            return replace(
+                handover,
+                score=min(handover.score, ceiling),
+                questions=0,
+                followed=0,
+                source_alone=None,
+                with_lead=None,
+                without_lead=None,
+                places=tuple(replace(place, followed=0, questions=0) for place in handover.places),
+                exchanges=tuple(examples[:EXAMPLES]),
+                guesses=(),
+                outline=handover.outline or Outline(wrong, handover.alone, handover.ties > 0),
             )
-            return replace(handover, with_lead=None, without_lead=None, exchanges=exchanges)
 
-        return replace(self, handovers=tuple(map(copied, self._about(member))))
+        ceiling = math.log(MOST_ONCE_IN)  # Beyond it, a score only tells how many questions were followed.
+        scores = tuple(min(score, ceiling) if at == member else 0.0 for at, score in enumerate(self.scores))
+        return replace(self, scores=scores, handovers=tuple(map(copied, self._about(member))))
 
     def _about(self, member: int) -> list[Handover]:
         return [handover for handover in self.handovers if member in (handover.source, handover.follower)]

@@ -16,7 +16,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from collusion_edx.analysis.findings import MOST_ONCE_IN, Agreement, CaseKind, Finding, Pair, Tally
+from collusion_edx.analysis.findings import MOST_ONCE_IN, Agreement, Amount, CaseKind, Finding, Pair, Tally
 from collusion_edx.analysis.inputs import Exam
 
 RARE = 0.1  # Pages call an answer rare if under this share of the classmates who answered gave it.
@@ -24,9 +24,7 @@ SMALL_GROUP = 6  # It keeps all of its links. A larger group keeps only those th
 
 MOST_TELLING = 5
 PAIRS_IN_A_COPY = 3
-# These only choose what pages say.
-FEW_ERRORS = 5
-FEW_DIFFERENCES, FEW_DIFFERENCES_SHARE = 5, 0.1  # Up to the larger of these, a copy reads as it does for none.
+FEW_ERRORS = 5  # Pages say that up to this many shared errors are few.
 
 
 class Given(Struct, frozen=True, gc=False):
@@ -123,32 +121,22 @@ class ClassPairs(Struct, frozen=True):
     sampled: bool
 
 
-class Amount(StrEnum):
-    NONE = "none"
-    SOME = "some"
-    MANY = "many"  # A third or more.
-
-
 class Outline(Struct, frozen=True):
     """What a member's copy keeps of `MatchCounts`: each point for innocence, too coarsely for a mark to follow."""
 
-    differences: Amount  # NONE also where there are a few.
+    differences: Amount
     few_errors: bool
     commonest: Amount
     set_aside: Amount
 
     @classmethod
     def of(cls, counts: MatchCounts) -> Outline:
-        def amount(part: int, whole: int) -> Amount:
-            return Amount.NONE if not part else Amount.MANY if 3 * part >= whole else Amount.SOME
-
-        differences, errors = counts.shared - counts.same, counts.same_wrong
-        few = differences <= max(FEW_DIFFERENCES, FEW_DIFFERENCES_SHARE * counts.shared)
+        errors = counts.same_wrong
         return cls(
-            amount(0 if few else differences, counts.shared),
+            Amount.beyond_a_few(counts.shared - counts.same, counts.shared),
             errors <= FEW_ERRORS,
-            amount(counts.commonest, errors),
-            amount(counts.set_aside, errors),
+            Amount.of(counts.commonest, errors),
+            Amount.of(counts.set_aside, errors),
         )
 
 

@@ -11,7 +11,7 @@ from collusion_edx.report.kinds.presenter import Json, Prompt, doubt_json, exam_
 from collusion_edx.report.wording import in_ten
 
 from .page import page_context
-from .sentences import doubts, hardest, pair_doubts
+from .sentences import doubts, pair_doubts
 
 FOLDER = "passed_on"
 
@@ -22,8 +22,8 @@ def title() -> str:
 
 def gist(tally: Tally, member: str, partner: str) -> str:
     return _(
-        "%(a)s and %(b)s: on %(followed)s questions, a first attempt came soon after the other account was marked "
-        "right or pressed Show Answer. It was right on %(right)s of them.",
+        "On %(followed)s questions, one of %(a)s and %(b)s answered soon after the other had been marked right or had "
+        "pressed Show Answer. That answer was right %(right)s times.",
         a=member,
         b=partner,
         followed=tally.matching,
@@ -33,22 +33,24 @@ def gist(tally: Tally, member: str, partner: str) -> str:
 
 def reach_words(reach: Reach) -> str:
     if Remedy.TIMES in reach.remedies:
-        return _("This could not be checked: the answers have no times, or only dates or hours.")
+        return _("This could not be checked, because the answers have no exact times.")
     if Remedy.FEEDBACK in reach.remedies:
         return _(
-            "This could not be checked: nothing shows that learners get feedback, such as a verdict or Show Answer, "
+            "This could not be checked, because nothing shows that learners can see their results or press Show Answer "
             "while an exam is open."
         )
     found = _(
-        "Of learners for whom a second account fetches every answer just before, this course would reveal %(all)s; "
-        "of those who do so only when stuck, %(stuck)s.",
+        "If some learners here used a second account to look up every answer, the scan would find %(all)s. "
+        "If they did so only when stuck, it would find %(stuck)s.",
         all=in_ten(reach.sharing_all),
         stuck=in_ten(reach.sharing_most),
     )
     remedies = {
-        Remedy.MORE_QUESTIONS: _("It takes about three exams with feedback, in which learners set their own pace."),
-        Remedy.HARDER_QUESTIONS: _("Harder questions would help: where most are right, a right answer says little."),
-        Remedy.MORE_LEARNERS: _("More learners would help: they show what timing is usual."),
+        Remedy.MORE_QUESTIONS: _(
+            "More exams would help. It takes about three in which learners work at their own pace."
+        ),
+        Remedy.HARDER_QUESTIONS: _("Harder questions would help, because a right answer to an easy one says little."),
+        Remedy.MORE_LEARNERS: _("More learners would help, because they show what timing is usual."),
     }
     sentences = [found, *(remedies[remedy] for remedy in reach.remedies)]
     if reach.searched < 1:
@@ -64,14 +66,14 @@ def reach_words(reach: Reach) -> str:
 def context(
     finding: PassedOn, people: Sequence[Person], *, budget: int | None = None, reader: int | None = None
 ) -> dict[str, object]:
-    return page_context(finding, people, budget)
+    return page_context(finding, people, budget, reader)
 
 
 def prompts(finding: PassedOn, member: int) -> list[Prompt]:
     """Those of the member's copy. A source gets none: what another learner answered is not theirs to explain."""
     why = _(
-        "They were right first time, %(wait)s after another account was marked right or pressed Show Answer. "
-        "Of the class, %(share)s were right first time."
+        "They were right at the first attempt, %(wait)s after another account had been marked right or had pressed "
+        "Show Answer. Of the class, %(share)s were right at the first attempt."
     )
     found = {
         one.key: Prompt(
@@ -82,7 +84,7 @@ def prompts(finding: PassedOn, member: int) -> list[Prompt]:
         )
         for handover in finding.seen_by(member).handovers
         if handover.follower == member
-        for one in hardest(handover)
+        for one in handover.hardest()
     }
     return list(found.values())
 

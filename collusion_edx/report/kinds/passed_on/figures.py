@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, LearntBy
 from collusion_edx.analysis.inputs import Exam
-from collusion_edx.report.figures import Figure, Plot, Scale, Table, badge, shortened, tag
-from collusion_edx.report.formats import Person, _, duration, moment, number, out_of, percent
+from collusion_edx.report.figures import Figure, Plot, Scale, Table, badge, tag
+from collusion_edx.report.formats import Person, _, cut_apart, duration, moment, number, out_of, percent
 
 MOST_EXAMS = 6
 EXAM_HEIGHT, LINES_APART = 84, 30
@@ -21,12 +21,13 @@ def time_line(handover: Handover, exams: Sequence[Exam], source: Person, followe
         return None
     drawn = sorted(place.exam for place in sorted(handover.places, key=lambda place: -place.followed)[:MOST_EXAMS])
     plot = Plot(height=EXAM_HEIGHT * len(drawn), left=34, right=8)
+    titles = cut_apart([exam.title for exam in exams], 44)
     marks: list[str] = []
     for row, exam in enumerate(drawn):
         own = [one for one in handover.exchanges if one.exam == exam]
         scale, top = plot.x_scale(*_span(own)), row * EXAM_HEIGHT
         marks += [
-            tag("text", shortened(exams[exam].title, 44), x=0, y=top + 14, class_="cx-label"),
+            tag("text", titles[exam], x=0, y=top + 14, class_="cx-label"),
             tag("text", duration(scale.high - scale.low), x=plot.width, y=top + 14, text_anchor="end"),
         ]
         for y, person in ((top + 34, source), (top + 34 + LINES_APART, follower)):
@@ -36,17 +37,17 @@ def time_line(handover: Handover, exams: Sequence[Exam], source: Person, followe
             ]
         marks += _marks(own, scale, top + 34)
 
-    title = _("The time line")
+    title = _("When they answered")
     caption = _(
-        "Each line runs from the moment that %(source)s was marked right or pressed Show Answer to the first attempt "
-        "of %(follower)s at the same question. Each exam has its own scale, whose length is at the right. "
-        "Answers given at quite another time are not drawn.",
+        "Each grey line starts when %(source)s was marked right or pressed Show Answer. It ends when %(follower)s "
+        "first answered the same question. The time that each row covers is written at its right. "
+        "Answers from much earlier or later are not drawn.",
         source=source.name,
         follower=follower.name,
     )
     if len(drawn) < len(handover.places):
         caption += " " + _("The table has all the exams.")
-    head = [_("Exam"), _("Began"), _("Questions with a lead"), _("Place in the class, by closeness")]
+    head = [_("Exam"), _("Began"), _("Answered soon after"), _("Rank in the class (1 is the closest behind)")]
     rows = [
         [
             exams[place.exam].title,
@@ -95,8 +96,8 @@ def with_and_without(handover: Handover, source: Person, follower: Person) -> Fi
     groups = [
         (label, showing)
         for label, showing in (
-            (_("With a lead"), handover.with_lead),
-            (_("Without a lead"), handover.without_lead),
+            (_("Answered soon after %(source)s", source=source.name), handover.with_lead),
+            (_("Answered at other times"), handover.without_lead),
         )
         if showing and showing.questions
     ]
@@ -116,15 +117,15 @@ def with_and_without(handover: Handover, source: Person, follower: Person) -> Fi
                 tag("rect", x=0, y=y, width=scale(share), height=BAR_HEIGHT, class_=f"cx-series-{2 + bar} cx-fill"),
                 tag("text", words, x=scale(1) + 8, y=y + 14),
             ]
-    title = _("Right first time, with and without a lead")
+    title = _("Right answers at the first attempt")
     caption = _(
-        "A question has a lead if %(source)s was marked right on it, or pressed Show Answer, in the %(window)s "
-        "before %(follower)s answered. A question on which the two were nearly that close is in neither group.",
+        "“Soon after” means that %(follower)s answered at most %(window)s after %(source)s had been marked right or "
+        "had pressed Show Answer. Questions that only just miss that limit are left out.",
         source=source.name,
         follower=follower.name,
         window=duration(handover.window),
     )
     rows = [[label, number(one.questions), number(one.right), number(one.class_right, 1)] for label, one in groups]
-    table = Table([_("Questions"), _("Answered"), _("Right first time"), _("The class's average")], rows)
+    table = Table([_("Questions"), _("Answered"), _("Right at the first attempt"), _("An average classmate")], rows)
     legend = [("cx-series-2", follower.name), ("cx-series-3", _("The class, on the same questions"))]
     return Figure(title, caption, plot.svg(title, *marks), table, legend)

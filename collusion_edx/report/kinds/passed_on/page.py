@@ -8,14 +8,14 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Guess, Handover, PassedOn
+from collusion_edx.analysis.detectors.passed_on.evidence import EXAMPLES, Exchange, Guess, Handover, PassedOn
 from collusion_edx.analysis.findings import once_in, strength_of
 from collusion_edx.analysis.inputs import Exam
 from collusion_edx.report.figures import Figure
 from collusion_edx.report.formats import MISSING, Person, _, duration, filled
 from collusion_edx.report.kinds.presenter import Doubt
 
-from . import figures, sentences
+from . import copy, figures, sentences
 
 # A generous guess at the bytes of a row of a long table, and of one direction's figures for each of its questions.
 ROW_BYTES, FIGURE_BYTES = 600, 300
@@ -48,8 +48,8 @@ class Direction:
         return sentences.lesson_counts(self.handover)
 
     def examples(self) -> list[ExchangeRow]:
-        """The hardest questions; in a source's copy, which has no verdicts, the first few."""
-        return list(map(self._row, sentences.hardest(self.handover) or self.handover.exchanges[: sentences.HARDEST]))
+        """The hardest questions; in a source's copy, which has no marks, the first few."""
+        return list(map(self._row, self.handover.hardest() or self.handover.exchanges[:EXAMPLES]))
 
     def by_exam(self) -> list[tuple[str, int, list[ExchangeRow]]]:
         """Each exam's title, its number of questions followed, and its rows in the order answered."""
@@ -67,7 +67,7 @@ class Direction:
         if one.seconds is None:
             wait = MISSING
         elif one.seconds == 0:
-            wait = _("At the same time by the clock")
+            wait = _("At the same recorded time")
         else:
             wait = filled(
                 _("%(time)s later") if one.seconds > 0 else _("%(time)s earlier"), time=duration(abs(one.seconds))
@@ -78,14 +78,19 @@ class Direction:
 
 class PairOfAccounts(NamedTuple):
     once_in: float
+    other: Person  # In a member's copy.
     directions: list[Direction]
     reasons: list[str]
     doubts: list[str]
 
 
-def page_context(finding: PassedOn, people: Sequence[Person], budget: int | None) -> dict[str, object]:
+def page_context(
+    finding: PassedOn, people: Sequence[Person], budget: int | None, reader: int | None
+) -> dict[str, object]:
     pairs, spent = [], 0
     for handovers in finding.directions():
+        first = handovers[0]
+        other = people[first.source if reader == first.follower else first.follower]
         directions: list[Direction] = []
         reasons: list[str] = []
         doubts: list[Doubt] = []
@@ -93,14 +98,23 @@ def page_context(finding: PassedOn, people: Sequence[Person], budget: int | None
             source, follower = people[handover.source], people[handover.follower]
             spent += (ROW_BYTES + FIGURE_BYTES) * len(handover.exchanges) + ROW_BYTES * len(handover.guesses) // 2
             directions.append(Direction(handover, finding.exams, source, follower, budget is None or spent <= budget))
-            reasons += sentences.reasons(handover, source.name, follower.name)
-            doubts += sentences.doubts(handover, source.name, follower.name)
+            if reader is None:
+                reasons += sentences.reasons(handover, source.name, follower.name)
+                doubts += sentences.doubts(handover, source.name, follower.name)
+            else:
+                reasons += copy.reasons(handover, reader, other.name)
+                doubts += copy.doubts(handover, reader, other.name)
         doubts += sentences.pair_doubts(handovers)
-        pairs.append(PairOfAccounts(once_in(handovers[0].score), directions, reasons, [one.words for one in doubts]))
+        pairs.append(
+            PairOfAccounts(
+                once_in(first.score), other, directions, reasons, list(dict.fromkeys(one.words for one in doubts))
+            )
+        )
     every = [direction for pair in pairs for direction in pair.directions]
     score = max(handover.score for handover in finding.handovers)
     return {
         "people": people,
+        "reader": reader,
         "strength": strength_of(score),
         "once_in": once_in(score),
         "guessing": any(handover.guessing for handover in finding.handovers),

@@ -12,7 +12,6 @@ from django.utils.text import get_text_list
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
     FEW_ERRORS,
-    Amount,
     Likeness,
     Link,
     MatchCounts,
@@ -23,6 +22,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
     counting,
     showing,
 )
+from collusion_edx.analysis.findings import Amount
 from collusion_edx.report.formats import _, apart, cut_apart, filled, ngettext
 from collusion_edx.report.kinds.presenter import Doubt
 

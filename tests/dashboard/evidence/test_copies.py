@@ -1,0 +1,114 @@
+"""No member's copy, of any kind of case, gives away another's mark, and each has every point for innocence."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pytest
+from msgspec import json, to_builtins
+
+from collusion_edx.analysis.cases import Case
+from collusion_edx.analysis.detectors.raised import Occasion, Raised
+from collusion_edx.analysis.scan import Scan
+from collusion_edx.analysis.settings import Settings
+from collusion_edx.report.kinds import KINDS
+from tests.dashboard.courses import parsed
+from tests.passed_on import test_claims as passing_on
+from tests.passed_on.courses import Term, detect
+from tests.shared_answers.courses import middling, plain, plant
+
+from .claims import words
+from .rendering import copy_of, shown
+
+EXAMPLES = 5  # For each pair, and each direction.
+# The numbers that a copy may hold outside its examples. None of them counts a member's answers.
+HARMLESS = re.compile(
+    r"fewer than 1 in [\d,]+ courses|\d+ (s|min|h|days)\b|Exam \d+|(\d+ of |all )\d+ exams|than 99 in 100 pairs"
+    r"|\d+ (more |other )?(learners?|pairs?)|\d+ times out of \d+"
+)
+
+
+def sharing(rng, size=2, rate=0.95, **shape):
+    course = plain(rng, ease=0, **shape)
+    plant(course, rng, middling(course, size), rate=rate)
+    return Scan(course.attempts(), Settings())
+
+
+def found(rng, **shape):
+    return sharing(rng, **shape).verdict.cases[0]
+
+
+def compared(rng):
+    scan = sharing(rng)
+    members = [*scan.verdict.cases[0].members]
+    members += [one for one in scan.learners if one not in members][:2]
+    finding = scan.compare(*(one.key for one in members))
+    return Case.of([Raised(finding.members, (0.0,) * len(members), Occasion.COMPARISON), finding])
+
+
+def passed_on(shape, rng):
+    return Case.of(detect(shape(Term(81, int(rng.integers(100))))).findings)
+
+
+SHAPES = {
+    "identical": partial(found, rate=1),
+    "most": partial(found, rate=0.75, questions=120),
+    "ring": partial(found, size=5),
+    "compared": compared,
+    **{shape.__name__: partial(passed_on, shape) for shape in passing_on.SHAPES},
+}
+
+
+@pytest.fixture(scope="module")
+def cases():
+    return {name: shape(np.random.default_rng(seed)) for seed, (name, shape) in enumerate(SHAPES.items())}
+
+
+def leaves(data, key=""):
+    if isinstance(data, dict):
+        return [leaf for name, value in data.items() for leaf in leaves(value, name)]
+    return [leaf for one in data for leaf in leaves(one, key)] if isinstance(data, list | tuple) else [(key, data)]
+
+
+def test_every_kind_is_tried(cases):
+    assert {finding.kind for case in cases.values() for finding in case.findings} == set(KINDS)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_copy_counts_nothing_and_shows_only_a_few_questions(cases, shape):
+    case = cases[shape]
+    for reader, member in enumerate(case.members):
+        copy, seen = parsed(copy_of(case, reader)), case.seen_by(reader)
+        assert all(len(table.select("tbody tr")) <= EXAMPLES for table in copy.select("table"))
+        tables = len([table.extract() for table in copy.select("table")])
+        assert not re.findall(r".{0,30}\d.{0,30}", HARMLESS.sub("", words(copy)))
+        assert re.search(r"\byour?\b", words(copy))
+        assert not copy.select(".cx-strength")
+        # What is stored for the copy has no more than it shows.
+        stored = leaves(to_builtins(seen))
+        assert sum(key in ("correct", "right") and value is not None for key, value in stored) <= 2 * EXAMPLES * tables
+        counts = ("counts", "same", "same_wrong", "expected_errors", "followed", "with_lead", "source_alone")
+        assert not [key for key, value in stored if key in counts and value and value is not True]
+        assert not any(f'"{one.username}"'.encode() in json.encode(seen) for one in case.members if one != member)
+
+
+@pytest.mark.parametrize("shape", [name for name in SHAPES if name not in ("ring", "compared", "serving_three")])
+def test_a_copy_has_as_many_points_for_innocence_as_the_committee(cases, shape):
+    def points(html):
+        return parsed(html).select(".cx-sides > div:last-child li")
+
+    committee = points(shown(cases[shape]))
+    assert committee
+    assert all(len(points(copy_of(cases[shape], reader))) >= len(committee) for reader in (0, 1))
+
+
+@pytest.mark.parametrize("reader", [0, 1])
+def test_a_copy_of_answers_passed_on_reads_the_same_whatever_the_other_scored(reader):
+    def said(helped, wrong):
+        term = Term(81, 1)
+        learner, _account = term.second_account(where=np.arange(75) < helped)
+        term.choices[learner, :wrong] = (term.key[:wrong] + 1) % 4
+        case = Case.of(detect(term.attempts()).findings)
+        return [HARMLESS.sub("", words(item)) for item in parsed(copy_of(case, reader)).select(".cx-sides li")]
+
+    assert said(75, 0) == said(72, 0) == said(75, 1)
