@@ -175,7 +175,7 @@ class Reach(Struct, frozen=True):
     """The share of planted pairs of one kind that this course would reveal."""
 
     sharing_all: float
-    sharing_most: float  # Pairs who do it on only some of the questions.
+    sharing_most: float  # Pairs who do it on only some of the questions. For shared answers, a slight match counts.
     can_tell: bool
     remedies: tuple[Remedy, ...]
     searched: float = 1  # In a large course, the share of learners who were tried as the source of answers passed on.

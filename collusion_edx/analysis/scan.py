@@ -135,7 +135,7 @@ class Scan:
         known = [*(self.rows(case.members) for case in self.verdict.cases), *self._teams]
         found = find_patterns(self._graded, known)
         for detector in self._detectors.values():
-            found += unexplained(detector.slight_matches, [*known, *(one.rows for one in found)])
+            found += unexplained(detector.slight_matches, known, found)
         return found
 
     @cached_property

@@ -91,7 +91,7 @@ def in_ten(share: float) -> str:
 def reach(value: Reach) -> str:
     return _(
         "If some learners here copied every answer, the scan would find %(all)s. "
-        "If they copied just over half of their answers, it would find %(most)s.",
+        "If they copied just over half of their answers, it would find %(most)s, at least as a slight match.",
         all=in_ten(value.sharing_all),
         most=in_ten(value.sharing_most),
     )

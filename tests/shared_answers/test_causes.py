@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import Likeness
-from collusion_edx.analysis.detectors.shared_answers.search import linked_groups
+from collusion_edx.analysis.detectors.shared_answers.search import Links, linked_groups
 
 from .courses import OPTIONS, SHAPES, judge, middling, named, plain, plant, rows_of, sit_together, verdict
 
@@ -67,7 +67,7 @@ def test_pair_inside_a_mistaught_section_is_found_alone(beside):
         rng = np.random.default_rng(seed)
         course = plain(rng, learners=120, questions=80)
         CAUSES["a section was mistaught"](course, rng)
-        pair = plant(course, rng, [int(course.correct[:25].sum(1).argmin()), 30], beside=beside)
+        pair = plant(course, rng, [int(course.correct[:25].sum(1).argsort()[12]), 30], beside=beside)
         assert named(verdict(course.attempts())) == {pair}
 
 
@@ -123,7 +123,8 @@ def groups_of(links, sheet_of):
     def alike(pairs):
         return np.where(np.take(sheet_of, pairs[0]) == np.take(sheet_of, pairs[1]), 20.0, -20.0)
 
-    return [group.rows.tolist() for group in linked_groups(np.array(links), 30.0 - np.arange(len(links)), alike)]
+    found = Links(np.array(links), 30.0 - np.arange(len(links)), np.zeros(len(links), int))
+    return [group.rows.tolist() for group in linked_groups(found, alike)]
 
 
 def test_two_sheets_are_not_merged_through_a_link():

@@ -95,8 +95,8 @@ def test_either_screen_keeps_every_pair_that_passes(shape, monkeypatch):
     monkeypatch.setattr(screen, "ROWS_IN_CACHE", 20)
     linker = linker_of(near_copies(shape), false_alarm_rate=0.3)
     a, b = np.triu_indices(80, 1)
-    best = np.max([linker.test.scores(one, compare(linker, one, a, b)).overall for one in linker.test.pairings], axis=0)
-    expected = np.array([a, b])[:, best > linker.test.bar]
+    best = np.max([linker.test.against_chance(one, compare(linker, one, a, b)) for one in linker.test.pairings], axis=0)
+    expected = np.array([a, b])[:, best > linker.test.slight_bar]
     assert expected.shape[1] > 5
     for kind in (screen.ErrorScreen, screen.ProductScreen):
         monkeypatch.setattr(search, "choose_screen", kind)

@@ -29,6 +29,10 @@ def canonical(answer: str) -> str:
     return _plain(text)
 
 
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
 def _could_be_a_tick(part: str) -> bool:
     """The bars in "|x|" and "P(A|B|C)" join no ticks."""
     return bool(part.strip()) and all(part.count(left) == part.count(right) for left, right in ("()", "[]", "{}"))

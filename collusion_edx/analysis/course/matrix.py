@@ -121,8 +121,14 @@ class AnswerMatrix:
     @cached_property
     def marks_by_option(self) -> Ints:
         """(3, options): how many first attempts at each have no mark, are wrong, and are right."""
-        options = self.first_option.astype(np.int32).take(self.firsts.column) + self.firsts.code
-        return self.firsts.by_mark(options, len(self.question_of))
+        return self._marks_by_option(self.firsts)
+
+    @cached_property
+    def retry_marks_by_option(self) -> Ints:
+        return self._marks_by_option(self.retries)
+
+    def _marks_by_option(self, cells: Cells) -> Ints:
+        return cells.by_mark(self.first_option.astype(np.int32).take(cells.column) + cells.code, len(self.question_of))
 
     def givers(self, rows: Ints) -> tuple[Ints, Ints]:
         """How many of these learners answered each question, and how many gave each option, at any attempt."""

@@ -137,11 +137,13 @@ class Raw:
         self.teams, self.shared_exams, self.clock = term.teams, term.shared_exams, term.clock
         self.first, self.last, self.blank = defaultdict(dict), defaultdict(dict), set()
         self.exam_of, self.finished = {}, defaultdict(dict)
+        self.tried = defaultdict(lambda: defaultdict(dict))  # By question, learner and value: whether it was right.
         for one in term.tries():
             self.exam_of[one.question] = one.exam
             if one.answer:
                 self.first[one.learner].setdefault(one.question, one)
                 self.last[one.learner][one.question] = one
+                self.tried[one.question][one.learner][one.value] = one.correct
                 self.finished[one.learner][one.exam] = max(one.time, self.finished[one.learner].get(one.exam, 0))
             else:
                 self.blank.add((one.learner, one.question))
@@ -177,15 +179,15 @@ class Raw:
         return "under 1 min" if seconds < self.clock == 60 else duration(seconds)
 
     def expected_errors(self, a, b, last_of=None):
-        """If each were wrong as often as classmates are, scaled to their own marks, and chose errors as those do."""
-        both, expected, wrong_shares = self.both(a, b, last_of), 0, 0
-        for one, _other in both:
-            others = self.classmates(one.question, (a, b))
+        """If one repeated the other's errors as often as classmates do, scaled to their own marks. The higher way."""
+        both, expected, wrong_shares = self.both(a, b, last_of), [0, 0], 0
+        for pair in both:
+            others = self.classmates(pair[0].question, (a, b))
             errors = Counter(other.value for other in others if not other.correct)
-            expected += sum((count / len(others)) ** 2 for count in errors.values())
+            expected = [expected[side] + errors[pair[1 - side].value] / len(others) for side in (0, 1)]
             wrong_shares += errors.total() / len(others)
         own = [sum(not pair[side].correct for pair in both) / wrong_shares for side in (0, 1)]
-        return expected * own[0] * own[1]
+        return max(expected[side] * own[side] for side in (0, 1) if (a, b)[side] != last_of)
 
     def closer(self, a, b, exam):
         """The share of the class's pairs who were as close."""
@@ -201,9 +203,10 @@ class Raw:
         return [own[question] for name, own in self.first.items() if name not in members and question in own]
 
     def rarity(self, one, members):
-        others = self.classmates(one.question, members)
-        return sum(other.value == one.value for other in others), len(others)
+        others = [values for name, values in self.tried[one.question].items() if name not in members]
+        return sum(one.value in values for values in others), len(others)
 
     def is_commonest_error(self, one, members):
-        wrong = Counter(other.value for other in self.classmates(one.question, members) if not other.correct)
+        others = [values for name, values in self.tried[one.question].items() if name not in members]
+        wrong = Counter(value for values in others for value, correct in values.items() if not correct)
         return 0 < wrong[one.value] == max(wrong.values(), default=0)

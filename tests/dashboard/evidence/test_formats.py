@@ -39,6 +39,10 @@ def opened(stored, version):
 @pytest.mark.parametrize("version", range(1, SharedAnswers.FORMAT + 1))
 def test_a_stored_finding_says_only_what_is_true(version):
     raw = Raw(sampled(version))
+    # These versions counted the classmates' first attempts alone.
+    for name, own in raw.first.items():
+        for question, one in own.items():
+            raw.tried[question][name] = {one.value: one.correct}
     cases = [opened(stored, version) for stored in sample(version)]
     assert sorted(len(case.members) for case in cases) == [2, 3]
     for case in cases:

@@ -88,7 +88,7 @@ def test_a_ring_of_200_fits_a_page_and_its_file_has_every_member():
 
 
 def test_a_copy_is_the_same_whatever_the_other_scored():
-    course, (reader, other) = planted(questions=120)
+    course, (reader, other) = planted(questions=200)
 
     def copy():
         case = only_case(course)

@@ -10,11 +10,9 @@ import numpy as np
 from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
 
-from .evidence import FEWEST_MEMBERS, FoundPattern
+from .evidence import FEWEST_MEMBERS, MOST_SLIGHT_MATCHES, FoundPattern
 from .quick_and_right import quick_and_right
 from .search import same_errors
-
-MOST_SLIGHT_MATCHES = 50  # From each detector. A large course with many study groups has more than anyone reads.
 
 
 def find_patterns(graded: GradedFirsts, known: Sequence[Ints]) -> list[FoundPattern]:
@@ -30,11 +28,17 @@ def find_patterns(graded: GradedFirsts, known: Sequence[Ints]) -> list[FoundPatt
     return sorted(found, key=lambda one: -len(one.rows))
 
 
-def unexplained(slight: Sequence[FoundPattern], groups: Sequence[Ints]) -> list[FoundPattern]:
-    """Without the slight matches that lie within one of these groups: a case, a team or a larger pattern."""
-    members = [set(group.tolist()) for group in groups]
-    new = (one for one in slight if not any(group.issuperset(one.rows.tolist()) for group in members))
-    return list(islice(new, MOST_SLIGHT_MATCHES))
+def unexplained(
+    slight: Sequence[FoundPattern], known: Sequence[Ints], found: Sequence[FoundPattern]
+) -> list[FoundPattern]:
+    """Without the slight matches that lie wholly within a case or a team, or mostly within a pattern that was found."""
+    groups, patterns = [set(rows.tolist()) for rows in known], [set(one.rows.tolist()) for one in found]
+
+    def is_new(match: FoundPattern) -> bool:
+        rows = set(match.rows.tolist())
+        return not any(rows <= one for one in groups) and all(3 * len(rows & one) <= 2 * len(rows) for one in patterns)
+
+    return list(islice(filter(is_new, slight), MOST_SLIGHT_MATCHES))
 
 
 def _one_of_each(graded: GradedFirsts, groups: Sequence[Ints]) -> Bools:

@@ -80,8 +80,8 @@ class Classmates:
         tried = np.union1d(weighed, read)
         if not len(tried):
             return Surroundings(0, None)
-        # Those who keep pace with the pair are no strangers to them.
-        beside = tried[self._keep_pace(pair, rows[tried], errors)]
+        # Those who keep step with the pair are no strangers to them.
+        beside = tried[self._keep_step(pair, rows[tried], errors)]
         unread = np.setdiff1d(np.arange(followers), read)
         weighed, read = np.setdiff1d(weighed, beside), np.setdiff1d(read, beside)
         odds = np.minimum(evidence[weighed] + prior, np.log(THIRD_LEARNER) - self._copying(pair, rows[weighed]))
@@ -133,9 +133,10 @@ class Classmates:
         compared = self._test.compared(self._test.pairings[0], self._with_each(pair, rows))
         return np.asarray((compared.for_copying - compared.for_a_cause).min(0).reshape(2, -1).max(0))
 
-    def _keep_pace(self, pair: Ints, rows: Ints, errors: Ints) -> Bools:
+    def _keep_step(self, pair: Ints, rows: Ints, errors: Ints) -> Bools:
         """With either of the pair, in the exams that hold most of the errors."""
         responses = self._responses
-        kept = self._test.timing.pace(self._with_each(pair, rows)).kept
+        pace = self._test.timing.pace(self._with_each(pair, rows))
+        kept = pace.kept_step(np.zeros_like(pace.for_step))
         exams = responses.exam_of[responses.question_of[errors]]
         return np.asarray(kept.reshape(2, len(rows), responses.exams).any(0)[:, exams].mean(1) > 0.5)

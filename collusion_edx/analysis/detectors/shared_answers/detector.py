@@ -8,14 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from collusion_edx.analysis.course.matrix import AnswerMatrix
-from collusion_edx.analysis.detectors.patterns.evidence import FoundPattern
+from collusion_edx.analysis.detectors.patterns.evidence import MOST_SLIGHT_MATCHES, Basis, FoundPattern
+from collusion_edx.analysis.detectors.patterns.slight import slight_match
 from collusion_edx.analysis.findings import Reach, Remedy, Unjudged
 from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.settings import Settings
 
-from .evidence import Likeness, SharedAnswers
+from .chance import AllPairs
+from .evidence import Likeness, SharedAnswers, spanning
 from .reasons import Reasons
-from .search import LinkedGroup, Linker, Weighing, linked_groups
+from .search import LinkedGroup, Linker, Links, Weighing, linked_groups
 
 # Chosen on trials: the least to which the model can be fitted.
 LEAST_ANSWERS, LEAST_LEARNERS = 5, 8
@@ -43,6 +45,8 @@ class Detector:
         Strongest first.
     findings : list of SharedAnswers
         The evidence of each group.
+    slight_matches : list of FoundPattern
+        Learners whose shared errors lie beyond chance, but short of a case. Strongest first.
     reach : Reach
         The share of planted pairs that would be found with no help from time.
     judged : int
@@ -69,9 +73,11 @@ class Detector:
             remedy = Remedy.MORE_QUESTIONS if len(matrix.learners) >= LEAST_LEARNERS else Remedy.MORE_LEARNERS
             self.reach = Reach(0.0, 0.0, False, (remedy,))
         else:
-            links, scores = self._linker.links(progress)
-            self.groups, self.reach = linked_groups(links, scores, self._linker.alike), self._linker.reach
-            unnamed = np.setdiff1d(self._judged, links)
+            links, slight = self._linker.links(progress)
+            self.groups, self.reach = linked_groups(links, self._linker.alike), self._linker.reach
+            parts = slight.connected()[: 2 * MOST_SLIGHT_MATCHES]  # Some will lie within a case or a larger pattern.
+            self.slight_matches = [_slight_match(matrix, self._linker, part) for part in parts]
+            unnamed = np.setdiff1d(self._judged, links.pairs)
             unjudged[Unjudged.TOO_FEW_ERRORS] = int(self._linker.undetectable()[unnamed].sum())
         self.judged = len(matrix.learners) - sum(unjudged.values())
         self.unjudged = {reason: count for reason, count in unjudged.items() if count}
@@ -84,7 +90,13 @@ class Detector:
     @cached_property
     def _reasons(self) -> Reasons:
         teams = Teams(self._matrix.learners, self._settings.teams)
-        return Reasons(self._matrix, teams, self.weigh, len(self._judged))
+        all_pairs = AllPairs(self._linker.honest, self._judged) if self._linker else None
+        return Reasons(self._matrix, teams, self.weigh, len(self._judged), all_pairs)
+
+
+def _slight_match(matrix: AnswerMatrix, linker: Linker, links: Links) -> FoundPattern:
+    errors, kept_step = linker.shared_errors(links.only(np.array(spanning(links.pairs.tolist()))))
+    return slight_match(matrix, np.unique(links.pairs), Basis.SHARED_ANSWERS, errors, kept_step=kept_step)
 
 
 def _unweighed(a: int, b: int) -> Weighing:

@@ -28,7 +28,7 @@ FEW_ERRORS = 5  # Pages say that up to this many shared errors are few.
 
 
 class Given(Struct, frozen=True, gc=False):
-    """A member's answer to a question. Classmates are the learners outside the finding, by their first attempts."""
+    """A member's answer to a question. Classmates are those outside the finding, at any attempt."""
 
     code: int  # Equal exactly for equal answers. Texts are not: two pictures may share one.
     text: str
@@ -87,7 +87,7 @@ class PairInExam(Struct, frozen=True):
 
     gap: float | None = None  # The median of the seconds between them.
     earlier: tuple[int, int] = (0, 0)  # How often each of the two was the earlier.
-    kept_pace: bool = False
+    kept_pace: bool = False  # They kept step in it. Where the link has no `steps`, only that they stayed close.
     closer_pairs: float | None = None  # The share of the class's pairs who were as close in time.
 
 
@@ -96,6 +96,7 @@ class Likeness(StrEnum):
 
     LINKED = "linked"  # Their own score passes the course's bar.
     CHANCE = "chance"
+    SLIGHT = "slight"  # Unusual, but not enough for a case.
     OUTSIDE_CAUSE = "outside_cause"  # Too alike for chance, but no more than two who lean on one sheet or habit.
     TEAMMATES = "teammates"
 
@@ -309,7 +310,7 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
                 one.question,
                 one.a,
                 one.question.key in part.retries,
-                None if one.a.time is None or one.b.time is None else abs(one.a.time - one.b.time),
+                None if None in (part.gap, one.a.time, one.b.time) else abs((one.a.time or 0) - (one.b.time or 0)),
             )
             for part in counting(link)
             for one in self.compared(link, part)

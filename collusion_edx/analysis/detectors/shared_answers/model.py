@@ -14,7 +14,7 @@ from collusion_edx.analysis.course.ability import INTERCEPT_SD, ROUNDS, SLOPE_SD
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
 from collusion_edx.analysis.inputs import NO_MARK
 
-from .responses import NO_TRAIT, Responses
+from .responses import NO_TRAIT, Overlap, Responses
 
 # The constants of the model were all chosen on trials.
 LEAST_CHANCE = 0.01  # No answer counts as rarer than this, which bounds what one question can contribute.
@@ -26,8 +26,11 @@ GUESSING_PRIOR = np.array([0.94, 0.02, 0.02, 0.02])
 SAMPLED_ANSWERS, LAST_ROUNDS = 250_000, 2
 # Topics are looked for among so many learners and cells, and so many are kept.
 TOPIC_LEARNERS, TOPIC_CELLS, MOST_TOPICS = 1000, 1_000_000, 4
-# By its period, the chance that a streak of repeated options starts at a question. It then lasts ten on average.
-STREAK_STARTS, STREAK_GOES_ON = {1: 0.01, 3: 0.001, 4: 0.001}, 0.9
+# A sheet worth copying is at least as good as that of one who answers this share of the questions as the class does,
+# and guesses the rest.
+WORTH_COPYING = 0.7
+MOST_CHOICES = 8  # A question with more distinct answers is typed.
+REPEATING, LONGEST_CYCLE = 0.9, 8  # How closely one who ticks a cycle of options keeps to it, and its greatest length.
 SURPRISING = 0.001  # The p-value at which repeating an answer counts as a habit.
 STRONG_CORRELATION = 0.5  # Between errors on adjacent questions, above which one follows from the other.
 
@@ -43,12 +46,13 @@ class Answers:
     set_aside: Bools  # Matching it adds nothing, and differing from it still counts.
     sources: Bools  # (learners,): who is looked at as a source. For last attempts, only those who changed an answer.
     changed: Bools  # It differs from the first attempt.
+    popularity: Floats  # (options,): each one's share of its question's wrong answers.
 
 
 class Honest:
     """The model, fitted to a course's first attempts and to its last ones.
 
-    `counted` is false for streaks and for answers that lost their mark, which would drag an ability down.
+    `counted` is false for answers that lost their mark, which would drag an ability down.
     """
 
     def __init__(self, matrix: AnswerMatrix) -> None:
@@ -60,7 +64,7 @@ class Honest:
 
         fit = Fit(responses, np.ones(len(responses.option), bool), sortings)
         rough = fit.as_fitted()
-        self.counted = ~(streaks(responses, rough) | unmarked(responses, matrix.firsts))
+        self.counted = ~unmarked(responses, matrix.firsts)
         aside = habits(responses, rough, responses.wording) | habits(responses, rough, responses.ticks)
         aside |= carried_errors(responses, rough) | ~self.counted
         sortings += topic_splits(responses, rough)
@@ -69,7 +73,10 @@ class Honest:
         fit = Fit(responses, self.counted, sortings, start)
         model, self.chance_if_copied = fit.left_out()
         sources, unchanged = responses.answers > 0, np.broadcast_to(False, len(aside))
-        self.first = Answers(responses.option, responses.wrong, model.chance, model.wrong, aside, sources, unchanged)
+        self.first = Answers(
+            responses.option, responses.wrong, model.chance, model.wrong, aside, sources, unchanged, model.popularity
+        )
+        self.guessing = Guessing(responses)
         self.last = self._last(matrix.retries)
 
     def _last(self, retries: Cells) -> Answers | None:
@@ -95,7 +102,16 @@ class Honest:
         aside[cell[latest]] = unmarked(responses, retries)[latest]
         changed = option != first.option
         sources = responses.by_learner(changed) > 0
-        return Answers(option, wrong, chance.clip(LEAST_CHANCE, 1), any_wrong, aside, sources, changed)
+        return Answers(
+            option,
+            wrong,
+            chance.clip(LEAST_CHANCE, 1),
+            any_wrong,
+            aside,
+            sources,
+            changed,
+            popularity * responses.is_error,
+        )
 
 
 @dataclass(frozen=True)
@@ -103,6 +119,36 @@ class Model:
     chance: Floats  # (cells,)
     wrong: Floats  # (cells,): the chance of any wrong answer.
     popularity: Floats  # (options,): its share of the question's wrong answers, and 0 for the right one.
+
+
+class Guessing:
+    """Whether some answers look more like guesses than like work. It needs no list of the patterns that people tick."""
+
+    def __init__(self, responses: Responses) -> None:
+        question, given = responses.question_of, np.bincount(responses.option, minlength=len(responses.is_error))
+        choices = np.add.reduceat(given > 0, responses.key, dtype=np.intp).clip(2)[question]
+        share = given / np.add.reduceat(given, responses.key)[question]
+        working = WORTH_COPYING * share + (1 - WORTH_COPYING) / choices
+        self._blind, self._again = (np.log(chance / working).astype(np.float32) for chance in (1 / choices, REPEATING))
+        # The LMS logs a choice by its place, but a dropdown's option by its text, which shows no repetition.
+        by_place = np.bincount(responses.wording)[responses.wording] > 1
+        self._wording = np.where(by_place, responses.wording, NO_TRAIT)
+        # (options,): it answers a question at which one can guess, and not one whose answer is typed.
+        self.ticked = (choices <= MOST_CHOICES) & (~responses.is_number | by_place[responses.key])[question]
+
+    def ratios(self, overlap: Overlap, option: Ints) -> Floats:
+        """Log likelihood ratios against work for (2, shared) options: of guessing blindly, and of ticking a cycle.
+
+        A cycle repeats the option of so many questions before, at whichever distance fits these answers best.
+        """
+        blind, wording = self._blind.take(option), self._wording.take(option)
+        earlier = np.full((LONGEST_CYCLE, *option.shape), NO_TRAIT, wording.dtype)
+        for lag, shifted in enumerate(earlier, 1):
+            np.copyto(shifted[:, lag:], wording[:, :-lag], where=overlap.pair[lag:] == overlap.pair[:-lag])
+        best = overlap.by_exam((earlier == wording) & (wording != NO_TRAIT)).sum(-1).argmax(0)
+        before = np.take_along_axis(earlier, best[None, :, overlap.pair], 0)[0]
+        cycle = np.where(wording == before, self._again.take(option), blind + np.float32(np.log1p(-REPEATING)))
+        return np.array([blind, np.where((wording == NO_TRAIT) | (before == NO_TRAIT), blind, cycle)])
 
 
 class Fit:
@@ -237,31 +283,6 @@ def topic_splits(responses: Responses, model: Model) -> list[Ints]:
     # Noise alone gives eigenvalues up to the Marchenko-Pastur edge.
     standing = loadings[:, values > (len(rows) ** 0.5 + questions**0.5) ** 2]
     return [(loading > 0).astype(np.intp) for loading in standing.T[::-1]]
-
-
-def streaks(responses: Responses, model: Model) -> Bools:
-    """Answers that more likely than not belong to a streak of one option, or of a cycle such as ABCD."""
-    row, time = responses.cells.row, responses.cells.time
-    order: Ints | slice = slice(None)
-    if ((time[1:] < time[:-1]) & (row[1:] == row[:-1])).any():
-        since = np.nan_to_num(time - np.nanmin(time))
-        order = np.argsort(row * (since.max() + 1) + since, kind="stable")
-    wording = responses.wording.astype(np.int32).take(responses.option[order])
-    gain = np.log(np.float32(STREAK_GOES_ON) / model.chance[order].clip(LEAST_CHANCE))
-    in_streak = np.zeros(len(row), bool)
-    for period, starts in STREAK_STARTS.items():
-        repeats = np.flatnonzero((wording[period:] == wording[:-period]) & (row[period:] == row[:-period])) + period
-        if not len(repeats):
-            continue
-        heads = np.flatnonzero(np.diff(repeats, prepend=-1) != 1)
-        # A streak may also begin or end a question inside its streak of repeats, which about doubles its odds.
-        odds = 2 * starts * (1 - STREAK_GOES_ON) / STREAK_GOES_ON
-        likely = np.add.reduceat(gain.take(repeats), heads) > -np.log(odds)
-        repeats = repeats[np.repeat(likely, np.diff(heads, append=len(repeats)))]
-        in_streak[repeats] = in_streak[repeats - period] = True  # The answers that a streak repeats belong to it too.
-    found = np.empty(len(row), bool)
-    found[order] = in_streak
-    return found
 
 
 def habits(responses: Responses, model: Model, trait: Ints) -> Bools:

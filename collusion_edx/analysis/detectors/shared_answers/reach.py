@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Floats, Ints
 from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.findings import Reach, Remedy
 
 from .model import Honest
 from .pace import random_pairs
 from .responses import Overlap
-from .score import RATES, PairAnswers, over_rates
+from .score import RATES, PairAnswers, PairTest, over_rates
 
 PLANTED = 600  # Derived: the share that passes then has a standard error of at most 0.02.
 PATH = 100  # Chosen on trials: the answers after which nearly every planted copier has passed.
@@ -47,7 +45,7 @@ class Planting:
         every single answer, in a course that goes on for ever with questions like these.
         """
         pair = self._overlap.pair
-        steps = self._compared(RATES[pair % len(RATES)]).copying()[:, 0]
+        steps = self._compared(RATES[pair % len(RATES)]).copying[:, 0]
         counts = np.bincount(pair, minlength=PLANTED)
         starts, counts = (counts.cumsum() - counts)[counts > 0, None], counts[counts > 0, None]
         paths = over_rates(steps[:, starts + self._rng.integers(counts, size=(len(counts), PATH))].cumsum(2))
@@ -56,15 +54,20 @@ class Planting:
         # Ten imagined paths with no overshoot keep the estimate on the safe side where few pass.
         return -float(np.log((np.exp(-overshoot).sum() + 10) / (len(overshoot) + 10)))
 
-    def reach(self, passes: Callable[[PairAnswers], Bools]) -> Reach:
-        sharing_all, sharing_most = (float(passes(self._compared(rate)).mean()) for rate in (1, 0.6))
+    def reach(self, test: PairTest) -> Reach:
+        """With no help from time. Those who share only most answers are often no more than a slight match."""
+        first = test.pairings[0]
+        sharing_all = float((test.scores(first, self._compared(1), None).overall > test.bar).mean())
+        sharing_most = float((test.slight(first, self._compared(0.6), None) > test.slight_bar).mean())
         lacking = {
             Remedy.MORE_QUESTIONS: True,
             Remedy.HARDER_QUESTIONS: self._share_wrong < 0.2,
             Remedy.MORE_OVERLAP: self._share_in_common < 0.75,
             Remedy.MORE_LEARNERS: self._learners < 20,
         }
-        remedies = tuple(remedy for remedy, helps in lacking.items() if helps and sharing_all < 0.9)
+        remedies = tuple(
+            remedy for remedy, helps in lacking.items() if helps and (sharing_all < 0.9 or sharing_most < 0.5)
+        )
         return Reach(sharing_all, sharing_most, sharing_all >= 0.5, remedies)
 
     def _compared(self, rate: float | Floats) -> PairAnswers:
@@ -80,4 +83,5 @@ class Planting:
             wrong,
             honest.chance_if_copied[cells],
             honest.first.any_wrong[cells],
+            honest.first.option[cells],
         )

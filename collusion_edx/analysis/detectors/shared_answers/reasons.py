@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,10 +13,11 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Floats
 from collusion_edx.analysis.course.equal_answers import canonical
-from collusion_edx.analysis.course.matrix import AnswerMatrix, Cells
+from collusion_edx.analysis.course.matrix import DAY, AnswerMatrix, Cells
 from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.inputs import NO_MARK
 
+from .chance import AllPairs
 from .evidence import (
     SMALL_GROUP,
     ExamEvidence,
@@ -45,9 +47,17 @@ Cell = tuple[int, int, float]  # Code, mark and time.
 class Reasons:
     """`weigh` gives the statistics of two rows, and `judged` is the number of learners that they rest on."""
 
-    def __init__(self, matrix: AnswerMatrix, teams: Teams, weigh: Callable[[int, int], Weighing], judged: int) -> None:
+    def __init__(
+        self,
+        matrix: AnswerMatrix,
+        teams: Teams,
+        weigh: Callable[[int, int], Weighing],
+        judged: int,
+        all_pairs: AllPairs | None,
+    ) -> None:
+        self._all_pairs = all_pairs
         self._matrix, self._weigh, self._judged = matrix, weigh, judged
-        self._class = _ClassAnswers(matrix)
+        self._class = cache(partial(_popularity, matrix))
         self._class_times = [_quantiles(times[~np.isnan(times)]) for times in matrix.submitted_at.T]
         self._teams_of: dict[int, list[int]] = defaultdict(list)
         for team, members in enumerate(teams.rows):
@@ -72,12 +82,13 @@ class Reasons:
         matrix = self._matrix
         firsts = [_cells_of(matrix.firsts, row) for row in rows]
         blanks = [self._left_blank(row) for row in rows]
+        classmates = _Classmates(self._class, matrix, rows)
         by_exam: dict[int, dict[int, QuestionEvidence]] = defaultdict(dict)
         for column in sorted(set[int]().union(*firsts)):
             cells = [own.get(column) for own in firsts]
             blank = tuple(at for at, own in enumerate(blanks) if column in own and not cells[at]) if any(blanks) else ()
-            by_exam[matrix.questions[column].exam][column] = self._class.question(column, cells, blank)
-        links = tuple(self._link(rows, weighing, by_exam) for weighing in weighings)
+            by_exam[matrix.questions[column].exam][column] = classmates.question(column, cells, blank)
+        links = tuple(self._link(rows, weighing, by_exam, classmates) for weighing in weighings)
         holding = {part.exam for link in links for part in showing(link)}
         submitted = matrix.submitted_at[rows].T.tolist()
         return SharedAnswers(
@@ -91,28 +102,36 @@ class Reasons:
                     holds=at in holding,
                     submitted=tuple(map(_known, submitted[exam])),
                     class_times=self._class_times[exam],
+                    clock=int(matrix.clocks[exam]),
                 )
                 for at, (exam, questions) in enumerate(by_exam.items())
             ),
             teams=self._teams(rows),
             judged=self._judged,
             marks_only=all(answer in MARKS for answer in matrix.answers),
+            class_pairs=self._all_pairs.without(rows) if self._all_pairs else None,
         )
 
-    def _link(self, rows: list[int], weighing: Weighing, by_exam: dict[int, dict[int, QuestionEvidence]]) -> Link:
+    def _link(
+        self,
+        rows: list[int],
+        weighing: Weighing,
+        by_exam: dict[int, dict[int, QuestionEvidence]],
+        classmates: _Classmates,
+    ) -> Link:
         a, b = sorted(map(rows.index, weighing.rows))
         likeness, weights, counted = weighing.likeness, weighing.weights, set(weighing.counted_errors)
-        weighed = likeness in (Likeness.LINKED, Likeness.CHANCE, Likeness.OUTSIDE_CAUSE)
+        weighed = likeness in (Likeness.LINKED, Likeness.CHANCE, Likeness.SLIGHT, Likeness.OUTSIDE_CAUSE)
         last_of, last = None, {}
         if weighing.last_of is not None and weighing.retried:
             last_of, cells = rows.index(weighing.last_of), _cells_of(self._matrix.retries, weighing.last_of)
             last = {column: cells[column] for column in weighing.retried}
 
-        parts = []
+        parts, timed = [], self._matrix.clocks < DAY  # Dates alone say nothing of how far apart two answers were.
         for at, (exam, by_column) in enumerate(by_exam.items()):
             questions = list(by_column.values())
             retries = {
-                question.key: self._class.retry(column, last[column], question)
+                question.key: classmates.given(column, last[column])
                 for column, question in by_column.items()
                 if column in last
             }
@@ -122,6 +141,7 @@ class Reasons:
             set_aside = tuple(one.question.key for one in answers if one.shared_error and one.question.key in doubtful)
             own = [weights.get(column, 0.0) for column in by_column]
             gap, earlier = timing(questions, a, b)
+            gap = gap if timed[exam] else None
             parts.append(
                 PairInExam(
                     exam=at,
@@ -132,12 +152,12 @@ class Reasons:
                     retries=retries,
                     gap=gap,
                     earlier=earlier,
-                    kept_pace=gap is not None and exam in weighing.kept_pace,
+                    kept_pace=gap is not None and exam in weighing.kept_step,
                     closer_pairs=None if gap is None else _known(weighing.closer_pairs.get(exam, math.nan)),
                 )
             )
         apart = np.abs(self._matrix.submitted_at[rows[a]] - self._matrix.submitted_at[rows[b]])
-        apart = apart[~np.isnan(apart)]
+        apart = apart[timed & ~np.isnan(apart)]
         return Link(
             a=a,
             b=b,
@@ -148,6 +168,8 @@ class Reasons:
             seconds_apart=float(apart.mean()) if len(apart) else None,
             last_of=last_of,
             company=weighing.company,
+            expected_errors=weighing.expected_errors,
+            steps=weighing.steps,
         )
 
     def _left_blank(self, row: int) -> set[int]:
@@ -164,58 +186,54 @@ class Reasons:
 
 
 class _Popularity(NamedTuple):
+    """How the whole class answered one question, at any attempt."""
+
     gave: list[int]  # By code.
     answered: int
     stand_in: int | None  # Where nobody was graded, the commonest answer stands in for the key.
     errors: list[int]  # The codes of wrong answers, commonest first.
 
 
-class _ClassAnswers:
-    """How many of the class gave each first answer, from which those of a finding's members are taken off."""
+def _popularity(matrix: AnswerMatrix, column: int) -> _Popularity:
+    own, (answered, gave) = slice(*matrix.first_option[column : column + 2]), matrix.all_givers
+    _, wrong, right = matrix.marks_by_option[:, own] + matrix.retry_marks_by_option[:, own]
+    stand_in = None if wrong.any() or right.any() else 0
+    order = np.argsort(-gave[own], kind="stable")
+    errors = order[wrong[order] > 0] if stand_in is None else order[order != stand_in]
+    return _Popularity(gave[own].tolist(), int(answered[column]), stand_in, errors.tolist())
 
-    def __init__(self, matrix: AnswerMatrix) -> None:
-        self._matrix, self._starts = matrix, matrix.first_option
-        unmarked, self._wrong, right = matrix.marks_by_option
-        self._graded = self._wrong + right
-        self._gave = self._graded + unmarked
-        self._columns: dict[int, _Popularity] = {}
+
+class _Classmates:
+    """The class without a finding's members."""
+
+    def __init__(self, popularity: Callable[[int], _Popularity], matrix: AnswerMatrix, rows: list[int]) -> None:
+        self._popularity, self._matrix = popularity, matrix
+        attempts: set[tuple[int, int, int]] = set()
+        for cells in (matrix.firsts, matrix.retries):
+            at = cells.of(np.array(rows))
+            attempts.update(
+                zip(cells.row[at].tolist(), cells.column[at].tolist(), cells.code[at].tolist(), strict=True)
+            )
+        self._members_gave = Counter(attempt[1:] for attempt in attempts)
+        self._members_answered = Counter(column for _, column in {attempt[:2] for attempt in attempts})
 
     def question(self, column: int, cells: list[Cell | None], blank: tuple[int, ...]) -> QuestionEvidence:
-        members: dict[int, int] = {}
-        for cell in filter(None, cells):
-            members[cell[0]] = members.get(cell[0], 0) + 1
-        answers = tuple([cell and self._given(column, cell, members) for cell in cells])
-        item, classmates = self._matrix.questions[column], self._column(column).answered - sum(members.values())
-        return QuestionEvidence(item.key, item.title, answers, classmates, blank)
+        item, answered = self._matrix.questions[column], self._popularity(column).answered
+        answers = tuple([cell and self.given(column, cell) for cell in cells])
+        return QuestionEvidence(item.key, item.title, answers, answered - self._members_answered[column], blank)
 
-    def retry(self, column: int, cell: Cell, question: QuestionEvidence) -> Given:
-        return self._given(column, cell, Counter(given.code for given in question.answers if given))
-
-    def _given(self, column: int, cell: Cell, members: dict[int, int]) -> Given:
+    def given(self, column: int, cell: Cell) -> Given:
         code, right, time = cell
-        gave, _, stand_in, errors = self._column(column)
+        gave, _, stand_in, errors = self._popularity(column)
         wrong = right == 0 or (right == NO_MARK and stand_in not in (None, code))
-        classmates = gave[code] - members.get(code, 0)
+        classmates = gave[code] - self._members_gave[column, code]
         commonest = wrong and classmates > 0
         for rival in errors:
             if not commonest or gave[rival] <= classmates:
                 break
-            commonest = gave[rival] - members.get(rival, 0) <= classmates
+            commonest = gave[rival] - self._members_gave[column, rival] <= classmates
         correct = None if right == NO_MARK else right == 1
         return Given(code, self._matrix.options[column][code], correct, wrong, classmates, _known(time), commonest)
-
-    def _column(self, column: int) -> _Popularity:
-        if column not in self._columns:
-            self._columns[column] = self._counted(column)
-        return self._columns[column]
-
-    def _counted(self, column: int) -> _Popularity:
-        own = slice(self._starts[column], self._starts[column + 1])
-        gave = self._gave[own]
-        order = np.argsort(-gave, kind="stable")
-        if self._graded[own].any():
-            return _Popularity(gave.tolist(), int(gave.sum()), None, order[self._wrong[own][order] > 0].tolist())
-        return _Popularity(gave.tolist(), int(gave.sum()), int(order[0]), order[1:].tolist())
 
 
 def _cells_of(cells: Cells, row: int) -> dict[int, Cell]:

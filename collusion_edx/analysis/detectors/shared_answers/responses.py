@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
-from collusion_edx.analysis.course.equal_answers import TICKS
+from collusion_edx.analysis.course.equal_answers import TICKS, is_number
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
 
 NO_TRAIT = -1
@@ -39,6 +39,20 @@ class Overlap:
         if len(heads):
             sums[..., places] = np.add.reduceat(values, heads, axis=-1, dtype=np.float32)
         return sums.reshape(*values.shape[:-1], *self.shape)
+
+    def best_stretch(self, values: Floats) -> Floats:
+        """As `by_exam`, but the highest sum over questions in a row. Choosing where it begins or ends has a price."""
+        heads, places = self._stretches
+        best = np.zeros((*values.shape[:-1], self.shape[0] * self.shape[1]))
+        if len(heads):
+            sizes, sums = np.diff(heads, append=len(self.pair)), values.cumsum(-1, dtype=float)
+            price = np.repeat(np.log(sizes), sizes)
+            # Each exam is raised above all before it, so that one running maximum serves them all.
+            raised = np.repeat(np.arange(len(heads)) * (2 * np.abs(sums).max() + 100), sizes)
+            starts = np.maximum.accumulate(values - sums + (raised - price * ~self.opening), axis=-1)
+            ends = sums - (raised + price * ~np.roll(self.opening, -1))
+            best[..., places] = np.maximum.reduceat(starts + ends, heads, axis=-1)
+        return best.reshape(*values.shape[:-1], *self.shape)
 
     @cached_property
     def opening(self) -> Bools:
@@ -91,6 +105,8 @@ class Responses:
         self.key = np.flatnonzero(~self.is_error)  # (questions,): each question's first option, which is the right one.
         self.wording = np.concatenate(matrix.spelling)[example]  # (options,): equal for one text in any question.
         ticks = np.array([matrix.answers[text].count(TICKS) + 1 for text in self.wording.tolist()])
+        # (questions,): its key is a number.
+        self.is_number = np.array([is_number(matrix.answers[text]) for text in self.wording[self.key].tolist()])
         has_boxes = np.maximum.reduceat(ticks, self.key) > 1
         self.ticks = np.where(has_boxes[self.question_of], ticks, NO_TRAIT)  # (options,): how many boxes it ticks.
 

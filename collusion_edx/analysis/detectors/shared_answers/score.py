@@ -17,8 +17,8 @@ from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.findings import BUDGETS, CaseKind
 from collusion_edx.analysis.settings import Settings
 
-from .model import Answers, Honest
-from .pace import Timing
+from .model import Answers, Guessing, Honest
+from .pace import Pace, Timing
 from .responses import Overlap, Responses, over_exams
 
 # The constants of this test are priors, and were all chosen on trials.
@@ -36,9 +36,13 @@ LEAST_SHARED_LAST_ERRORS = 3
 LAST_SHARE = 0.5
 # Looking only at the exams in which a pair kept pace multiplies their likelihood ratio by at most this.
 MOST_FOCUS = 60
-# The expected number of pairs in an honest course who share a strong outside cause that no classmate shows: one in a
-# hundred courses, and more in proportion above this many learners. company.py raises it where classmates do show it.
-LONE_PAIRS, USUAL_CLASS = 0.01, 150
+# The expected number of pairs in an honest course who share a strong outside cause that no classmate shows, such as
+# study partners. company.py raises it where classmates do show the cause. Few such pairs also keep step.
+LONE_PAIRS, LONE_PAIRS_IN_STEP = 0.12, 0.002
+GUESSING_PAIRS = 0.2  # The same for pairs who tick one pattern. All who tick it count as one pair.
+USUAL_CLASS = 150  # Above this many learners, those numbers grow in proportion.
+# The rate at which a slight match is tested. The bound has so much room that about one plain course in 30 shows one.
+SLIGHT_RATE = 0.3
 # One who copies last attempts scores near the top, so this much of that budget goes by rank, evenly in the top few.
 BY_SCORE, TOP_SCORERS = 0.75, 0.03
 # The order of answers gives the likelier of the two ways round at most this share of a pair's budget.
@@ -56,12 +60,14 @@ class PairAnswers:
     wrong: Bools  # (2, shared)
     chance: Floats  # (2, shared)
     any_wrong: Floats  # (2, shared)
+    option: Ints  # (2, shared)
 
     @cached_property
     def shared_errors(self) -> Bools:
         """(shared,): those that count."""
         return np.asarray(self._telling & self.wrong[0])
 
+    @cached_property
     def copying(self) -> Floats:
         """(rates, 2, shared): one takes the other's answer at that rate, and otherwise works alone."""
         return at_each_rate(self._surprise)
@@ -69,7 +75,7 @@ class PairAnswers:
     @cached_property
     def copying_by_exam(self) -> Floats:
         """(rates, 2, pairs, exams)."""
-        return self.overlap.by_exam(self.copying())
+        return self.overlap.by_exam(self.copying)
 
     @cached_property
     def for_copying(self) -> Floats:
@@ -88,6 +94,21 @@ class PairAnswers:
         open_choice = self.counted & self.wrong.all(0) & (self._telling | ~self.same)
         return np.asarray(np.log(1 + rate * self._surprise + (1 - rate) * choice * (among_errors * open_choice)))
 
+    def for_guessing(self, guessing: Guessing) -> Floats:
+        """(2, pairs): as for copying, but their sheet is no better than guesses, in whole exams or a stretch of each.
+
+        Nobody copies such a sheet. It is what strangers share who tick one pattern, or who give up halfway.
+        """
+        steps = self.copying[[0, -1], None] + guessing.ratios(self.overlap, self.option[::-1])
+        steps *= guessing.ticked.take(self.option[0])
+        return over_rates(over_exams(self.overlap.best_stretch(steps.reshape(4, *self.option.shape))))
+
+    @cached_property
+    def errors(self) -> Floats:
+        """(pairs,): how many shared errors count."""
+        return np.asarray(self.overlap.by_exam(self.shared_errors).sum(-1))
+
+    @cached_property
     def rarity(self) -> Floats:
         """(2, pairs): minus the log chance of the shared errors."""
         return np.asarray(self.overlap.by_exam(np.log(self.chance) * -1 * self.shared_errors).sum(-1))
@@ -143,22 +164,25 @@ class Scores:
     """(pairs,), each the log of N in "an honest course shows so strong a match less than once in N"."""
 
     against_chance: Floats  # If all work alone.
+    slight: Floats  # If a few also guess alike. A slight match needs only this.
     overall: Floats  # If a few also share an outside cause.
 
 
 class PairTest:
-    """With P pairs, of whom K share an outside cause, N = weight * copying / (c * (P + K * cause)).
+    """N = copying / (c * (P / weight + G * guessing + K * cause)).
 
-    `copying` and `cause` are the likelihood ratios of `PairAnswers`, `weight` is that of pace.py, and c allows for
-    overshoot. By Ville's inequality, N ever passes t in an honest course with a chance of at most 1 / t.
+    Of the course's P pairs, G are expected to guess alike, and K to share an outside cause.
+    `copying`, `guessing` and `cause` are the likelihood ratios of `PairAnswers`, `weight` is that of pace.py, and c
+    allows for overshoot. By Ville's inequality, N ever passes t in an honest course with a chance of at most 1 / t.
     """
 
     def __init__(self, honest: Honest, judged: Ints, settings: Settings, allowance: Callable[[float], float]) -> None:
         self._honest = honest
         self.bar = -float(np.log(settings.false_alarm_rate))
+        self.slight_bar = min(self.bar, -float(np.log(SLIGHT_RATE)))
         self.timing = Timing(honest.responses, judged, settings.seed)
         self._pairs = float(np.log(len(judged) * (len(judged) - 1) / 2))
-        self._cause_pairs = float(np.log(LONE_PAIRS * max(len(judged) / USUAL_CLASS, 1)))
+        self._class_size = float(np.log(max(len(judged) / USUAL_CLASS, 1)))
         price = -np.log(BUDGETS[CaseKind.SHARED_ANSWERS]) - allowance(self._pairs + self.bar)
 
         first, last = honest.first, honest.last
@@ -169,14 +193,14 @@ class PairTest:
             terms = price - shares.max(), shares.max() - shares
             self.pairings += [Pairing((first, last), 1, *terms), Pairing((last, first), 0, *terms)]
 
-    def level(self, pairing: Pairing, weight: float | None = None) -> float:
+    def level(self, pairing: Pairing, bar: float, weight: float | None = None) -> float:
         """The evidence that a pair with this weight needs against chance; by default, where time is the most help."""
         gain = np.log1p(self.timing.most_weight) if weight is None else np.log(self.timing.even + weight)
-        return float(self.bar + pairing.price + self._pairs - gain)
+        return float(bar + pairing.price + self._pairs - gain)
 
-    def least_rarity(self, pairing: Pairing) -> float:
+    def least_rarity(self, pairing: Pairing, bar: float) -> float:
         """Right answers prove little, so shared errors must give half of the least evidence that could do."""
-        return self.level(pairing) / 2
+        return self.level(pairing, bar) / 2
 
     def compared(self, pairing: Pairing, overlap: Overlap) -> PairAnswers:
         def both(name: str) -> NDArray[Any]:
@@ -186,7 +210,7 @@ class PairTest:
         option, set_aside, counted = both("option"), both("set_aside"), self._honest.counted.take(overlap.cells)
         same = option[0] == option[1]
         return PairAnswers(
-            overlap, same, counted[0] & counted[1], set_aside, both("wrong"), both("chance"), both("any_wrong")
+            overlap, same, counted[0] & counted[1], set_aside, both("wrong"), both("chance"), both("any_wrong"), option
         )
 
     def margin(self, pairing: Pairing, overlap: Overlap) -> Floats:
@@ -196,46 +220,71 @@ class PairTest:
         surprise = (same / copier.chance.take(own) - 1) * (counted.take(own) & counted.take(theirs))
         exams = overlap.by_exam(at_each_rate(surprise))
         # No mixture exceeds the best rate in the best exams.
-        margin = exams.clip(0).sum(-1).max(0) - self.level(pairing)
+        margin = exams.clip(0).sum(-1).max(0) - self.level(pairing, self.slight_bar)
         close = margin > -1
-        mixed = over_rates(over_exams(exams[:, close])) + np.log(MOST_FOCUS) - self.level(pairing)
+        mixed = over_rates(over_exams(exams[:, close])) + np.log(MOST_FOCUS) - self.level(pairing, self.slight_bar)
         margin[close] = np.minimum(margin[close], mixed)
         return np.asarray(margin)
 
-    def scores(self, pairing: Pairing, compared: PairAnswers, cause_odds: float = 0) -> Scores:
+    def against_chance(self, pairing: Pairing, compared: PairAnswers) -> Floats:
+        """(pairs,): none of the `scores` is higher, and this is quicker."""
+        odds = self._odds_of_chance(compared, self.timing.pace(compared.overlap).ratios)
+        return self._score(pairing, compared, odds, self.slight_bar)
+
+    def scores(self, pairing: Pairing, compared: PairAnswers, pace: Pace | None, cause_odds: float = 0) -> Scores:
         """`cause_odds` is the log of how much likelier their classmates' answers make an outside cause."""
-        return self._scores(pairing, compared, self.timing.pace(compared.overlap).ratios, cause_odds)
+        chance, or_guessing = self._odds(compared, pace)
+        in_step = pace is not None and self.kept_step(pairing, compared, pace).any(1)
+        cause = np.log(np.where(in_step, LONE_PAIRS_IN_STEP, LONE_PAIRS)) + cause_odds + compared.for_a_cause
+        or_a_cause = np.logaddexp(or_guessing, self._class_size + cause - compared.for_copying)
+        return Scores(
+            against_chance=self._score(pairing, compared, chance, self.bar),
+            slight=self._score(pairing, compared, or_guessing, self.slight_bar),
+            overall=self._score(pairing, compared, or_a_cause, self.bar),
+        )
+
+    def slight(self, pairing: Pairing, compared: PairAnswers, pace: Pace | None) -> Floats:
+        """Only that one of the `scores`."""
+        return self._score(pairing, compared, self._odds(compared, pace)[1], self.slight_bar)
+
+    def kept_step(self, pairing: Pairing, compared: PairAnswers, pace: Pace) -> Bools:
+        """(pairs, exams)."""
+        return pace.kept_step(pairing.binding(over_rates(compared.copying_by_exam)))
 
     def score_among(self, pairs: float, pairing: Pairing, compared: PairAnswers) -> Floats:
-        """Against chance alone, for pairs picked among so many. None gets more than the whole budget."""
-        weighted, weight = self._weighted(pairing, compared, self.timing.pace(compared.overlap).ratios)
-        return np.asarray(pairing.binding(weighted) - np.log(np.maximum(pairs, self.timing.even + weight)))
+        """Against chance alone, for pairs picked among so many. Those who kept step were picked among far fewer."""
+        in_step = self.kept_step(pairing, compared, self.timing.pace(compared.overlap)).any(1)
+        among = np.where(in_step, max(pairs * LONE_PAIRS_IN_STEP / LONE_PAIRS, 1), pairs)
+        return np.asarray(pairing.binding(compared.for_copying) - self._price(pairing, compared) - np.log(among))
 
-    def passes_untimed(self, compared: PairAnswers) -> Bools:
-        return self._scores(self.pairings[0], compared, np.zeros(compared.overlap.shape), 0).overall > self.bar
+    def _score(self, pairing: Pairing, compared: PairAnswers, odds: Floats, bar: float) -> Floats:
+        """From the log odds against copying. A pair whose shared errors are too few for this bar has no score."""
+        enough = compared.errors >= pairing.least_errors
+        enough &= pairing.binding(compared.rarity) > self.least_rarity(pairing, bar)
+        return np.where(enough, pairing.binding(-odds) - self._price(pairing, compared), -np.inf)
 
-    def _scores(self, pairing: Pairing, compared: PairAnswers, closeness: Floats, cause_odds: float) -> Scores:
-        enough = compared.overlap.by_exam(compared.shared_errors).sum(-1) >= pairing.least_errors
-        enough &= pairing.binding(compared.rarity()) > self.least_rarity(pairing)
-        weighted = np.where(enough, self._weighted(pairing, compared, closeness)[0], -np.inf)
-        overall = weighted - np.logaddexp(self._pairs, self._cause_pairs + cause_odds + compared.for_a_cause)
-        return Scores(pairing.binding(weighted) - self._pairs, pairing.binding(overall))
+    def _odds(self, compared: PairAnswers, pace: Pace | None) -> tuple[Floats, Floats]:
+        """Against copying: the log odds of chance, and those of chance or guessing."""
+        untimed = self._pairs - np.log(self.timing.even) - compared.for_copying
+        chance = self._odds_of_chance(compared, pace.ratios) if pace else untimed
+        guessing = np.log(GUESSING_PAIRS) + self._class_size + compared.for_guessing(self._honest.guessing)
+        return chance, np.logaddexp(chance, guessing - compared.for_copying)
 
-    def _weighted(self, pairing: Pairing, compared: PairAnswers, closeness: Floats) -> tuple[Floats, Floats]:
-        """(2, pairs): the ratio for copying, times the pair's share of the budget. (pairs,): time's part in it."""
+    def _odds_of_chance(self, compared: PairAnswers, closeness: Floats) -> Floats:
+        """(2, pairs): the log of P / weight / copying."""
         evidence, close = compared.for_copying, over_exams(closeness)
-        weight = self.timing.weight(close)
         # Time also says in which exams to look. Dividing by its own ratio leaves only the answers' evidence.
         where_close = over_rates(over_exams(compared.copying_by_exam + closeness)) - close
         where_close = np.minimum(where_close, evidence + np.log(MOST_FOCUS))
         with np.errstate(divide="ignore"):
-            weighted = np.logaddexp(np.log(self.timing.even) + evidence, np.log(weight) + where_close)
-        return weighted - pairing.price + self._own_share(pairing, compared.overlap), weight
+            by_time = np.log(self.timing.weight(close)) + where_close
+        return np.asarray(self._pairs - np.logaddexp(np.log(self.timing.even) + evidence, by_time))
 
-    def _own_share(self, pairing: Pairing, overlap: Overlap) -> Floats | float:
-        """(pairs,): the log of a pair's budget, as a share of the most that the pairing gives."""
+    def _price(self, pairing: Pairing, compared: PairAnswers) -> Floats | float:
+        """(pairs,): the pairing's, and for last attempts each pair's own on top of it."""
         if pairing.last_of is None:
-            return 0
+            return pairing.price
+        overlap = compared.overlap
         cells, extra_price = self._honest.responses.cells, np.zeros(overlap.shape[0])
         copier, source = overlap.cells[1 - pairing.last_of], overlap.cells[pairing.last_of]
         retried = pairing.answers[pairing.last_of].sources[cells.row[source]]
@@ -244,7 +293,7 @@ class PairTest:
         lead = np.sign(np.nan_to_num(cells.time[copier] - cells.time[source]))
         ahead, shared = (np.bincount(overlap.pair, values, overlap.shape[0]) for values in (lead, None))
         share = (0.5 + ahead / shared.clip(1) / 2).clip(1 - SURE_OF_ORDER, SURE_OF_ORDER)
-        return np.asarray(np.log(share) - extra_price)
+        return np.asarray(pairing.price + extra_price - np.log(share))
 
 
 def _shares_by_score(responses: Responses, judged: Ints) -> Floats:

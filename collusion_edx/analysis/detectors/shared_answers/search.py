@@ -14,8 +14,9 @@ from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.resources import BlockRows
 from collusion_edx.analysis.settings import Settings
 
+from .chance import expected_errors
 from .company import Classmates, Company, Surroundings
-from .evidence import Likeness
+from .evidence import Likeness, Steps
 from .model import Honest
 from .reach import Planting
 from .responses import over_exams
@@ -43,9 +44,35 @@ class Weighing(NamedTuple):
     retried: Collection[int] = ()  # Where those last attempts differ from the first.
     weights: Mapping[int, float] = {}  # Log likelihood ratios, for the questions that both answered.
     counted_errors: Collection[int] = ()  # The shared errors that counted.
-    kept_pace: Collection[int] = ()  # Exams in which they were unusually close in time, and steadily so.
+    expected_errors: float | None = None  # How many they would share if they answered independently.
+    kept_step: Collection[int] = ()  # The exams in which they did.
+    steps: Steps | None = None  # In those exams.
     closer_pairs: Mapping[int, float] = {}  # By exam: the share of the class's pairs who were as close in time, or NaN.
     company: int = 0  # Classmates who give the pair's shared errors too. Looked for only where chance is ruled out.
+
+
+class Links(NamedTuple):
+    """Pairs who passed a bar, strongest first."""
+
+    pairs: Ints  # (links, 2): rows.
+    scores: Floats
+    pairing: Ints  # Which of `PairTest.pairings` gave the score.
+
+    @classmethod
+    def above(cls, bar: float, pairs: Ints, scores: Floats, pairing: Ints) -> Links:
+        return cls(pairs.T, scores, pairing).only(np.argsort(-scores, kind="stable")[: (scores > bar).sum()])
+
+    def only(self, at: Ints) -> Links:
+        return Links(self.pairs[at], self.scores[at], self.pairing[at])
+
+    def connected(self) -> list[Links]:
+        """Split into the parts that have no learner in common, the strongest first."""
+        graph = Components(int(self.pairs.max(initial=0)) + 1)
+        graph.link(self.pairs[:, 0], self.pairs[:, 1])
+        part = graph.root[self.pairs[:, 0]]
+        order = np.argsort(part, kind="stable")
+        parts = np.split(order, np.flatnonzero(np.diff(part[order])) + 1) if len(order) else []
+        return [self.only(own) for own in sorted(parts, key=lambda own: int(own[0]))]
 
 
 class LinkedGroup(NamedTuple):
@@ -64,17 +91,17 @@ class Linker:
         self.honest = Honest(matrix)
         planting = Planting(self.honest, judged, settings.seed)
         self.test = PairTest(self.honest, judged, settings, planting.allowance)
-        self.reach = planting.reach(self.test.passes_untimed)
+        self.reach = planting.reach(self.test)
         self._responses = self.honest.responses
         self._crowds: list[Company] = []
         self._around: dict[tuple[int | None, ...], tuple[Surroundings, float]] = {}  # With the score that they give.
 
-    def links(self, progress: Callable[[float], None]) -> tuple[Ints, Floats]:
-        """(links, 2) rows with their scores, strongest first. In a large group, each learner's strongest few."""
+    def links(self, progress: Callable[[float], None]) -> tuple[Links, Links]:
+        """Those that make a case, and those that fall short. In a large group, each learner's strongest few."""
         pairings, pairs = self.test.pairings, self.candidates(progress)
-        scores = np.array([self._each(pairs, one, self._overall) for one in pairings])
-        kept = strongest(pairs[0], pairs[1], scores.max(0), LINKS_EACH)
-        pairs, best, score = pairs[:, kept], scores.argmax(0)[kept], scores.max(0)[kept]
+        scores, slight = np.stack([self._each(pairs, one, self._scores) for one in pairings], 1)
+        kept = strongest(pairs[0], pairs[1], slight.max(0), LINKS_EACH)
+        pairs, best, score, slight = pairs[:, kept], scores.argmax(0)[kept], scores.max(0)[kept], slight[:, kept]
 
         for link in np.argsort(-score, kind="stable").tolist():
             if score[link] > self.test.bar:
@@ -83,11 +110,26 @@ class Linker:
                 if company and len(company.rows) >= CROWD:
                     self._crowds.append(company)
                     self._explain(company, pairs, best, score)
-        order = np.argsort(-score, kind="stable")[: (score > self.test.bar).sum()]
-        return pairs.T[order], score[order]
+        slight[:, score > self.test.bar] = -np.inf
+        return (
+            Links.above(self.test.bar, pairs, score, best),
+            Links.above(self.test.slight_bar, pairs, slight.max(0), slight.argmax(0)),
+        )
+
+    def shared_errors(self, links: Links) -> tuple[list[tuple[int, int]], bool]:
+        """The column and code of each error that counted for these links, and whether any of the pairs kept step."""
+        errors: list[tuple[int, int]] = []
+        kept_step, firsts = False, self._responses.cells
+        for number in np.unique(links.pairing).tolist():
+            pairing = self.test.pairings[number]
+            compared = self._compared(pairing, links.pairs[links.pairing == number].T)
+            cells = compared.overlap.cells[int(pairing.last_of == 0), compared.shared_errors]
+            errors += zip(firsts.column[cells].tolist(), firsts.code[cells].tolist(), strict=True)
+            kept_step |= bool(self.test.kept_step(pairing, compared, self.test.timing.pace(compared.overlap)).any())
+        return errors, kept_step
 
     def candidates(self, progress: Callable[[float], None]) -> Ints:
-        """(2, pairs), sorted: those that pass before their classmates are looked at."""
+        """(2, pairs), sorted: those that chance does not explain, by the bar of a slight match."""
         swept = self.test.pairings[:2]  # The third is the second with each pair turned round.
 
         def report(number: int, done: float) -> None:
@@ -102,32 +144,38 @@ class Linker:
 
     def undetectable(self) -> Bools:
         """(learners,): not even an identical sheet, submitted side by side, would put them into a case."""
-        return ~self._could_pass(self.test.pairings[0], self.honest.chance_if_copied, np.log(len(RATES)))
+        level = self.test.level(self.test.pairings[0], self.test.bar) + np.log(len(RATES))
+        return ~self._could_pass(self.honest.chance_if_copied, level)
 
     def weigh(self, a: int, b: int) -> Weighing:
         # The arithmetic runs in the order of the rows, as in `links`, so that a link's score is the same to the bit.
         pair = np.array(sorted((a, b)))
         ways = [(one, self._compared(one, pair[:, None])) for one in self.test.pairings]
-        scores = [self.test.scores(*way) for way in ways]
+        pace = self.test.timing.pace(ways[0][1].overlap)
+        scores = [self.test.scores(*way, pace) for way in ways]
         best = int(np.argmax([one.overall[0] for one in scores]))
-        best = best if scores[best].against_chance[0] > self.test.bar else 0
+        if scores[best].against_chance[0] <= self.test.bar:
+            best = int(np.argmax([max(one.slight[0], self.test.slight_bar) for one in scores]))
         (pairing, compared), score = ways[best], float(scores[best].overall[0])
         beyond_chance, shown, company = scores[best].against_chance[0] > self.test.bar, compared, None
         if beyond_chance:
             score, shown, company = self._among_classmates(pair, pairing, compared)
 
-        pace = self.test.timing.pace(compared.overlap)
         if a not in self._judged or b not in self._judged:
             likeness, score = Likeness.TOO_FEW_ANSWERS, -np.inf
         elif self._teams.together(pair[:1], pair[1:])[0]:
             likeness, score = Likeness.TEAMMATES, -np.inf
         elif beyond_chance:
             likeness = Likeness.LINKED if score > self.test.bar else Likeness.OUTSIDE_CAUSE
+        elif scores[best].slight[0] > self.test.slight_bar:
+            likeness = Likeness.SLIGHT
         else:
             likeness = self._within_chance(compared, float(self.test.timing.weight(over_exams(pace.ratios))[0]))
 
         cells, weights, last_of = compared.overlap.cells, _question_weights(pairing, shown), pairing.last_of
         columns = self._responses.column[cells[0]]
+        kept = self.test.kept_step(pairing, compared, pace)
+        together, moves, expected = (float(one[kept].sum()) for one in (pace.together, pace.moves, pace.expected))
         return Weighing(
             rows=(a, b),
             likeness=likeness,
@@ -136,7 +184,9 @@ class Linker:
             retried=() if last_of is None else columns[pairing.answers[last_of].changed[cells[last_of]]].tolist(),
             weights=dict(zip(columns.tolist(), weights.tolist(), strict=True)),
             counted_errors=columns[compared.shared_errors & (weights > 0)].tolist(),
-            kept_pace=np.flatnonzero(pace.kept[0]).tolist(),
+            expected_errors=expected_errors(pairing, compared),
+            kept_step=np.flatnonzero(kept).tolist(),
+            steps=Steps(int(together), int(moves), expected) if kept.any() else None,
             closer_pairs=dict(enumerate(pace.nearness[0].tolist())),
             company=len(np.setdiff1d(company.rows, pair)) if company else 0,
         )
@@ -150,10 +200,12 @@ class Linker:
 
     def _each(self, pairs: Ints, pairing: Pairing, figure: Callable[[Pairing, PairAnswers], Floats]) -> Floats:
         batches = self._responses.batches(pairs[0], pairs[1])
-        return np.concatenate([figure(pairing, self._compared(pairing, pairs[:, part])) for part in batches])
+        return np.concatenate([figure(pairing, self._compared(pairing, pairs[:, part])) for part in batches], -1)
 
-    def _overall(self, pairing: Pairing, compared: PairAnswers) -> Floats:
-        return self.test.scores(pairing, compared).overall
+    def _scores(self, pairing: Pairing, compared: PairAnswers, cause_odds: float = 0) -> Floats:
+        """(2, pairs): for a case, and for a slight match."""
+        scores = self.test.scores(pairing, compared, self.test.timing.pace(compared.overlap), cause_odds)
+        return np.array([scores.overall, scores.slight])
 
     def _among_classmates(
         self, pair: Ints, pairing: Pairing, compared: PairAnswers
@@ -161,7 +213,7 @@ class Linker:
         """One pair's final score, their answers with the chances that gave it, and their own company."""
         if (key := (*pair.tolist(), pairing.last_of)) not in self._around:
             around = self._classmates.around(pair, pairing, compared)
-            self._around[key] = around, float(self.test.scores(pairing, compared, around.cause_odds).overall[0])
+            self._around[key] = around, float(self._scores(pairing, compared, around.cause_odds)[0, 0])
         (around, score), shown = self._around[key], compared
         for company in filter(None, [around.company, *(one for one in self._crowds if np.isin(pair, one.rows).all())]):
             if (beside := float(self._beside(company, pairing, compared)[0])) < score:
@@ -178,20 +230,20 @@ class Linker:
             own = within & (best == number)
             score[own] = np.minimum(score[own], self._each(pairs[:, own], pairing, partial(self._beside, crowd)))
 
-    def _could_pass(self, pairing: Pairing, chance: Floats, cost: float = 0) -> Bools:
+    def _could_pass(self, chance: Floats, level: float) -> Bools:
         """(learners,): with an identical sheet beside theirs."""
         telling, by_learner = ~self.honest.first.set_aside, self._responses.by_learner
-        evidence = by_learner(np.log(RATES[-1] / chance + (1 - RATES[-1])) * telling) - cost + ROUNDING
+        evidence = by_learner(np.log(RATES[-1] / chance + (1 - RATES[-1])) * telling) + ROUNDING
         errors = by_learner(self.honest.first.wrong & telling)
-        return np.asarray((evidence > self.test.level(pairing)) & (errors >= LEAST_SHARED_ERRORS))
+        return np.asarray((evidence > level) & (errors >= LEAST_SHARED_ERRORS))
 
     def _sweep(self, pairing: Pairing, progress: Callable[[float], None]) -> Ints:
-        first, other = pairing.answers
-        able = self._could_pass(pairing, first.chance)
+        (first, other), level = pairing.answers, self.test.level(pairing, self.test.slight_bar)
+        able = self._could_pass(first.chance, level)
         if other is not first:
             able |= self._responses.by_learner(other.wrong) >= pairing.least_errors
-        rows, level = self._judged[able[self._judged]], self.test.level(pairing)
-        levels = Levels(level, level - np.log(MOST_FOCUS), self.test.least_rarity(pairing), pairing.extra_price)
+        rows, rarity = self._judged[able[self._judged]], self.test.least_rarity(pairing, self.test.slight_bar)
+        levels = Levels(level, level - np.log(MOST_FOCUS), rarity, pairing.extra_price)
         screen = choose_screen(self.honest, pairing.answers, rows, levels)
         block_rows = BlockRows(partial(self._passing, pairing, screen), len(rows), both_ways=other is not first)
         return np.hstack([np.empty((2, 0), np.intp), *block_rows.results(progress)])
@@ -201,8 +253,8 @@ class Linker:
         pairs = pairs[:, ~self._teams.together(pairs[0], pairs[1])]
         overlaps = (self._responses.overlap(*pairs[:, part]) for part in self._responses.batches(*pairs))
         pairs = pairs[:, np.concatenate([self.test.margin(pairing, overlap) for overlap in overlaps]) > -ROUNDING]
-        score = self._each(pairs, pairing, self._overall)
-        pairs, score = pairs[:, score > self.test.bar], score[score > self.test.bar]
+        score = self._each(pairs, pairing, self.test.against_chance)
+        pairs, score = pairs[:, score > self.test.slight_bar], score[score > self.test.slight_bar]
         return pairs[:, strongest(pairs[0], pairs[1], score, LINKS_EACH)]
 
     def _within_chance(self, compared: PairAnswers, weight: float) -> Likeness:
@@ -211,7 +263,8 @@ class Linker:
         chance = self.honest.chance_if_copied[compared.overlap.cells]
         evidence = (np.log1p(RATES[-1] * (1 / chance - 1)) * telling).sum(1) - np.log(len(RATES))
         errors = (compared.wrong & telling).sum(1)
-        if ((evidence > self.test.level(self.test.pairings[0], weight)) & (errors >= LEAST_SHARED_ERRORS)).any():
+        level = self.test.level(self.test.pairings[0], self.test.bar, weight)
+        if ((evidence > level) & (errors >= LEAST_SHARED_ERRORS)).any():
             return Likeness.CHANCE
         shared = len(compared.same)
         seldom_wrong = shared >= FEW_SHARED and errors.max() < FEW_WRONG * shared
@@ -220,26 +273,19 @@ class Linker:
 
 def _question_weights(pairing: Pairing, compared: PairAnswers) -> Floats:
     """One pair's, at their likeliest rate and in the direction that counts."""
-    weights = compared.copying()
+    weights = compared.copying
     evidence = over_exams(compared.copying_by_exam)[..., 0]
     side = over_rates(evidence).argmin() if pairing.last_of is None else 1 - pairing.last_of
     return np.asarray(weights[evidence[:, side].argmax(), side], float)
 
 
-def linked_groups(links: Ints, scores: Floats, alike: Callable[[Ints], Floats]) -> list[LinkedGroup]:
-    """`links` is (links, 2), strongest first. `alike` gives the log ratio for copying of (2, pairs) rows.
+def linked_groups(links: Links, alike: Callable[[Ints], Floats]) -> list[LinkedGroup]:
+    """`alike` gives the log ratio for copying of (2, pairs) rows.
 
     Every learner with a link is in a group. One whose only links lead to another sheet's members forms a group with
     them, so a learner can be in two.
     """
-    if not len(links):
-        return []
-    graph = Components(int(links.max()) + 1)
-    graph.link(links[:, 0], links[:, 1])
-    part = graph.root[links[:, 0]]
-    order = np.argsort(part, kind="stable")
-    parts = np.split(order, np.flatnonzero(np.diff(part[order])) + 1)
-    groups = [group for own in parts for group in _sheets(links[own], scores[own], alike)]
+    groups = [group for part in links.connected() for group in _sheets(part.pairs, part.scores, alike)]
     return sorted(groups, key=lambda group: -group.scores.max())
 
 

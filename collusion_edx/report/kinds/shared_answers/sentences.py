@@ -45,6 +45,13 @@ def unproven(likeness: Likeness) -> tuple[str, str]:
                 "That does not prove that nothing was shared, because a few shared answers leave no trace."
             ),
         ),
+        Likeness.SLIGHT: (
+            _("A slight match"),
+            _(
+                "The answers are unusually alike, but not enough for a case. Studying together can do that, "
+                "and now and then so can chance."
+            ),
+        ),
         Likeness.OUTSIDE_CAUSE: (
             _("A common source could explain it"),
             _(
