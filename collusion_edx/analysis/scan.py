@@ -17,6 +17,8 @@ from .detectors import Detector
 from .detectors.passed_on import detector as passed_on
 from .detectors.patterns.detector import find_patterns, unexplained
 from .detectors.patterns.evidence import FoundPattern
+from .detectors.patterns.raising import as_raised
+from .detectors.raised import Raised
 from .detectors.shared_answers import detector as shared_answers
 from .detectors.shared_answers.evidence import SharedAnswers
 from .findings import CaseKind
@@ -112,6 +114,9 @@ class Scan:
         if not 1 < len({rows[name] for name in names}) == len(names):
             raise InputError(gettext_noop("A comparison needs two or more learners, each named once."))
         return self._shared_answers.compare(*(rows[name] for name in names))
+
+    def patterns_as_raised(self) -> list[Raised]:
+        return [as_raised(self.matrix, found) for found in self.patterns]
 
     def describe(self, learners: Iterable[Learner]) -> Group:
         return self.survey.describe(self.rows(learners))

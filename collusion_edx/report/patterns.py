@@ -16,8 +16,10 @@ from collusion_edx.analysis.detectors.patterns.evidence import (
     QuickAndRight,
     SameErrors,
     SlightMatch,
+    basis_of,
     common_answers,
 )
+from collusion_edx.analysis.inputs import Exam
 
 from .figures import Table
 from .formats import _, duration, filled, ngettext, out_of, percent
@@ -51,7 +53,7 @@ def pattern_words(pattern: Pattern) -> str:
             "They did far worse in their other exams."
         )
     time = percent(pattern.seconds / pattern.usual_seconds)
-    return filled(words, size=pattern.size, exams=_exams(pattern), time=time)
+    return filled(words, size=pattern.size, exams=exam_list(pattern.exams), time=time)
 
 
 def _slight_match(pattern: SlightMatch) -> str:
@@ -65,7 +67,7 @@ def _slight_match(pattern: SlightMatch) -> str:
         Basis.IN_TURN: _("%(size)s learners took %(exams)s one after another."),
         Basis.SHARED_TEXT: _("%(size)s learners wrote some of the same passages in %(exams)s."),
     }[pattern.basis]
-    sentences = [filled(noticed, size=pattern.size, exams=_exams(pattern))]
+    sentences = [filled(noticed, size=pattern.size, exams=exam_list(pattern.exams))]
     if pattern.kept_step:
         sentences.append(_("Some of them also moved from question to question in step."))
     return " ".join([*sentences, _("This is a slight match: it is too weak for a case.")])
@@ -74,7 +76,7 @@ def _slight_match(pattern: SlightMatch) -> str:
 def pattern_summaries(patterns: Sequence[Pattern]) -> list[dict[str, Any]]:
     """For `scan --json`."""
     return [
-        to_builtins(one) | {"words": pattern_words(one), "causes": _causes(one), "remedies": _remedies(one)}
+        to_builtins(one) | {"words": pattern_words(one), "causes": causes(basis_of(one)), "remedies": _remedies(one)}
         for one in patterns
     ]
 
@@ -92,7 +94,7 @@ def pattern_context(pattern: Pattern, position: int) -> dict[str, object]:
         "number": position,
         "words": pattern_words(pattern),
         "figures": _figures(pattern),
-        "causes": _causes(pattern),
+        "causes": causes(basis_of(pattern)),
         "remedies": _remedies(pattern),
         "answers": answers and _table(answers),
         "answers_title": _("The wrong answers that they share") if wrong else _("The answers that they share"),
@@ -100,15 +102,15 @@ def pattern_context(pattern: Pattern, position: int) -> dict[str, object]:
     }
 
 
-def _exams(pattern: Pattern) -> str:
-    titles = [exam.title or exam.key for exam in pattern.exams]
+def exam_list(exams: Sequence[Exam]) -> str:
+    titles = [exam.title or exam.key for exam in exams]
     if (rest := len(titles) - EXAMS_LISTED) > 0:
         titles[EXAMS_LISTED:] = [ngettext("%(count)s other exam", "%(count)s other exams", rest)]
     return str(get_text_list(list(titles), _("and")))
 
 
 def _figures(pattern: Pattern) -> list[tuple[str, str]]:
-    figures = [(_("Exams"), _exams(pattern))]
+    figures = [(_("Exams"), exam_list(pattern.exams))]
     if pattern.share_right is not None:
         figures.append((_("Right answers of these learners"), percent(pattern.share_right)))
         figures.append((_("Right answers of the others"), percent(pattern.others_share_right)))
@@ -136,18 +138,18 @@ def _table(answers: Sequence[CommonAnswer]) -> Table:
     )
 
 
-def _causes(pattern: Pattern) -> list[str]:
+def causes(basis: Basis) -> list[str]:
     """The innocent ones first."""
-    if isinstance(pattern, QuickAndRight):
+    if basis is Basis.QUICK_AND_RIGHT:
         return [
             _("They worked the questions out beforehand, on paper or on the page, and then entered the answers."),
             _("They knew the questions from practice material or an earlier run of the course."),
             _("They had the right answers from an earlier exam, a website, a second account or a chatbot."),
         ]
-    if isinstance(pattern, SlightMatch):
-        return _slight_causes(pattern.basis)
+    if basis not in (Basis.SHEET, Basis.HABIT):
+        return _slight_causes(basis)
     taught = _("A tutor, textbook or study guide taught them these answers.")
-    if pattern.whole_sheet:
+    if basis is Basis.SHEET:
         return [
             taught,
             _("They recall an earlier version of these questions, whose answers have changed."),

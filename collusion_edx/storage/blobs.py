@@ -21,6 +21,7 @@ LEDGER = "ledger"
 SUMMARY = "summary"
 LEARNERS = "learners"
 MATRICES = "matrices"
+PATTERN_ANSWERS = "pattern_answers"  # For each pattern, what a case that staff raise from it will hold.
 ENGAGEMENT = "engagement"
 IMPORTS = "import/"  # What unfinished imports have yet to store. Unlike the others, these cannot be computed again.
 

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from collusion_edx.analysis.detectors.raised import Raised
 from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
@@ -97,6 +98,12 @@ def get_result(course_id: str) -> CourseResult | None:
 def get_matrices(course_id: str) -> Matrices | None:
     """The last scan's SMC and MAD matrices, which name everyone. None for a class too large to keep them."""
     return _shown(course_id, blobs.MATRICES, Matrices)
+
+
+def pattern_evidence(course_id: str, number: int, learners: Sequence[Learner]) -> list[Raised]:
+    """The `findings` of a case raised from a pattern. Empty if these learners are no longer in it."""
+    held = (_shown(course_id, blobs.PATTERN_ANSWERS, list[Raised]) or [])[number - 1 : number]
+    return [one.among(learners) for one in held if {*learners} <= {*one.members}]
 
 
 def get_engagement(course_id: str) -> Engagement | None:

@@ -52,14 +52,15 @@ def pattern(visit: Visit, number: int) -> HttpResponse:
             context |= {"changed": True, "kept": kept}
         else:
             form = PatternCaseForm(posted if "reason" in posted else None, len(learners), kept)
-            if form.is_valid() and (case := _open_case(visit, form, learners)):
+            if form.is_valid() and (case := _open_case(visit, number, form, learners)):
                 return redirect_saying(visit.request, visit.url("case", case), "raised")
             context |= {"form": form, "people": _people(visit, learners, posted.getlist("chosen"))}
     return visit.page("pattern", context, within="overview", title=title)
 
 
-def _open_case(visit: Visit, form: PatternCaseForm, learners: Sequence[api.Learner]) -> int | None:
+def _open_case(visit: Visit, number: int, form: PatternCaseForm, learners: Sequence[api.Learner]) -> int | None:
     chosen = [learners[place] for place in sorted(set(form.cleaned_data["chosen"]))]
+    findings = api.pattern_evidence(visit.course_id, number, chosen)
     try:
         return api.raise_case(
             visit.course_id,
@@ -68,6 +69,7 @@ def _open_case(visit: Visit, form: PatternCaseForm, learners: Sequence[api.Learn
             by=visit.actor,
             note=form.cleaned_data["reason"],
             once=visit.once,
+            findings=findings,
         )
     except InputError as error:
         form.add_error("reason", refusal(error))

@@ -208,7 +208,9 @@ def raise_case(
     check_length(note)
     if not learners:
         raise InputError(gettext_noop("Choose one or more learners."))
-    case = Case.of([Raised(tuple(learners), (0.0,) * len(learners), occasion), *findings])
+    if not (findings and isinstance(findings[0], Raised)):
+        findings = [Raised(tuple(learners), (0.0,) * len(learners), occasion), *findings]
+    case = Case.of(findings)
     with locked(ensure_course(course_id)) as course:
         if not settings_of(course).enabled:
             raise NotFound

@@ -169,7 +169,8 @@ class Replies:
         # The parts of one problem are sent at once by everyone, which is no step.
         steps = (np.diff(exam_of[column][order]) == 0) & (source > 0) & (follower != 0)
         apart, follower, source = np.abs(source - follower)[steps] + 1e-3, follower[steps], np.sort(source[steps])
-        return (np.searchsorted(source, follower + apart) - np.searchsorted(source, follower - apart)) / len(source)
+        as_like = np.searchsorted(source, follower + apart) - np.searchsorted(source, follower - apart)
+        return np.asarray(as_like / len(source))
 
 
 @dataclass(frozen=True)

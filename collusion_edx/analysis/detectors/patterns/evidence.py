@@ -52,12 +52,15 @@ class QuickAndRight(_Pattern, frozen=True, tag="quick-and-right"):
 
 
 class Basis(StrEnum):
-    """What the members of a slight match have in common."""
+    """What the members of a pattern have in common. Cases that staff raised store these values."""
 
     SHARED_ANSWERS = "shared-answers"  # Its answers are their shared errors.
     PASSED_ON = "passed-on"  # One was right soon after the other had learnt the key. Its answers are those right ones.
     IN_TURN = "in-turn"  # They sat an exam one after another.
     SHARED_TEXT = "shared-text"
+    SHEET = "sheet"  # This and the rest are no slight match's.
+    HABIT = "habit"
+    QUICK_AND_RIGHT = "quick-and-right"
 
 
 class SlightMatch(_Pattern, frozen=True, tag="slight-match"):
@@ -76,6 +79,12 @@ def common_answers(pattern: Pattern) -> tuple[CommonAnswer, ...]:
     if isinstance(pattern, QuickAndRight):
         return ()
     return pattern.errors if isinstance(pattern, SameErrors) else pattern.answers
+
+
+def basis_of(pattern: Pattern) -> Basis:
+    if isinstance(pattern, SameErrors):
+        return Basis.SHEET if pattern.whole_sheet else Basis.HABIT
+    return Basis.QUICK_AND_RIGHT if isinstance(pattern, QuickAndRight) else pattern.basis
 
 
 class FoundPattern(NamedTuple):

@@ -1,0 +1,77 @@
+"""What a case holds if staff open it from a pattern: the pattern's questions, and each member's answers."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from collusion_edx.analysis.arrays import Ints
+from collusion_edx.analysis.course.matrix import AnswerMatrix
+from collusion_edx.analysis.detectors.raised import Occasion, OwnAnswer, PatternQuestion, Raised
+
+from .evidence import Basis, FoundPattern, QuickAndRight, SlightMatch, basis_of, common_answers
+
+OF_RIGHT_ANSWERS = (Basis.QUICK_AND_RIGHT, Basis.PASSED_ON, Basis.IN_TURN)
+
+
+def as_raised(matrix: AnswerMatrix, found: FoundPattern) -> Raised:
+    """With all of the pattern's members."""
+    rows, pattern = found
+    questions = _right if basis_of(pattern) in OF_RIGHT_ANSWERS else _wrong
+    return Raised(
+        members=tuple(matrix.learners[row] for row in rows.tolist()),
+        scores=(0.0,) * len(rows),
+        occasion=Occasion.PATTERN,
+        basis=basis_of(pattern),
+        size=len(rows),
+        exams=pattern.exams,
+        questions=tuple(questions(matrix, found)),
+        seconds=(pattern.seconds, pattern.usual_seconds) if isinstance(pattern, QuickAndRight) else None,
+    )
+
+
+def _right(matrix: AnswerMatrix, found: FoundPattern) -> list[PatternQuestion]:
+    """Every marked question of the pattern's exams that a member answered, so that their errors show too."""
+    cells, questions = matrix.firsts, []
+    at = cells.of(found.rows)
+    exams = [number for number, exam in enumerate(matrix.exams) if exam in found.pattern.exams]
+    at = at[np.isin(matrix.exam_of[cells.column[at]], exams) & (cells.right[at] >= 0)]
+    wrong, right = np.add.reduceat(matrix.marks_by_option[1:], matrix.first_option[:-1], axis=1)
+    for column, own in _by_column(cells.column, at).items():
+        answers = {cells.row[one]: _answer(matrix, one, fits=cells.right[one] == 1) for one in own}
+        others = int(right[column] - cells.right[own].sum()), int(right[column] + wrong[column] - len(own))
+        key, _, title, exam = matrix.names(column)
+        questions.append(PatternQuestion(key, title, exam, None, *others, tuple(map(answers.get, found.rows))))
+    return questions
+
+
+def _wrong(matrix: AnswerMatrix, found: FoundPattern) -> list[PatternQuestion]:
+    firsts, retries, questions = matrix.firsts, matrix.retries, []
+    columns = {question.key: column for column, question in enumerate(matrix.questions)}
+    first, later = (_by_column(cells.column, cells.of(found.rows)) for cells in (firsts, retries))
+    for one in common_answers(found.pattern):
+        column = columns[one.key]
+        options = range(matrix.first_option[column], matrix.first_option[column + 1])
+        codes = {code for code, option in enumerate(options) if matrix.answer_text(option) == one.answer}
+        answers = {firsts.row[at]: _answer(matrix, at, fits=firsts.code[at] in codes) for at in first.get(column, ())}
+        for at in later.get(column, ()) if isinstance(found.pattern, SlightMatch) else ():
+            if retries.code[at] in codes and not ((known := answers.get(retries.row[at])) and known.fits):
+                answers[retries.row[at]] = _answer(matrix, at, fits=True, retry=True)
+        others, own = (one.others_gave, one.others_answered), tuple(map(answers.get, found.rows))
+        questions.append(PatternQuestion(one.key, one.title, one.exam, one.answer, *others, own))
+    return questions
+
+
+def _by_column(column: Ints, at: Ints) -> dict[int, Ints]:
+    at = at[np.argsort(column[at], kind="stable")]
+    columns, starts = np.unique(column[at], return_index=True)
+    return dict(zip(columns.tolist(), np.split(at, starts)[1:], strict=True))
+
+
+def _answer(matrix: AnswerMatrix, at: int, *, fits: bool, retry: bool = False) -> OwnAnswer:
+    cells = matrix.retries if retry else matrix.firsts
+    text, time = matrix.options[cells.column[at]][cells.code[at]], float(cells.time[at])
+    # A date alone is no time to show beside another's.
+    timed = not math.isnan(time) and matrix.clocks[matrix.exam_of[cells.column[at]]] < 3600
+    return OwnAnswer(text, bool(fits), time if timed else None, retry)
