@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
@@ -130,9 +129,7 @@ class Collector:
         self._clues.find_in_addresses(events)
         clues, sent = self._clues, self._senders.add
         for event in events:
-            if len(event.event_type) > 8 * MAX_ID:
-                continue
-            parse, find_clue, is_request = _route(event.event_type)
+            parse, find_clue, is_request = _ROUTES[event.event_type]
             if is_request or event.event_source == "browser":
                 sent((event.context.user_id, event.username))
             if parse:
@@ -176,10 +173,19 @@ class Collector:
         return self._as_given.get(who, -1)
 
 
-@lru_cache(maxsize=16384)  # A request's name is its path, so there is no end of names.
-def _route(name: str) -> tuple[Parser | None, ClueFinder | None, bool]:
-    """For an event's name: its parser, what finds a clue in it, and whether it is a request."""
-    return parser_for(name, Source.LOG), finder_for(name), name.startswith("/")
+class _Routes(dict[str, tuple[Parser | None, ClueFinder | None, bool]]):
+    """By an event's name: its parser, what finds a clue in it, and whether it is a request. Faster than `lru_cache`."""
+
+    def __missing__(self, name: str) -> tuple[Parser | None, ClueFinder | None, bool]:
+        if len(name) > 8 * MAX_ID:
+            return None, None, False
+        if len(self) > 16384:  # A request's name is its path, so there is no end of names.
+            self.clear()
+        self[name] = route = parser_for(name, Source.LOG), finder_for(name), name.startswith("/")
+        return route
+
+
+_ROUTES = _Routes()
 
 
 class Piece(NamedTuple):
