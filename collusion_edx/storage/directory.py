@@ -12,12 +12,12 @@ from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.batching import VALUES_PER_QUERY, batches, having
 from collusion_edx.models import Account, Course, Entry, StudentId
-from collusion_edx.records.facts import ANSWERED, Answered, Fact, Source
+from collusion_edx.records.facts import Answered, Fact, Source
 from collusion_edx.records.identity import Directory, directory_for, has_id_and_name, masquerades
 from collusion_edx.records.keys import name_key, user_id, with_student_id
 from collusion_edx.records.ledger import Ledger
 
-from .entries import decode_fact, ledger_of
+from .entries import ledger_in
 
 
 def add(directory: Directory) -> None:
@@ -44,7 +44,7 @@ def about(accounts: Iterable[Learner]) -> Directory:
 
 def own_names(key: str) -> set[str]:
     """The usernames that are stored with a user id, but for those of staff who viewed a course as that user."""
-    ledger = ledger_of(Entry.objects.filter(learner=key).values_list("id", "learner", "username", "time", "body"))
+    ledger = ledger_in(Entry.objects.filter(learner=key))
     fake, known = masquerades(ledger, about([Learner(key, ""), *ledger.accounts]))
     unmasked = {one.username for one in ledger.take(fake).pruned().accounts}
     own = {one.username for one in ledger.take(~fake).pruned().accounts}
@@ -76,7 +76,7 @@ def named_now(learner: Learner) -> Learner:
 
 def recorded_here(**columns: str) -> bool:
     """Whether this LMS itself gave one of the answers that have these values, and no file that may be another's."""
-    facts = map(decode_fact, Entry.objects.filter(kind=ANSWERED, **columns).values_list("body", flat=True))
+    facts = ledger_in(Entry.objects.filter(**columns)).facts
     return any(type(one) is Answered and one.source in (Source.LIVE, Source.LMS_HISTORY) for one in facts)
 
 

@@ -1,5 +1,8 @@
 """Writes entries, and reads them back as a ledger. The table takes an entry's digest once for each learner.
 
+An entry's body is one fact. Only a table's attempts, which no other source repeats word for word, share an entry:
+a line for each fact, and a last one with their times.
+
 Live entries go in as pending and take no lock. All others are written under the course's lock, so they commit in
 the order of their ids, and a reader that has seen one has seen all before it. `settle` turns the first into the second.
 """
@@ -10,11 +13,13 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from django.db import connection
+from django.db.models import QuerySet
 from django.db.models.constants import OnConflict
 
 from collusion_edx.analysis.inputs import Learner
@@ -22,7 +27,7 @@ from collusion_edx.batching import batches
 from collusion_edx.conf import conf
 from collusion_edx.models import Course, Entry
 from collusion_edx.models.courses import PENDING
-from collusion_edx.records.facts import Acted, Answered, Fact, Record, Rescored
+from collusion_edx.records.facts import ANSWERED, Acted, Answered, Fact, Record, Rescored, Source
 from collusion_edx.records.ledger import Codes, Ledger
 
 from . import blobs
@@ -30,16 +35,23 @@ from .courses import locked, mark_changed
 from .packing import digest
 
 BATCH = 5000  # Short enough that a decision does not notice waiting for the course's lock.
-PAGE = 50_000  # Rows read at once.
+SHARED_BATCH = 250  # Likewise, of entries that hold many attempts.
+PAGE = 50_000  # Facts read at once.
+TOGETHER = 200  # A table's attempts in one entry. So many of the longest answers still fit MySQL's packet.
 
 decode_fact = msgspec.json.Decoder(Fact).decode
+
+decode_times = msgspec.json.Decoder(list[float | None]).decode
 
 _COLUMNS = ("digest", "course", "learner", "username", "kind", "time", "body", "pending")
 
 
+_Row = tuple[Learner, str, int, float | None, bytes]  # The account, digest, kind, time and body.
+
+
 class _Encoded(NamedTuple):
     kind: int
-    body: str | bytes
+    body: bytes
     identity: msgspec.Raw  # What tells it from another fact about the same learner at the same time.
     identity_in_whole_seconds: msgspec.Raw
 
@@ -52,27 +64,55 @@ def record(record: Record) -> None:
     """Stores what a live event said, in one statement."""
     if conf.allows(record.course) and all(map(is_kept, record.facts)):
         account = Learner(record.learner, record.username)
-        _insert(record.course, [(account, _encoded(fact), record.time) for fact in record.facts], pending=True)
+        facts = ((account, _encoded(fact), record.time) for fact in record.facts)
+        _insert(record.course, _single(record.course, facts), pending=True)
 
 
 def add(course: Course, ledger: Ledger[Fact], progress: Callable[[int], None] = lambda rows: None) -> int:
     """Stores the rows batch by batch, and returns how many were new. `progress` is given each batch's size."""
-    ledger = ledger.take(ledger.where(is_kept)).pruned()
+    ledger = ledger.having(is_kept).pruned()
     encoded = [_encoded(fact) for fact in ledger.facts]
-    # Learner by learner, so that a batch touches few pages of the indexes. Facts about no learner come first, so
-    # that a scan during the import finds every item in its exam.
+    # Learner by learner, so that a batch touches few pages of the indexes.
     ranks = np.argsort(sorted(range(len(ledger.accounts)), key=lambda number: ledger.accounts[number].key))
-    order, added = np.argsort(ranks[ledger.account], kind="stable"), 0
-    for start in range(0, len(order), BATCH):
-        batch = ledger.take(order[start : start + BATCH])
+    ledger = ledger.take(np.argsort(ranks[ledger.account], kind="stable"))
+    of_table = ledger.where(lambda fact: type(fact) is Answered and fact.source == Source.TABLE)
+    singly, added = ledger.take(~of_table), 0
+    for start in range(0, len(singly), BATCH):
+        batch = singly.take(slice(start, start + BATCH))
         accounts, facts = map(ledger.accounts.__getitem__, batch.account.tolist()), batch.fact.tolist()
-        with locked(course):
-            rows = zip(accounts, map(encoded.__getitem__, facts), batch.time.tolist(), strict=True)
-            if new := _insert(course.key, rows, pending=False):
-                mark_changed(course)
-        added += new
+        rows = _single(course.key, zip(accounts, map(encoded.__getitem__, facts), batch.time.tolist(), strict=True))
+        added += _store(course, rows)
         progress(len(batch))
+    for shared in batches(_shared(course.key, ledger.take(of_table), encoded), SHARED_BATCH):
+        if _store(course, [row for row, _ in shared]):  # Two importers cut the same batches: all or none is new.
+            added += sum(count for _, count in shared)
+        progress(sum(count for _, count in shared))
     return added
+
+
+def _store(course: Course, rows: Sequence[_Row]) -> int:
+    with locked(course):
+        if new := _insert(course.key, rows, pending=False):
+            mark_changed(course)
+    return new
+
+
+def _single(course_id: str, facts: Iterable[tuple[Learner, _Encoded, float]]) -> list[_Row]:
+    timed = ((account, fact, None if math.isnan(seconds) else seconds) for account, fact, seconds in facts)
+    rows = [(account, _digest(course_id, fact, time), fact.kind, time, fact.body) for account, fact, time in timed]
+    return sorted(rows, key=_index_order)
+
+
+def _shared(course_id: str, attempts: Ledger[Fact], encoded: Sequence[_Encoded]) -> Iterator[tuple[_Row, int]]:
+    """The entries for these attempts, which are in order of their accounts, and how many each holds."""
+    bodies = [fact.body for fact in encoded]
+    for first, end in pairwise(np.flatnonzero(np.diff(attempts.account, prepend=-1, append=-1)).tolist()):
+        for start in range(first, end, TOGETHER):
+            own = attempts.take(slice(start, min(start + TOGETHER, end)))
+            body = b"\n".join([*map(bodies.__getitem__, own.fact.tolist()), msgspec.json.encode(own.time.tolist())])
+            latest = float(np.fmax.reduce(own.time))
+            time = None if math.isnan(latest) else latest
+            yield (attempts.accounts[own.account[0]], digest((course_id, body)), ANSWERED, time, body), len(own)
 
 
 def remove(course: Course, ledger: Ledger[Fact]) -> int:
@@ -107,14 +147,14 @@ def settle(course: Course, ids: Sequence[int], cached_through: int) -> None:
     mark_changed(course)
 
 
-def _index_order(row: tuple[Any, ...]) -> tuple[Any, ...]:
+def _index_order(row: _Row) -> tuple[Any, ...]:
     """A live copy of a row waits for its import. If that then inserts just below the row, MySQL deadlocks the two.
 
     So rows go in by the unique index. Those without a fraction of a second, which live events have, go first and
     keep their order, as it settles their ties.
     """
-    digest, _, learner, _, _, time, *_ = row
-    return (learner, digest) if time and time % 1 else ()
+    account, digest, _, time, _ = row
+    return (account.key, digest) if time and time % 1 else ()
 
 
 def _exact(text: str) -> str | bytes:
@@ -136,33 +176,27 @@ def _encoded(fact: Fact) -> _Encoded:
         if fact.attempt > 1:
             counted = [*identity, fact.attempt]  # Two clicks can fall in one second.
     identities = (msgspec.Raw(msgspec.msgpack.encode(one)) for one in (identity, counted))
-    return _Encoded(fields[0], _exact(msgspec.json.encode(fields).decode()), *identities)
+    return _Encoded(fields[0], msgspec.json.encode(fields), *identities)
 
 
 def _digest(course_id: str, fact: _Encoded, time: float | None) -> str:
     return digest((course_id, time, fact.identity if time is None or time % 1 else fact.identity_in_whole_seconds))
 
 
-def _insert(course_id: str, entries: Iterable[tuple[Learner, _Encoded, float]], *, pending: bool) -> int:
+def _insert(course_id: str, rows: Sequence[_Row], *, pending: bool) -> int:
     # Plain SQL: building model instances costs more than the database's own work, and the ORM hides the row count.
-    operations, course, rows = connection.ops, _exact(course_id), []
-    text = str.encode if isinstance(course, bytes) else str
-    for account, fact, seconds in entries:
-        time = None if math.isnan(seconds) else seconds
-        mark = _digest(course_id, fact, time)
-        rows.append(
-            (text(mark), course, text(account.key), text(account.username), fact.kind, time, fact.body, pending)
-        )
-    if not rows:
-        return 0
-    rows.sort(key=_index_order)
+    course = _exact(course_id)
+    text, exact = (str.encode, bytes) if isinstance(course, bytes) else (str, bytes.decode)
     with connection.cursor() as cursor:
         cursor.executemany(
-            f"{operations.insert_statement(OnConflict.IGNORE)} {Entry._meta.db_table} ({', '.join(_COLUMNS)}) "
+            f"{connection.ops.insert_statement(OnConflict.IGNORE)} {Entry._meta.db_table} ({', '.join(_COLUMNS)}) "
             f"VALUES ({', '.join(['%s'] * len(_COLUMNS))})",
-            rows,
+            [
+                (text(mark), course, text(account.key), text(account.username), kind, time, exact(body), pending)
+                for account, mark, kind, time, body in rows
+            ],
         )
-        return int(cursor.rowcount)
+        return int(cursor.rowcount) if rows else 0
 
 
 @dataclass(frozen=True)
@@ -178,45 +212,62 @@ class StoredLedger(Ledger[Fact]):
     def caught_up(self, course: Course) -> StoredLedger:
         """This ledger with the entries that were settled after it."""
         parts, through = [], self.through
-        for rows in _pages(course, through, pending=False):
-            parts.append(ledger_of(rows))
-            through = rows[-1][0]
+        for part, last_id in _pages(course, through, pending=False):
+            parts.append(part)
+            through = last_id
         whole = Ledger.joined([self, *parts])
         return StoredLedger(whole.accounts, whole.facts, whole.account, whole.fact, whole.time, through)
 
     def with_pending(self, course: Course) -> Ledger[Fact]:
-        return Ledger.joined([self, *map(ledger_of, _pages(course, 0, pending=True))])
+        return Ledger.joined([self, *(part for part, _ in _pages(course, 0, pending=True))])
 
     def last_submission(self) -> float | None:
         return float(np.fmax.reduce(self.time[self.where(lambda fact: type(fact) is Answered)], initial=0)) or None
 
 
-def ledger_of(rows: Iterable[Sequence[Any]]) -> Ledger[Fact]:
+def ledger_in(entries: QuerySet[Entry]) -> Ledger[Fact]:
+    """For a few entries, such as one learner's."""
+    return _ledger_of(entries.order_by("id").values_list("id", "learner", "username", "time", "body"))
+
+
+def _ledger_of(rows: Iterable[Sequence[Any]]) -> Ledger[Fact]:
     """From entries' id, learner, username, time and body. Each distinct account and body is decoded once."""
     _, keys, usernames, times, bodies = list(zip(*rows, strict=True)) or [()] * 5
     names, texts = Codes[tuple[Any, Any]](), Codes[Any]()
-    account, fact = names.of(zip(keys, usernames, strict=True)), texts.of(bodies)
+    account = names.of(zip(keys, usernames, strict=True))
+    newline = b"\n" if bodies and isinstance(bodies[0], bytes) else "\n"
+    if newline in newline[:0].join(bodies):
+        lines = [body.split(newline) for body in bodies]
+        own_times = [
+            decode_times(own.pop()) if len(own) > 1 else [time] for own, time in zip(lines, times, strict=True)
+        ]
+        account = np.repeat(account, list(map(len, lines)))
+        bodies, times = list(chain.from_iterable(lines)), list(chain.from_iterable(own_times))
+    fact = texts.of(bodies)
     accounts = tuple(Learner(_text(key), _text(username)) for key, username in names)
     facts = Codes[Fact]()  # Releases spell one fact with or without its defaults.
     fact = facts.of(map(decode_fact, texts))[fact]
     return Ledger(accounts, tuple(facts), account, fact, np.array(times, float))
 
 
-def _pages(course: Course, after: int, *, pending: bool) -> Iterator[Sequence[Sequence[Any]]]:
-    """The entries after an id. Paged by id, since MySQL's driver holds a whole result in memory."""
+def _pages(course: Course, after: int, *, pending: bool) -> Iterator[tuple[Ledger[Fact], int]]:
+    """The entries after an id, and the last id of each page. MySQL's driver holds a whole result in memory."""
+    limit = max(PAGE // 10, 1)  # Until it is known how many facts an entry holds.
     while True:
         with connection.cursor() as cursor:
             cursor.execute(
                 f"SELECT id, learner, username, time, body FROM {Entry._meta.db_table} "
                 "WHERE pending = %s AND course = %s AND id > %s ORDER BY id LIMIT %s",
-                [pending, _exact(course.key), after, PAGE],
+                [pending, _exact(course.key), after, limit],
             )
             rows = cursor.fetchall()
-        if rows:
-            yield rows
-        if len(rows) < PAGE:
+        if not rows:
             return
         after = rows[-1][0]
+        yield (page := _ledger_of(rows)), after
+        if len(rows) < limit:
+            return
+        limit = max(PAGE * len(rows) // len(page), 1)
 
 
 def _text(value: str | bytes) -> str:

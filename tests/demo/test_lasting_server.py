@@ -102,12 +102,12 @@ def test_a_mistyped_folder_is_not_made(tmp_path):
 
 
 def test_a_full_disk_gets_one_line_and_the_next_start_has_the_whole_course(tmp_path):
-    write_table(simulate(learners=300, groups=[Plant(share=1)], seed=1), table := tmp_path / "answers.csv")
+    write_table(simulate(learners=900, groups=[Plant(share=1)], seed=1), table := tmp_path / "answers.csv")
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4_000_000, 4_000_000))
     data = tmp_path / "data"
     assert "If the disk is full" in refusal(data, table, preexec_fn=limit)
     learners = "SELECT count(DISTINCT learner) FROM collusion_edx_entry WHERE learner != ''"
-    assert 0 < query(data, learners)[0][0] < 300
+    assert 0 < query(data, learners)[0][0] < 900
     with serving(data) as address:
         assert Browser().open(case_page(address))
-    assert query(data, learners) == [(300,)]
+    assert query(data, learners) == [(900,)]

@@ -15,7 +15,7 @@ from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import Plant, simulate
 from collusion_edx.demo.writers import events
-from collusion_edx.models import Course
+from collusion_edx.models import Course, Pulse
 from collusion_edx.reading.files import read_files
 from collusion_edx.reading.logs.events import parse_event
 from collusion_edx.records.facts import Answered, Record, Source
@@ -94,9 +94,9 @@ def groups_of(result):
 
 
 def tables():
-    return {
-        model.__name__: list(model.objects.values_list()) for model in apps.get_app_config("collusion_edx").get_models()
-    }
+    """All that hold anything of a course or a person."""
+    models = apps.get_app_config("collusion_edx").get_models()
+    return {model.__name__: list(model.objects.values_list()) for model in models if model is not Pulse}
 
 
 def tables_holding(text):

@@ -9,7 +9,7 @@ import pytest
 from collusion_edx import api
 from collusion_edx.models import Entry, Retired
 from collusion_edx.records import facts
-from collusion_edx.storage.entries import decode_fact
+from collusion_edx.storage.entries import decode_fact, ledger_in
 from collusion_edx.storage.packing import unpack
 from tests.storage.helpers import click
 
@@ -58,3 +58,13 @@ def test_digests_never_change(db):
     assert Entry.objects.get().digest == "93eb77c1546d2570bb6bae13f2c08546"
     api.retire(7)
     assert Retired.objects.filter(digest="aa80fe44f4d64865e5d4db8074af57c2").exists()
+
+
+def test_a_tables_attempts_in_one_entry_open(db):
+    body = '[1,"q1","a\\nb",1,-1,3]\n[1,"q2",null,0,-1,3]\n[12.5,null]'
+    Entry.objects.create(digest="0", course="c", learner="7", username="sam", kind=1, body=body, pending=False)
+    ledger = ledger_in(Entry.objects.all())
+    assert [(who.key, fact.answer, str(time)) for who, fact, time in ledger.rows()] == [
+        ("7", "a\nb", "12.5"),
+        ("7", None, "nan"),
+    ]
