@@ -29,7 +29,7 @@ NAMES_CAUTION = gettext_lazy(
     "other, and some may be listed by chance. The false-alarm rate does not apply to these names."
 )
 FAR_ABOVE = 0.1
-EXAMS_LISTED = 4
+EXAMS_LISTED = 2
 ERRORS_LISTED = 100
 
 
@@ -59,7 +59,7 @@ def pattern_words(pattern: Pattern) -> str:
 def _slight_match(pattern: SlightMatch) -> str:
     """With no chance figure: honest learners who study together are often this alike."""
     noticed = {
-        Basis.SHARED_ANSWERS: _("%(size)s learners gave the same wrong answers in %(exams)s unusually often."),
+        Basis.SHARED_ANSWERS: _("%(size)s learners gave unusually many of the same wrong answers in %(exams)s."),
         Basis.PASSED_ON: _(
             "Among %(size)s learners, one often answered correctly in %(exams)s "
             "soon after another could have known the right answer."
@@ -104,7 +104,7 @@ def pattern_context(pattern: Pattern, position: int) -> dict[str, object]:
 
 def exam_list(exams: Sequence[Exam]) -> str:
     titles = [exam.title or exam.key for exam in exams]
-    if (rest := len(titles) - EXAMS_LISTED) > 0:
+    if (rest := len(titles) - EXAMS_LISTED) > 1:
         titles[EXAMS_LISTED:] = [ngettext("%(count)s other exam", "%(count)s other exams", rest)]
     return str(get_text_list(list(titles), _("and")))
 

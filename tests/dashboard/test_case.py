@@ -167,7 +167,7 @@ def test_a_raised_case_says_that_no_scan_opened_it(teacher, scanned):
     )
     for address in (url("case", number), url("case_file", number)):
         shown = text(teacher.get(address))
-        assert all(part in shown for part in ("No scan did", "A proctor's tip."))
+        assert all(part in shown for part in ("not by a scan", "A proctor's tip."))
         assert not any(word in shown for word in ("Strong", "once in"))
 
 

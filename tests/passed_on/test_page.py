@@ -98,7 +98,7 @@ def test_the_json_and_the_stored_form():
     assert group["kind"] == "passed-on"
     assert names == [attempts.learners[account].username, attempts.learners[learner].username]
     assert (direction["with_lead"]["right"], direction["with_lead"]["questions"]) == (59, 60)
-    assert "On 60 questions" in case_gist(case)
+    assert "answered 60 questions" in case_gist(case)
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(case.findings[0]), type=PassedOn) == case.findings[0]
 
 

@@ -113,17 +113,17 @@ class PairClaims:
             "The records cannot rule that out.",
             "The records do not show who took from whom. A learner's screen can be seen without their knowing.",
             self.raw.clock == DAY
-            and "The records have no times of day, so they cannot show whether the two worked side by side.",
+            and "The records have no times of day, so they cannot show whether anyone worked side by side.",
         )
         checks = {
             rf"They gave the same wrong answer to {wrong} questions?\.(?: If .* be (.+)\.)?": self.check_expected,
-            r"They share (\d+) rare mistakes? in ([^.]+)\. Fewer than 1 in 10 classmates made .*": self.check_rare,
+            r"In the exams that show .* they share (\d+) rare mistakes?\. Fewer than 1 in 10.*": self.check_rare,
             r"The match is clear in ([^.]+)\.(?: There they match on (\d+) of (\d+) questions\.)?": self.check_shows,
             r"No single exam shows the match clearly, but weak signs add up in (.+)\.": self.check_slight,
             r"There is no sign of a match in (.+)\.": lambda exams: self.named(exams, self.marked("No sign")),
-            r"In (.+) the two moved .* step, and typically answered ([^.]+) apart\.(.*) Studying .*": self.check_step,
-            r"In (.+) the two answered closer in time .*, typically ([^.]+) apart\. Friends .*": self.check_close,
-            r"In (.+) the two did not answer unusually close in time\.": self.check_apart,
+            r"In (.+) they moved .* step, and typically answered ([^.]+) apart\.(.*) Studying .*": self.check_step,
+            r"In (.+) the answers were typically ([^.]+) apart, which is closer .*": self.check_close,
+            r"In (.+) the answers were not unusually close in time\.": self.check_apart,
             rf"An innocent .* explain (\d+) of the {wrong} mistakes .* did not count those\.": self.check_uncounted,
             rf"In (\d+) of the {wrong} mistakes that they share, they gave the class's most .*": self.check_whole_class,
             r"At least (\d+) other learners? made many of these mistakes too, .*": self.check_company,
@@ -144,8 +144,8 @@ class PairClaims:
             said = 0.5 if expected == "less than 1" else int(expected.removeprefix("about "))
             assert said == pytest.approx(self.raw.expected_errors(*self.pair), rel=0.5, abs=1.5)
 
-    def check_rare(self, count, exams):
-        exams = self.named(exams, self.counting())
+    def check_rare(self, count):
+        exams = self.counting()
         rarities = [self.raw.rarity(one, self.letters) for one in self.errors if one.exam in exams]
         rare = sum(10 * gave < total for gave, total in rarities)
         assert rare - self.uncounted <= int(count) <= rare
@@ -228,11 +228,15 @@ def check_case(raw, page):
     if len(letters) == 2:
         pairs = [PairClaims(raw, letters, *letters, *page.select(".cx-match")).check()]
     else:
+        filed = page.select(".cx-filed-pair")  # A file has a group's sentences in its summary.
         pairs = [
-            PairClaims(raw, letters, *map(own_words, block.select("summary strong")), block).check()
-            for block in page.select(".cx-couple")
+            PairClaims(
+                raw, letters, *map(own_words, block.select("summary strong")), *filed[at : at + 1], block
+            ).check()
+            for at, block in enumerate(page.select(".cx-couple"))
         ]
         check_pair_table(raw, page, letters, pairs)
+    check_among_all(raw, page, letters, pairs)
     check_timelines(raw, page, letters)
     check_answers(raw, page, letters, pairs)
     return pairs
@@ -255,6 +259,25 @@ def check_pair_table(raw, page, letters, pairs):
     teams = [set(team) & set(letters) for team in raw.teams]
     said = re.findall(r"Allowed to work together: ([^.]+)\.", words(page))
     assert [set(names.split(", ")) for names in said] == [team for team in teams if len(team) > 1]
+
+
+def check_among_all(raw, page, letters, pairs):
+    """Findings that were stored without the class's pairs have no such figure."""
+    if not (card := page.select_one(".cx-among")):
+        assert not any("expected number" in words(part) for pair in pairs for part in pair.parts)
+        return
+    *own, highest = texts(card.table)
+    assert [(row["Pair"], int(row["Same wrong answers"])) for row in own] == [
+        (f"{pair.a} and {pair.b}", len(pair.errors)) for pair in pairs[:15]
+    ]
+    assert len(card.select("circle.cx-dot")) == len(own)
+    others = list(combinations(raw.first.keys() - letters.keys(), 2))
+    sampled, count = re.search(r"stand for (a sample of )?([\d,]+) other pairs", words(card)).groups()
+    assert int(count.replace(",", "")) < len(others) if sampled else int(count.replace(",", "")) == len(others)
+    errors = {
+        name: {(q, one.value) for q, one in given.items() if not one.correct} for name, given in raw.first.items()
+    }
+    assert int(highest["Same wrong answers"]) in {len(errors[a] & errors[b]) for a, b in others}
 
 
 def check_timelines(raw, page, letters):

@@ -129,6 +129,8 @@ SHAPES = {
     "item banks": lambda seed: Term(seed, questions=30, dealt=0.7).copy(0, 1).copy(0, 2),
     "one stock answer": lambda seed: Term(seed).copy(0, 1).give_up(0, 1),
     "retries": lambda seed: Term(seed).retry().copy(0, 1).copy(2, 3, from_last=True),
+    "clock in minutes": lambda seed: Term(seed).copy(0, 1, exams=[0, 1, 2]).rounded(60),
+    "dates alone": lambda seed: Term(seed).copy(0, 1).copy(0, 2).rounded(DAY),
 }
 
 
@@ -197,6 +199,8 @@ class Raw:
         return [self.gap(a, b, exam) for a, b in combinations(sorted(self.first)[:40], 2) if self.lags(a, b, exam)]
 
     def finished_apart(self, a, b):
+        if self.clock == DAY:
+            return float("nan")
         return mean(abs(time - self.finished[b][exam]) for exam, time in self.finished[a].items())
 
     def classmates(self, question, members):

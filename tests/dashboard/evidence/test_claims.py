@@ -15,7 +15,7 @@ from tests import lms
 from tests.dashboard.courses import body, page, url
 
 from .claims import check_case, check_error, own_words, table, words
-from .raw import SHAPES
+from .raw import DAY, SHAPES
 
 
 def download(client, name):
@@ -24,6 +24,9 @@ def download(client, name):
 
 # What a shape is there for, so that it cannot pass by no longer bringing that about.
 TESTS_FOR = {
+    "pair": "There is no sign of a match",
+    "clock in minutes": "under 1 min",
+    "dates alone": "The records have no times of day",
     "hub": "Not strong enough for a case",
     "ring of fourteen": "These are the 10 strongest",
     "team and outsider": "Allowed teammates",
@@ -66,7 +69,7 @@ def check_pairs_csv(raw, names, pairs, rows):
         a, b = row["first"], row["second"]
         counts = tuple(int(row[column]) for column in ("both_answered", "same", "same_wrong"))
         assert counts == raw.counts(a, b, row["last_attempts_of"])
-        assert float(row["seconds_apart"]) == pytest.approx(raw.finished_apart(a, b), rel=1e-3)
+        assert float(row["seconds_apart"] or "nan") == pytest.approx(raw.finished_apart(a, b), rel=1e-3, nan_ok=True)
         assert row["allowed_teammates"] == str(raw.allowed(a, b))
         assert bool(row["evidence"]) == bool(row["once_in"])
         assert row["evidence"] or (a, b) not in shown
@@ -89,14 +92,14 @@ def check_json(raw, group):
     for link in group["links"]:
         pair = names[link["a"]], names[link["b"]], None if link["last_of"] is None else names[link["last_of"]]
         assert (link["shared"], link["same"], link["same_wrong"]) == raw.counts(*pair)
-        assert link["seconds_apart"] == pytest.approx(raw.finished_apart(*pair[:2]))
+        assert link["seconds_apart"] == (None if raw.clock == DAY else pytest.approx(raw.finished_apart(*pair[:2])))
         assert link["once_in"] <= min(group["member_once_in"][link[end]] for end in "ab") * 1.001
     for exam in group["exams"]:
         ends = [raw.finished[name][exam["exam"]["title"]] for name in names]
         link = group["links"][exam["link"]]
         assert exam["submitted"] == ends
         assert exam["first"] == (ends.index(min(ends)) if ends.count(min(ends)) == 1 else None)
-        assert exam["seconds_apart"] == abs(ends[link["a"]] - ends[link["b"]])
+        assert exam["seconds_apart"] == (None if raw.clock == DAY else abs(ends[link["a"]] - ends[link["b"]]))
         assert exam["weight"] == pytest.approx(sum(question["weight"] for question in exam["questions"]), abs=0.01)
         assert not exam["holds"] or exam["weight"] > 0
         for question in exam["questions"]:
@@ -122,7 +125,9 @@ def check_copy(raw, names, reader, copy):
         shared = {one.question: one for one in raw.errors(*pair)}
         for row in table(errors):
             check_error(raw, pair, names, shared[own_words(row["Question"])], row)
-        for exams, time in re.findall(r"In ([^.]+) the two [^.]+ typically (?:answered )?([^.]+) apart", words(sides)):
+        for exams, time in re.findall(
+            r"In ([^.]+) (?:you two|the answers) [^.]+ typically (?:answered )?([^.]+?) apart", words(sides)
+        ):
             gaps = {
                 raw.apart(raw.gap(reader, other, exam))
                 for exam in re.findall(r"Exam \d+", exams) or raw.exams(*pair[:2])

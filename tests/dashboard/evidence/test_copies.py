@@ -23,7 +23,7 @@ from .rendering import copy_of, shown
 EXAMPLES = 5  # For each pair, and each direction.
 # The numbers that a copy may hold outside its examples. None of them counts a member's answers.
 HARMLESS = re.compile(
-    r"fewer than 1 in [\d,]+ courses|\d+ (s|min|h|days)\b|Exam \d+|(\d+ of |all )\d+ exams|than 99 in 100 pairs"
+    r"fewer than 1 in [\d,]+ courses|\d+ (s|min|h|days)\b|Exam \d+|(\d+ of |all )\d+ exams|for 99 in 100 pairs"
     r"|\d+ (more |other )?(learners?|pairs?)|\d+ times out of \d+"
 )
 

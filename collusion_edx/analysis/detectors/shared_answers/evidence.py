@@ -16,6 +16,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from collusion_edx.analysis.course.matrix import DAY
 from collusion_edx.analysis.findings import MOST_ONCE_IN, Agreement, Amount, CaseKind, Finding, Pair, Tally
 from collusion_edx.analysis.inputs import Exam
 
@@ -280,7 +281,7 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
             if (link := linked.get(frozenset((a, b)))) and (own := link.counts):
                 yield a, b, Agreement(own.shared, own.same, own.same_wrong, link.seconds_apart, link.last_of)
             elif self.members[a].key and self.members[b].key:
-                times = ((exam.submitted[a], exam.submitted[b]) for exam in self.exams)
+                times = ((exam.submitted[a], exam.submitted[b]) for exam in self.exams if exam.clock < DAY)
                 gaps = [abs(first - second) for first, second in times if first is not None and second is not None]
                 counts = matching(zip(answers[a], answers[b], strict=True))
                 yield a, b, Agreement(*counts, fmean(gaps) if gaps else None)
@@ -399,12 +400,12 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
             scores=tuple(min(score, ceiling) if at == member else 0.0 for at, score in enumerate(self.scores)),
             links=tuple(map(pair, own, shown)),
             exams=tuple(
-                ExamEvidence(
-                    exam.exam,
-                    tuple(question(one) for one in exam.questions if one.key in givers),
-                    at in holding,
-                    (None,) * len(self.members),
-                    (),
+                replace(
+                    exam,
+                    questions=tuple(question(one) for one in exam.questions if one.key in givers),
+                    holds=at in holding,
+                    submitted=(None,) * len(self.members),
+                    class_times=(),
                 )
                 for at, exam in enumerate(self.exams)
             ),

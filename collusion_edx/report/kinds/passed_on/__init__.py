@@ -22,8 +22,8 @@ def title() -> str:
 
 def gist(tally: Tally, member: str, partner: str) -> str:
     return _(
-        "On %(followed)s questions, one of %(a)s and %(b)s answered soon after the other had been marked right or had "
-        "pressed Show Answer. That answer was right %(right)s times.",
+        "%(a)s and %(b)s: one answered %(followed)s questions soon after the other had been marked right or had "
+        "pressed Show Answer, and got %(right)s of them right.",
         a=member,
         b=partner,
         followed=tally.matching,

@@ -16,7 +16,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
 )
 from collusion_edx.analysis.findings import Reach, Tally, once_in
 from collusion_edx.report import wording
-from collusion_edx.report.formats import Person, _, filled, people_of
+from collusion_edx.report.formats import DAY, Person, _, filled, people_of
 from collusion_edx.report.kinds.presenter import Doubt, Json, Prompt, doubt_json, exam_json, fields
 
 from .page import Layout
@@ -134,7 +134,7 @@ def _exam(finding: SharedAnswers, at: int, parts: list[tuple[int, PairInExam]], 
         "weight": round(sum(part.weights), 3),
         "submitted": [None if member is None else exam.submitted[member] for member in members],
         "first": places[known[0][1]] if len(known) > 1 and known[0][0] < known[1][0] else None,
-        "seconds_apart": abs(times[0] - times[1]) if len(times) == 2 else None,
+        "seconds_apart": abs(times[0] - times[1]) if len(times) == 2 and exam.clock < DAY else None,
         "closer_pairs": part.closer_pairs,
         "class_times": exam.class_times,
         "questions": [

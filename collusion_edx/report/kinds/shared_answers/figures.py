@@ -71,6 +71,7 @@ def among_all_pairs(finding: SharedAnswers, links: Sequence[Link], people: Seque
         filled(words, count=sum(pairs for *_place, pairs in cells))
         + " "
         + _(
+            "They include the pairs of any other cases. "
             "Two learners who work alone also make some of the same mistakes, so they lie near the dashed line. "
             "The further above the blue dots a pair lies, the harder it is to explain by chance."
         )

@@ -1,7 +1,7 @@
 """What can be said of one pair, for and against. The sentences never conclude guilt.
 
-A member's copy has no counts, so every sentence here is either about counts, for staff, or reads as well to a member.
-Those that speak to the member take `other`, the name under which they know the second of the pair.
+In a member's copy a link has an `outline` instead of counts, and the sentences speak to that member. `other` is the
+name under which they know the second of the pair.
 """
 
 from __future__ import annotations
@@ -153,10 +153,11 @@ def reasons(finding: SharedAnswers, link: Link) -> list[str]:
     if rare := sum(part.counts.rare for part in counting(link) if part.counts):
         found.append(
             ngettext(
-                "They share %(count)s rare mistake in %(exams)s. Fewer than 1 in 10 classmates made it.",
-                "They share %(count)s rare mistakes in %(exams)s. Fewer than 1 in 10 classmates made each of them.",
+                "In the exams that show the match, they share %(count)s rare mistake. "
+                "Fewer than 1 in 10 classmates made it.",
+                "In the exams that show the match, they share %(count)s rare mistakes. "
+                "Fewer than 1 in 10 classmates made each of them.",
                 rare,
-                exams=where(finding, link, counting(link)),
             )
         )
     return [*found, *_timing(finding, link)]
@@ -179,24 +180,23 @@ def _exams(finding: SharedAnswers, link: Link) -> list[str]:
 def _timing(finding: SharedAnswers, link: Link) -> list[str]:
     found, stepping = [], in_step(link)
     if stepping and (steps := link.steps):
-        sentences = [
-            _(
-                "In %(exams)s the two moved from question to question in step, and typically answered %(time)s apart.",
-                exams=where(finding, link, stepping),
-                time=_gaps(finding, stepping),
-            )
-        ]
+        words = (
+            _("In %(exams)s you two moved from question to question in step, and typically answered %(time)s apart.")
+            if link.outline
+            else _("In %(exams)s they moved from question to question in step, and typically answered %(time)s apart.")
+        )
+        sentences = [filled(words, exams=where(finding, link, stepping), time=_gaps(finding, stepping))]
         if len(stepping) == sum(part.kept_pace for part in link.exams):  # Else it counts other exams too.
             words = _(
-                "The two moved on together %(together)s times out of %(moves)s. "
-                "Two learners who each keep their own pace would do so about %(expected)s times out of %(moves)s."
+                "The move to the next question came together %(together)s times out of %(moves)s. For two learners "
+                "who each keep their own pace, that would happen about %(expected)s times out of %(moves)s."
             )
             sentences.append(filled(words, together=steps.together, moves=steps.moves, expected=steps.expected))
         found.append(" ".join([*sentences, _("Studying together before the exam does not explain that.")]))
     if close := [part for part in counting(link) if part not in stepping and _within(part, VERY_CLOSE)]:
         words = _(
-            "In %(exams)s the two answered closer in time than 99 in 100 pairs of learners, typically %(time)s apart. "
-            "Friends who start together can be this close too."
+            "In %(exams)s the answers were typically %(time)s apart, which is closer in time than for 99 in 100 pairs "
+            "of learners. Friends who start together can be this close too."
         )
         found.append(filled(words, exams=where(finding, link, close), time=_gaps(finding, close)))
     return found
@@ -221,10 +221,10 @@ def doubts(finding: SharedAnswers, link: Link, other: str = "") -> list[Doubt]:
         found.append(Doubt("exams_without", words, len(without), len(link.exams)))
     timed = [part for part in link.exams if part.closer_pairs is not None]
     if far := [part for part in timed if not part.kept_pace and not _within(part, CLOSE)]:
-        words = _("In %(exams)s the two did not answer unusually close in time.", exams=where(finding, link, far))
+        words = _("In %(exams)s the answers were not unusually close in time.", exams=where(finding, link, far))
         found.append(Doubt("apart_in_time", words, len(far), len(timed)))
     if link.exams and link.seconds_apart is None and all(part.gap is None for part in link.exams):
-        words = _("The records have no times of day, so they cannot show whether the two worked side by side.")
+        words = _("The records have no times of day, so they cannot show whether anyone worked side by side.")
         found.append(Doubt("no_times", words))
     if link.company:
         words = ngettext(
