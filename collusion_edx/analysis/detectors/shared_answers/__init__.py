@@ -1,1 +1,1 @@
-"""Learners who share errors that neither chance nor an outside cause explains. See docs/verdict.md."""
+"""Learners who share errors that neither chance nor an outside cause explains. See docs/method/shared-answers.md."""

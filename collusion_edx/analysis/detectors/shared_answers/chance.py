@@ -41,14 +41,13 @@ class AllPairs:
 
         errors, repeating = table(first.wrong[cells], option), table(first.any_wrong[cells], column)
         expected = (table(first.popularity[option], column) @ repeating.T).toarray()
-        self._pairs = np.triu_indices(len(self._rows), 1)
+        self._upper = self._rows[:, None] < self._rows
         counts = np.array([np.maximum(expected, expected.T).round(), (errors @ errors.T).toarray()], np.intp)
-        counts = counts[:, *self._pairs]
-        self._width = int(counts.max()) + 1
+        self._width = int(counts[1].max()) + 1
         self._cell = counts[0] * self._width + counts[1]
 
     def without(self, members: list[int]) -> ClassPairs:
         member = np.isin(self._rows, members)
-        cell, pairs = np.unique(self._cell[~(member[self._pairs[0]] | member[self._pairs[1]])], return_counts=True)
-        cells = np.transpose([*np.divmod(cell, self._width), pairs])
+        pairs = np.bincount(self._cell[self._upper & ~member & ~member[:, None]], minlength=1)
+        cells = np.transpose([*np.divmod(np.flatnonzero(pairs), self._width), pairs[pairs > 0]])
         return ClassPairs(tuple(map(tuple, cells.tolist())), self._sampled)

@@ -31,6 +31,7 @@ TOPIC_LEARNERS, TOPIC_CELLS, MOST_TOPICS = 1000, 1_000_000, 4
 WORTH_COPYING = 0.7
 MOST_CHOICES = 8  # A question with more distinct answers is typed.
 REPEATING, LONGEST_CYCLE = 0.9, 8  # How closely one who ticks a cycle of options keeps to it, and its greatest length.
+MOST_FOR_A_CYCLE = 0.4  # By question. With more, a few ticked answers would outweigh all that two really copied.
 SURPRISING = 0.001  # The p-value at which repeating an answer counts as a habit.
 STRONG_CORRELATION = 0.5  # Between errors on adjacent questions, above which one follows from the other.
 
@@ -129,7 +130,8 @@ class Guessing:
         choices = np.add.reduceat(given > 0, responses.key, dtype=np.intp).clip(2)[question]
         share = given / np.add.reduceat(given, responses.key)[question]
         working = WORTH_COPYING * share + (1 - WORTH_COPYING) / choices
-        self._blind, self._again = (np.log(chance / working).astype(np.float32) for chance in (1 / choices, REPEATING))
+        self._blind = np.log(1 / choices / working).astype(np.float32)
+        self._again = np.log(REPEATING / working).clip(max=MOST_FOR_A_CYCLE).astype(np.float32)
         # The LMS logs a choice by its place, but a dropdown's option by its text, which shows no repetition.
         by_place = np.bincount(responses.wording)[responses.wording] > 1
         self._wording = np.where(by_place, responses.wording, NO_TRAIT)

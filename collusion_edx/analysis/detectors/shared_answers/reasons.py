@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import combinations
@@ -208,30 +208,29 @@ class _Classmates:
 
     def __init__(self, popularity: Callable[[int], _Popularity], matrix: AnswerMatrix, rows: list[int]) -> None:
         self._popularity, self._matrix = popularity, matrix
-        attempts: set[tuple[int, int, int]] = set()
+        # By column and code: the members who gave it, at any attempt.
+        self._gave: dict[int, dict[int, set[int]]] = defaultdict(dict)
         for cells in (matrix.firsts, matrix.retries):
             at = cells.of(np.array(rows))
-            attempts.update(
-                zip(cells.row[at].tolist(), cells.column[at].tolist(), cells.code[at].tolist(), strict=True)
-            )
-        self._members_gave = Counter(attempt[1:] for attempt in attempts)
-        self._members_answered = Counter(column for _, column in {attempt[:2] for attempt in attempts})
+            for row, column, code in np.transpose([cells.row[at], cells.column[at], cells.code[at]]).tolist():
+                self._gave[column].setdefault(code, set()).add(row)
 
     def question(self, column: int, cells: list[Cell | None], blank: tuple[int, ...]) -> QuestionEvidence:
         item, answered = self._matrix.questions[column], self._popularity(column).answered
         answers = tuple([cell and self.given(column, cell) for cell in cells])
-        return QuestionEvidence(item.key, item.title, answers, answered - self._members_answered[column], blank)
+        members = set[int]().union(*self._gave[column].values())
+        return QuestionEvidence(item.key, item.title, answers, answered - len(members), blank)
 
     def given(self, column: int, cell: Cell) -> Given:
         code, right, time = cell
         gave, _, stand_in, errors = self._popularity(column)
         wrong = right == 0 or (right == NO_MARK and stand_in not in (None, code))
-        classmates = gave[code] - self._members_gave[column, code]
+        classmates = gave[code] - len(self._gave[column][code])
         commonest = wrong and classmates > 0
         for rival in errors:
             if not commonest or gave[rival] <= classmates:
                 break
-            commonest = gave[rival] - self._members_gave[column, rival] <= classmates
+            commonest = gave[rival] - len(self._gave[column].get(rival, ())) <= classmates
         correct = None if right == NO_MARK else right == 1
         return Given(code, self._matrix.options[column][code], correct, wrong, classmates, _known(time), commonest)
 

@@ -38,11 +38,13 @@ LAST_SHARE = 0.5
 MOST_FOCUS = 60
 # The expected number of pairs in an honest course who share a strong outside cause that no classmate shows, such as
 # study partners. company.py raises it where classmates do show the cause. Few such pairs also keep step.
-LONE_PAIRS, LONE_PAIRS_IN_STEP = 0.12, 0.002
+LONE_PAIRS, LONE_PAIRS_IN_STEP = 0.1, 0.001
 GUESSING_PAIRS = 0.2  # The same for pairs who tick one pattern. All who tick it count as one pair.
 USUAL_CLASS = 150  # Above this many learners, those numbers grow in proportion.
 # The rate at which a slight match is tested. The bound has so much room that about one plain course in 30 shows one.
 SLIGHT_RATE = 0.3
+# In a larger class the search is kept quick, and skips those slight matches that time alone lifts over their bar.
+THOROUGH_UP_TO = 1000
 # One who copies last attempts scores near the top, so this much of that budget goes by rank, evenly in the top few.
 BY_SCORE, TOP_SCORERS = 0.75, 0.03
 # The order of answers gives the likelier of the two ways round at most this share of a pair's budget.
@@ -180,6 +182,7 @@ class PairTest:
         self._honest = honest
         self.bar = -float(np.log(settings.false_alarm_rate))
         self.slight_bar = min(self.bar, -float(np.log(SLIGHT_RATE)))
+        self.search_bar = self.slight_bar if len(judged) <= THOROUGH_UP_TO else self.bar
         self.timing = Timing(honest.responses, judged, settings.seed)
         self._pairs = float(np.log(len(judged) * (len(judged) - 1) / 2))
         self._class_size = float(np.log(max(len(judged) / USUAL_CLASS, 1)))
@@ -220,9 +223,9 @@ class PairTest:
         surprise = (same / copier.chance.take(own) - 1) * (counted.take(own) & counted.take(theirs))
         exams = overlap.by_exam(at_each_rate(surprise))
         # No mixture exceeds the best rate in the best exams.
-        margin = exams.clip(0).sum(-1).max(0) - self.level(pairing, self.slight_bar)
+        margin = exams.clip(0).sum(-1).max(0) - self.level(pairing, self.search_bar)
         close = margin > -1
-        mixed = over_rates(over_exams(exams[:, close])) + np.log(MOST_FOCUS) - self.level(pairing, self.slight_bar)
+        mixed = over_rates(over_exams(exams[:, close])) + np.log(MOST_FOCUS) - self.level(pairing, self.search_bar)
         margin[close] = np.minimum(margin[close], mixed)
         return np.asarray(margin)
 

@@ -18,8 +18,9 @@ from .chance import expected_errors
 from .company import Classmates, Company, Surroundings
 from .evidence import Likeness, Steps
 from .model import Honest
+from .pace import Pace
 from .reach import Planting
-from .responses import over_exams
+from .responses import Overlap, over_exams
 from .score import LEAST_SHARED_ERRORS, MOST_FOCUS, RATES, PairAnswers, Pairing, PairTest, over_rates
 from .screen import ROUNDING, Levels, Screen, choose_screen, strongest
 
@@ -150,26 +151,21 @@ class Linker:
     def weigh(self, a: int, b: int) -> Weighing:
         # The arithmetic runs in the order of the rows, as in `links`, so that a link's score is the same to the bit.
         pair = np.array(sorted((a, b)))
-        ways = [(one, self._compared(one, pair[:, None])) for one in self.test.pairings]
-        pace = self.test.timing.pace(ways[0][1].overlap)
-        scores = [self.test.scores(*way, pace) for way in ways]
-        best = int(np.argmax([one.overall[0] for one in scores]))
-        if scores[best].against_chance[0] <= self.test.bar:
-            best = int(np.argmax([max(one.slight[0], self.test.slight_bar) for one in scores]))
-        (pairing, compared), score = ways[best], float(scores[best].overall[0])
-        beyond_chance, shown, company = scores[best].against_chance[0] > self.test.bar, compared, None
-        if beyond_chance:
+        overlap = self._responses.overlap(pair[:1], pair[1:])
+        pace = self.test.timing.pace(overlap)
+        pairing, likeness, score = self._best_pairing(pair, overlap, pace)
+        compared = shown = self.test.compared(pairing, overlap)
+        company = None
+        if likeness is Likeness.OUTSIDE_CAUSE:
             score, shown, company = self._among_classmates(pair, pairing, compared)
 
         if a not in self._judged or b not in self._judged:
             likeness, score = Likeness.TOO_FEW_ANSWERS, -np.inf
         elif self._teams.together(pair[:1], pair[1:])[0]:
             likeness, score = Likeness.TEAMMATES, -np.inf
-        elif beyond_chance:
-            likeness = Likeness.LINKED if score > self.test.bar else Likeness.OUTSIDE_CAUSE
-        elif scores[best].slight[0] > self.test.slight_bar:
-            likeness = Likeness.SLIGHT
-        else:
+        elif score > self.test.bar:
+            likeness = Likeness.LINKED
+        elif likeness is Likeness.CHANCE:
             likeness = self._within_chance(compared, float(self.test.timing.weight(over_exams(pace.ratios))[0]))
 
         cells, weights, last_of = compared.overlap.cells, _question_weights(pairing, shown), pairing.last_of
@@ -194,6 +190,19 @@ class Linker:
     @cached_property
     def _classmates(self) -> Classmates:
         return Classmates(self.honest, self.test, self._judged, self._teams)
+
+    def _best_pairing(self, pair: Ints, overlap: Overlap, pace: Pace) -> tuple[Pairing, Likeness, float]:
+        """The attempts that match best, with the least that can be said of them before classmates are looked at."""
+        for pairing in self.test.pairings:
+            if known := self._around.get((*pair.tolist(), pairing.last_of)):
+                return pairing, Likeness.OUTSIDE_CAUSE, known[1]
+        scored = [(one, self.test.scores(one, self.test.compared(one, overlap), pace)) for one in self.test.pairings]
+        pairing, scores = max(scored, key=lambda one: one[1].overall[0])
+        if scores.against_chance[0] > self.test.bar:
+            return pairing, Likeness.OUTSIDE_CAUSE, float(scores.overall[0])
+        pairing, scores = max(scored, key=lambda one: max(one[1].slight[0], self.test.slight_bar))
+        likeness = Likeness.SLIGHT if scores.slight[0] > self.test.slight_bar else Likeness.CHANCE
+        return pairing, likeness, float(scores.overall[0])
 
     def _compared(self, pairing: Pairing, pairs: Ints) -> PairAnswers:
         return self.test.compared(pairing, self._responses.overlap(pairs[0], pairs[1]))
@@ -238,11 +247,11 @@ class Linker:
         return np.asarray((evidence > level) & (errors >= LEAST_SHARED_ERRORS))
 
     def _sweep(self, pairing: Pairing, progress: Callable[[float], None]) -> Ints:
-        (first, other), level = pairing.answers, self.test.level(pairing, self.test.slight_bar)
+        (first, other), level = pairing.answers, self.test.level(pairing, self.test.search_bar)
         able = self._could_pass(first.chance, level)
         if other is not first:
             able |= self._responses.by_learner(other.wrong) >= pairing.least_errors
-        rows, rarity = self._judged[able[self._judged]], self.test.least_rarity(pairing, self.test.slight_bar)
+        rows, rarity = self._judged[able[self._judged]], self.test.least_rarity(pairing, self.test.search_bar)
         levels = Levels(level, level - np.log(MOST_FOCUS), rarity, pairing.extra_price)
         screen = choose_screen(self.honest, pairing.answers, rows, levels)
         block_rows = BlockRows(partial(self._passing, pairing, screen), len(rows), both_ways=other is not first)
