@@ -37,6 +37,7 @@ setup(
         "openpyxl>=3.1",
         "pandas>=2.2,<3.1",
         "Pillow>=10",
+        "regex>=2023.3",
         "rich>=13",
         "scikit-learn>=1.5,<1.11",
         "scipy>=1.13",
@@ -53,6 +54,7 @@ setup(
             "celery[redis]",
             "edx-ace>=1.11",  # The LMS brings it. Elsewhere it would only pull in Google's cloud libraries.
             "edx-django-utils",
+            "edx-submissions",
             "elasticsearch==7.9.1",  # The LMS's pin. Later releases put off importing pandas.
             "event-tracking",
             "grimp",
@@ -77,6 +79,7 @@ setup(
             "pandas-stubs~=3.1.0",
             "ruff~=0.17.8",
             "types-openpyxl",
+            "types-regex",
         ],
     },
     entry_points={

@@ -6,7 +6,6 @@ pandas nor scikit-learn; the functions that analyse load them when they run.
 
 from .analysis.cases import Case
 from .analysis.detectors.raised import Occasion
-from .analysis.detectors.shared_answers.evidence import SharedAnswers
 from .analysis.findings import CaseKind, Strength, strength_of
 from .analysis.inputs import Exam, Learner, Stage
 from .analysis.published import METHODS
@@ -103,7 +102,6 @@ __all__ = [
     "OwnCase",
     "PatternView",
     "Recurrence",
-    "SharedAnswers",
     "SiteView",
     "Stage",
     "Standing",

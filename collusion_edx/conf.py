@@ -64,6 +64,7 @@ class Conf:
     ORGS = Setting[Sequence[str]]((), ("a list of organisation codes", _texts))
     COURSES = Setting[Sequence[str]]((), COURSE_IDS)
     RECORD_ACTIVITY = Setting(True, SWITCH)
+    RECORD_TEXTS = Setting(True, SWITCH)
     SCAN_MINUTES = Setting[float](15, AMOUNT)
     RETENTION_DAYS = Setting[int | None](730, _or_none(COUNT))
     QUEUE = Setting[str | None](None, _or_none(("a queue's name", lambda value: isinstance(value, str))))

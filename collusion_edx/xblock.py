@@ -93,7 +93,7 @@ class IntegrityBlock(StudioEditableXBlockMixin, XBlock):
             "url": edxapp.tab_url(self._course_id),
             "scanned_at": course.scanned_at,
             "exam": next((summary for summary in exams if summary.exam.key == key), None),
-            "can_tell": course.result and course.result.verdict.reach.can_tell,
+            "can_tell": course.result and course.result.verdict.can_tell,
             "cases": len(cases),
             "open": sum(case.awaiting for case in cases),
         }

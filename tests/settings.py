@@ -76,6 +76,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "eventtracking.django.apps.EventTrackingConfig",
+    "submissions",
     "common.djangoapps.student",
     "lms.djangoapps.bulk_email.apps.BulkEmailConfig",
     "lms.djangoapps.ccx",

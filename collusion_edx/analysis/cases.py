@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .detectors import AnyFinding
-from .findings import RETIRED, Agreement, CaseKind, Pair, Reach, Strength, Tally, Unjudged, once_in, strength_of
+from .findings import RETIRED, Agreement, CaseKind, Pair, Reach, Strength, Tally, Unjudged, odds_of, strength_of
 from .inputs import Learner
 
 
@@ -41,8 +41,8 @@ class Case(Struct, frozen=True):
         return max(self.scores)
 
     @property
-    def once_in(self) -> float:
-        return once_in(self.score)
+    def once_in(self) -> float | None:
+        return odds_of(self.score)
 
     @property
     def strength(self) -> Strength | None:
@@ -141,6 +141,17 @@ class Verdict(Struct, frozen=True):
     reaches: dict[CaseKind, Reach]
     judged: int  # For shared answers.
     unjudged: dict[Unjudged, int]
+
+    @property
+    def main_kind(self) -> CaseKind:
+        """By whose reach the course is described: shared answers, unless there is more to go on in written ones."""
+        written = self.reaches.get(CaseKind.SHARED_TEXT)
+        is_written = written and (not self.judged or written.can_tell > self.reach.can_tell)
+        return CaseKind.SHARED_TEXT if is_written else CaseKind.SHARED_ANSWERS
+
+    @property
+    def can_tell(self) -> bool:
+        return self.reaches[self.main_kind].can_tell
 
     @property
     def reach(self) -> Reach:

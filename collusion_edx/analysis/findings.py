@@ -17,6 +17,8 @@ from .inputs import Learner
 # No model of a class deserves belief further out than this.
 MOST_ONCE_IN = 1e6
 VERY_STRONG_ONCE_IN = 1e4
+# No false-alarm rate is above one half. So lower scores are free to rank findings that have no N, after all others.
+_LEAST_MEASURED = math.log(2)
 
 # Stands in for a retired user, so that the other members keep their positions.
 RETIRED = Learner("", "")
@@ -25,6 +27,7 @@ RETIRED = Learner("", "")
 class CaseKind(StrEnum):
     SHARED_ANSWERS = "shared-answers"
     PASSED_ON = "passed-on"
+    SHARED_TEXT = "shared-text"
     RAISED = "raised"  # Opened by staff, and by no scan.
 
 
@@ -41,6 +44,16 @@ class Strength(StrEnum):
 
 def once_in(score: float) -> float:
     return MOST_ONCE_IN if score >= math.log(MOST_ONCE_IN) else math.exp(max(score, 0))
+
+
+def unmeasured_score(ratio: float) -> float:
+    """For a finding whose chance nobody can measure, given how many times it has what a case needs."""
+    return _LEAST_MEASURED * ratio / (ratio + 1)
+
+
+def odds_of(score: float) -> float | None:
+    """The "once in N" of a score in a case, if it has one."""
+    return once_in(score) if score >= _LEAST_MEASURED else None
 
 
 def strength_of(score: float) -> Strength:
@@ -85,8 +98,8 @@ class Pair(NamedTuple):
     score: float  # Their own.
 
     @property
-    def once_in(self) -> float:
-        return once_in(self.score)
+    def once_in(self) -> float | None:
+        return odds_of(self.score)
 
 
 class Agreement(NamedTuple):

@@ -45,6 +45,7 @@ class Item(Struct, frozen=True):
     exam: int
     problem: str = ""  # The key that the parts of one problem share. Empty for an item that is a problem by itself.
     problem_title: str = ""  # Likewise.
+    written: bool = False  # It is answered in running text, such as an essay.
 
 
 def table_item(key: str, exam: Exam) -> str:
@@ -64,6 +65,15 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
     max_attempts: int | None = None
     due: float | None = None  # When it closes: its due date or else the course's end, plus the grace period.
     in_bank: bool = False  # It is dealt at random from an item bank.
+    prompt: str = ""  # Of an open response.
+
+
+class UnreadWork(StrEnum):
+    """What is graded, but compared with nothing. The values are stored."""
+
+    FILES = "files"  # Uploaded with an open response.
+    TEAM = "team"  # A team's open response, which all of its members have.
+    OTHER_BLOCKS = "other_blocks"  # Neither problems nor open responses. They are counted, not their submissions.
 
 
 class Outline(Struct, frozen=True):
@@ -107,6 +117,7 @@ class Attempts:
     show_answer: Moments = field(default_factory=Moments)  # Presses of Show Answer, for each item of the problem.
     exam_starts: Moments = field(default_factory=Moments)  # Starts of timed exams.
     outline: Outline | None = None  # None outside an LMS.
+    unread: dict[UnreadWork, int] = field(default_factory=dict)
 
 
 class Action(IntEnum):

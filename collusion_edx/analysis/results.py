@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from .arrays import Floats, Ints
 from .cases import Verdict
 from .course.matrix import AnswerMatrix
 from .detectors.patterns.evidence import Pattern
-from .inputs import Attempts, Exam, Learner
+from .inputs import Attempts, Exam, Learner, UnreadWork
 from .questions.results import QuestionReview
 from .settings import Settings
 
@@ -129,7 +130,28 @@ def exam_summaries(matrix: AnswerMatrix) -> tuple[ExamSummary, ...]:
             due=float(due[number]) if np.isfinite(due[number]) else None,
         )
         summaries.append(summary)
-    return tuple(summaries)
+    return _with_writing(matrix, summaries)
+
+
+def _with_writing(matrix: AnswerMatrix, summaries: list[ExamSummary]) -> tuple[ExamSummary, ...]:
+    """Written answers count too. Exams that have no others come last."""
+    writing, by_exam = matrix.writing, {summary.exam: summary for summary in summaries}
+    exam_of = np.array([question.exam for question in writing.questions], np.intp)
+    for number in np.unique(exam_of).tolist():
+        exam, own = writing.exams[number], exam_of[writing.question] == number
+        old, rows = by_exam.get(exam, ExamSummary(exam, 0, 0, None, None, None)), writing.row[own]
+        if exam in matrix.exams:
+            rows = np.r_[rows, np.flatnonzero(matrix.sat(matrix.firsts)[:, matrix.exams.index(exam)])]
+        times = np.array([old.first_time, old.last_time, *writing.time[own]], float)
+        known = times[~np.isnan(times)].tolist()
+        by_exam[exam] = replace(
+            old,
+            learners=len(np.unique(rows)),
+            questions=old.questions + int(np.count_nonzero(exam_of == number)),
+            first_time=min(known, default=None),
+            last_time=max(known, default=None),
+        )
+    return tuple(by_exam.values())
 
 
 class LeftOut(Struct, frozen=True):
@@ -137,12 +159,13 @@ class LeftOut(Struct, frozen=True):
 
     accounts: int  # That have submitted something.
     exams: tuple[Exam, ...]
+    unread: dict[UnreadWork, int] = {}  # Whatever the settings are.
 
     @classmethod
     def of(cls, attempts: Attempts, settings: Settings) -> LeftOut:
         submitted = np.bincount(attempts.learner, minlength=len(attempts.learners)) > 0
         accounts = int(submitted[np.array(settings.leaves_out(attempts.learners), bool)].sum())
-        return cls(accounts, tuple(exam for exam in attempts.exams if not settings.covers(exam)))
+        return cls(accounts, tuple(exam for exam in attempts.exams if not settings.covers(exam)), attempts.unread)
 
 
 class CourseResult(Struct, frozen=True):

@@ -20,7 +20,7 @@ from .detectors.patterns.evidence import FoundPattern
 from .detectors.patterns.raising import as_raised
 from .detectors.raised import Raised
 from .detectors.shared_answers import detector as shared_answers
-from .detectors.shared_answers.evidence import SharedAnswers
+from .detectors.shared_text import detector as shared_text
 from .findings import CaseKind
 from .groups import Teams
 from .inputs import Attempts, Learner, Stage
@@ -72,7 +72,7 @@ class Scan:
             course_id=self.matrix.course_id,
             settings=self.settings,
             learners=len(self.learners),
-            questions=len(self.matrix.questions),
+            questions=len(self.matrix.questions) + len(self.matrix.writing.questions),
             attempts=self.matrix.attempts,
             lost_firsts=self.matrix.lost_firsts,
             exams=exam_summaries(self.matrix),
@@ -105,7 +105,7 @@ class Scan:
         a, b = np.concatenate([np.empty((2, 0), np.intp), *within], axis=1)
         return MeasuredPairs(np.repeat(np.arange(len(groups)), sizes), a, b, statistic_name, *measure(a, b))
 
-    def compare(self, *names: str) -> SharedAnswers:
+    def compare(self, *names: str) -> Case:
         """A few learners in this order, each given by key or by username."""
         rows = {learner.username: row for row, learner in enumerate(self.learners)} | self._row_of_key
         for name in names:
@@ -113,7 +113,11 @@ class Scan:
                 raise InputError(gettext_noop("%(name)s has no answers in the exams that this scan covers."), name=name)
         if not 1 < len({rows[name] for name in names}) == len(names):
             raise InputError(gettext_noop("A comparison needs two or more learners, each named once."))
-        return self._shared_answers.compare(*(rows[name] for name in names))
+        chosen = [rows[name] for name in names]
+        texts = self._shared_text.compare(chosen) if self._shared_text else None
+        if texts and not len(self.matrix.firsts.of(np.array(chosen))):
+            return Case.of([texts])
+        return Case.of([self._shared_answers.compare(*chosen), *([texts] if texts else [])])
 
     def patterns_as_raised(self) -> list[Raised]:
         return [as_raised(self.matrix, found) for found in self.patterns]
@@ -146,10 +150,15 @@ class Scan:
     @cached_property
     def _detectors(self) -> dict[CaseKind, Detector]:
         sharing = [self.rows(finding.members) for finding in self._shared_answers.findings]
-        return {
+        detectors: dict[CaseKind, Detector] = {
             CaseKind.SHARED_ANSWERS: self._shared_answers,
             CaseKind.PASSED_ON: passed_on.Detector(self.matrix, self.settings, sharing),
         }
+        return detectors | ({CaseKind.SHARED_TEXT: self._shared_text} if self._shared_text else {})
+
+    @cached_property
+    def _shared_text(self) -> shared_text.Detector | None:
+        return shared_text.Detector(self.matrix, self.settings) if self.matrix.writing.texts else None
 
     @cached_property
     def _graded(self) -> GradedFirsts:

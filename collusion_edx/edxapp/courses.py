@@ -10,7 +10,8 @@ from django.apps import apps
 from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.analysis.inputs import Exam, ProblemSettings
-from collusion_edx.conf import course_key
+from collusion_edx.conf import conf, course_key
+from collusion_edx.reading.written import OPEN_RESPONSE, without_markup
 from collusion_edx.records.exams import Placement as Placement
 
 T = TypeVar("T")
@@ -126,7 +127,7 @@ def published_at(course_id: str) -> datetime | None:
 
 
 def outline(course_id: str) -> dict[str, Placement] | None:
-    """The published problems by usage key, in course order. It loads the whole course: keep it out of requests."""
+    """The published scored blocks by key, in course order. It loads the whole course: keep it out of requests."""
     if (key := platform_key(course_id)) is None or _deleted_custom_courses([key]):
         return None
     from xmodule.modulestore.django import modulestore
@@ -152,6 +153,12 @@ def _problems(
             settings=_settings(course, block, in_bank),
         )
         yield _usage_key(key, block), placement
+    elif subsection is not None and (kind == OPEN_RESPONSE or getattr(block, "has_score", False)):
+        exam = Exam(_usage_key(key, subsection), subsection.display_name_with_default)
+        prompts = (without_markup(one.get("description", "")) for one in getattr(block, "prompts", ()))
+        settings, title = ProblemSettings(prompt="\n".join(prompts)), block.display_name_with_default
+        read = kind == OPEN_RESPONSE and conf.RECORD_TEXTS
+        yield _usage_key(key, block), Placement(exam, title, bool(block.graded), False, settings, read)
     children = block.get_children()
     # A bank that deals all of its problems, as a count of -1 does, only shuffles them.
     deals = kind in BANKS and 0 <= block.max_count < len(children)

@@ -20,6 +20,7 @@ from collusion_edx.reading.logs.lines import parse_time
 from collusion_edx.records.facts import MAX_TITLE, UNRANDOMISED_SEED, Answered, Fact, Record, SkipError, Source
 
 from .courses import Placement, available, course_exists, outline, platform_key
+from .responses import open_responses
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ def history(course_id: str, progress: Callable[[float], None] | None = None) -> 
     problems = outline(course_id) or {}
     for modules in _batches(course_id, progress):
         yield from _records_of_batch(course_id, modules, problems)
+    yield from open_responses(course_id, problems)
 
 
 def _batches(course_id: str, progress: Callable[[float], None] | None) -> Iterator[list[Any]]:

@@ -95,7 +95,7 @@ class ScanResult:
                 course.learners,
                 course.groups,
                 course.result and len(course.result.patterns),
-                course.result and course.result.verdict.reach.can_tell,
+                course.result and course.result.verdict.can_tell,
                 course.result and headline(course.result).words,
                 course.refusal or None,
             )

@@ -1,4 +1,4 @@
-"""What counts as one answer, and what as none. Each rule keeps the rows, and changes only what they say."""
+"""What counts as one answer, and what as none. Each rule but the last changes only what the rows say."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK
 
-from .facts import MAX_TITLE, Answered, Widget
-from .keys import natural, split_item_key
+from .facts import MAX_TITLE, Answered, Widget, is_written
+from .keys import is_anonymous, natural, split_item_key
 from .ledger import Ledger, count_distinct, rows_by
 
 FEWEST_FOR_A_SURVEY = 10  # Chosen: fewer learners may all be wrong by chance.
@@ -88,7 +88,8 @@ def _text(fact: Answered) -> tuple[str, str]:
 
 def _is_code_box(fact: Answered) -> bool:
     """Reports and the LMS's history do not name the kind of input, but no other kind takes several lines."""
-    return fact.widget == Widget.CODE_BOX or ("\n" in (fact.answer or "") and bool(split_item_key(fact.item)[1]))
+    has_lines = "\n" in (fact.answer or "") and not is_written(fact)
+    return fact.widget == Widget.CODE_BOX or (has_lines and bool(split_item_key(fact.item)[1]))
 
 
 def with_fields_joined(answered: Ledger[Answered], problem_of: Mapping[str, str], notes: list[str]) -> Ledger[Answered]:
@@ -170,3 +171,18 @@ def without_survey_marks(answered: Ledger[Answered], notes: list[str]) -> Ledger
         f"Questions that ask for an opinion, or on which nobody is right, have no wrong answers here: {len(surveys):,}."
     )
     return answered.rewritten(lambda fact: structs.replace(fact, correct=NO_MARK) if fact.item in surveys else fact)
+
+
+def without_anonymous_copies(answered: Ledger[Answered], notes: list[str]) -> Ledger[Answered]:
+    """An ORA report may lack usernames. Beside a source that has them, each learner would match their own text."""
+    if not any(map(is_written, answered.facts)):
+        return answered
+    anonymous = np.array([is_anonymous(account.key) for account in answered.accounts], bool)[answered.account]
+    item = answered.coded(lambda fact: fact.item)[1]
+    copies = anonymous & answered.where(is_written) & np.isin(item, item[~anonymous])
+    if not copies.any():
+        return answered
+    notes.append(
+        f"Written answers without a username are left out, as others to the same questions have one: {copies.sum():,}."
+    )
+    return answered.take(~copies).only(Answered)

@@ -15,12 +15,29 @@ from functools import cached_property
 import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Ints
-from collusion_edx.analysis.inputs import BLANK, Activity, Attempts, Exam, Grade, Item, Learner, Moments, Outline
+from collusion_edx.analysis.inputs import (
+    BLANK,
+    Activity,
+    Attempts,
+    Exam,
+    Grade,
+    Item,
+    Learner,
+    Moments,
+    Outline,
+    UnreadWork,
+)
 
-from .answers import with_fields_joined, without_empty_structures, without_starter_text, without_survey_marks
+from .answers import (
+    with_fields_joined,
+    without_anonymous_copies,
+    without_empty_structures,
+    without_starter_text,
+    without_survey_marks,
+)
 from .duplicates import SAME_CLICK_SECONDS, each_click_once, latest_grades, without_copies
 from .exams import Placement, exams_by_item, graded_exams, untimed_exams, with_guessed_exams
-from .facts import Acted, Answered, AskedForAnswer, Fact, PartOf, Rescored, SatExam, Source, Wiped
+from .facts import Acted, Answered, AskedForAnswer, Fact, PartOf, Rescored, SatExam, Source, Unread, Wiped, is_written
 from .identity import Directory, former_keys, identified, masquerades
 from .keys import item_title, natural, split_item_key
 from .ledger import Codes, Ledger, expanded, groups, last_rows, latest_before, renumbered
@@ -84,7 +101,7 @@ def assemble(
     ledger = named_apart(ledger, notes)
 
     others = ledger.having(lambda fact: type(fact) is not Answered)
-    answered = each_click_once(ledger.only(Answered))
+    answered = each_click_once(without_anonymous_copies(ledger.only(Answered), notes))
     exam_of = exams_by_item(answered, others, _items(answered))
     graded = graded_exams(_items(answered), exam_of, outline or {})
     answered = without_empty_structures(answered.having(lambda fact: fact.item in graded))
@@ -141,6 +158,8 @@ def attempts_of(
     titles, labels = _wording(answered, numbers, outline)
     parts = _parts({key: titles[key] for key in numbers}, ledger, outline)
 
+    written = {fact.item for fact in used.facts if is_written(fact)}
+
     shown = _show_answer(ledger.only(AskedForAnswer), problems, problem_of)
     starts = _moments(ledger.only(SatExam), "exam", exam_numbers)
     # Those who only watched or were graded would count towards the limit on a course's size.
@@ -155,7 +174,7 @@ def attempts_of(
         learners=tuple(one if one.username else Learner(one.key, one.key) for one in people),
         exams=tuple(listed),
         items=tuple(
-            Item(key, titles[key], exam_numbers[exam.key], *parts.get(key, ()))
+            Item(key, titles[key], exam_numbers[exam.key], *parts.get(key, ("", "")), written=key in written)
             for key, exam in zip(numbers, exams, strict=True)
         ),
         answers=tuple(answers),
@@ -171,7 +190,16 @@ def attempts_of(
         show_answer=Moments(learner[shown.learner], shown.subject, shown.time),
         exam_starts=Moments(learner[starts.learner[started]], starts.subject[started], starts.time[started]),
         outline=Outline(tuple(order), published) if outline else None,
+        unread=_unread(ledger.only(Unread), outline),
     )
+
+
+def _unread(handed_in: Ledger[Unread], outline: Mapping[str, Placement]) -> dict[UnreadWork, int]:
+    """Each learner's work on a problem counts once."""
+    once = {(who.key, fact) for who, fact, _ in handed_in.rows()}
+    counts = Counter(fact.work for _, fact in once if not (place := outline.get(fact.problem)) or place.graded)
+    counts[UnreadWork.OTHER_BLOCKS] = sum(place.graded and not place.read for place in outline.values())
+    return {work: counts[work] for work in UnreadWork if counts[work]}
 
 
 def _wording(

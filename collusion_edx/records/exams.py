@@ -33,6 +33,7 @@ class Placement(Struct, frozen=True):
     graded: bool
     randomised: bool
     settings: ProblemSettings = ProblemSettings()
+    read: bool = True  # False for a block whose submissions are not recorded, such as an external tool.
 
 
 def exams_by_item(answered: Ledger[Answered], ledger: Ledger[Fact], items: Iterable[str]) -> dict[str, Exam]:

@@ -9,7 +9,7 @@ from enum import IntEnum, StrEnum
 
 from msgspec import Struct
 
-from collusion_edx.analysis.inputs import Action
+from collusion_edx.analysis.inputs import Action, UnreadWork
 
 ANSWERED = 1
 UNRANDOMISED_SEED = 1  # The LMS's seed for every problem that is the same for all.
@@ -33,6 +33,7 @@ class Widget(IntEnum):
     OTHER = 0
     CHECKBOXES = 1  # The answer is the ticked boxes, sorted and joined by "|".
     CODE_BOX = 2  # Or another editor that the author may have filled in advance.
+    WRITTEN = 3  # Running text, such as an essay. It has no mark.
 
 
 class Clue(IntEnum):
@@ -144,7 +145,31 @@ class PartOf(_Fact, frozen=True, tag=11):
     table: int  # As for an attempt.
 
 
-Fact = Answered | Rescored | Wiped | Acted | Graded | Placed | Hinted | AskedForAnswer | SatExam | WentUnsaved | PartOf
+class Unread(_Fact, frozen=True, tag=12):
+    """A learner handed in work that no scan reads."""
+
+    problem: str
+    work: UnreadWork
+
+
+Fact = (
+    Answered
+    | Rescored
+    | Wiped
+    | Acted
+    | Graded
+    | Placed
+    | Hinted
+    | AskedForAnswer
+    | SatExam
+    | WentUnsaved
+    | PartOf
+    | Unread
+)
+
+
+def is_written(fact: Fact) -> bool:
+    return type(fact) is Answered and fact.widget == Widget.WRITTEN
 
 
 class Record(Struct, frozen=True, gc=False):

@@ -94,6 +94,11 @@ def name_in(key: str) -> str:
     return key.removeprefix(_NAME)
 
 
+def is_anonymous(key: str) -> bool:
+    """Whether a learner is known only by the id that the LMS gives to its blocks in place of a name."""
+    return bool(re.fullmatch("[0-9a-f]{32}", name_in(key)))
+
+
 def item_key(problem: str, input_id: str) -> str:
     return f"{problem}#{input_id}" if input_id else problem
 

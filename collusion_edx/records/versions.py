@@ -20,7 +20,7 @@ from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 
-from .facts import UNRANDOMISED_SEED, Answered, AskedForAnswer, Fact, PartOf, Placed, Source, Wiped
+from .facts import UNRANDOMISED_SEED, Answered, AskedForAnswer, Fact, PartOf, Placed, Source, Wiped, is_written
 from .identity import FEWEST_EQUAL, by_table
 from .keys import split_item_key
 from .ledger import NOBODY, Codes, Ledger, groups, last_rows, rows_by
@@ -246,6 +246,7 @@ def _claims(fact: Answered) -> Iterator[tuple[int, Hashable, Hashable]]:
 
 def _contradicted(facts: Iterable[Answered]) -> set[str]:
     said: dict[Hashable, Hashable] = {}
+    facts = (fact for fact in facts if not is_written(fact))  # A text is evidence under any title.
     return {
         fact.item for fact in facts for _, subject, value in _claims(fact) if said.setdefault(subject, value) != value
     }

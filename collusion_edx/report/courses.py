@@ -87,7 +87,7 @@ def ranked(courses: Iterable[ReportedCourse]) -> list[ReportedCourse]:
         if (result := course.result) is None:
             return course.groups, 0, 0, bool(course.refusal), 0, 0
         strongest = max((case.score for case in result.verdict.cases), default=0)
-        unknown = not result.verdict.reach.can_tell
+        unknown = not result.verdict.can_tell
         return course.groups, strongest, len(result.patterns), bool(course.refusal), course.warnings, unknown
 
     return sorted(courses, key=urgency, reverse=True)
@@ -155,13 +155,13 @@ def _verdict(course: ReportedCourse, result: CourseResult) -> CourseText:
     rows = []
     for rank, case in enumerate(cases):
         stored = course.review and course.review.get(rank)
-        strength = (
-            [wording.strength(case.strength), f"By chance: {wording.once_in(case.once_in)}"] if case.strength else []
-        )
+        strength = [wording.strength(case.strength)] if case.strength else []
+        strength += [f"By chance: {wording.once_in(case.once_in)}"] if case.strength and case.once_in else []
         label = [str(stored.number), stored.status] if stored else [str(rank + 1)]
         rows.append((label, names(case.members), strength, [f"{KINDS[case.kind].title()}.", case_gist(case)]))
     below = [
-        *([str(wording.CAUTION), f"{wording.by_chance()} {wording.assumption()}"] if cases else []),
+        str(wording.CAUTION) if cases else "",
+        f"{wording.by_chance()} {wording.assumption()}" if any(case.once_in for case in cases) else "",
         *(f"Pattern {at}: {pattern_words(pattern)}" for at, pattern in enumerate(result.patterns, start=1)),
         *(f"{check.title}: {check.words}" for check in checked(result)),
         *left_out(result),

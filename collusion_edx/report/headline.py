@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from collusion_edx.analysis.findings import Unjudged
-from collusion_edx.analysis.inputs import Exam
+from collusion_edx.analysis.findings import CaseKind, Unjudged
+from collusion_edx.analysis.inputs import Exam, UnreadWork
 from collusion_edx.analysis.results import CourseResult
 
 from .formats import _, filled, moment, ngettext
@@ -48,11 +48,14 @@ def headline(result: CourseResult | None, *, cases: int | None = None, awaiting:
 
 
 def _nothing_found(result: CourseResult) -> Headline:
-    reach = result.verdict.reach
+    kind = result.verdict.main_kind
+    reach = result.verdict.reaches[kind]
     if not result.learners:
         return Headline(
             "unknown", _("Cannot tell yet."), _("No graded answers have been recorded in the exams that count.")
         )
+    if not reach.can_tell and kind is CaseKind.SHARED_TEXT:
+        return Headline("unknown", _("Cannot tell yet."), KINDS[kind].reach_words(reach))
     if not reach.can_tell:
         why = _("There are too few answers, or too few wrong ones, to tell copying from chance.")
         return Headline("unknown", _("Cannot tell yet."), " ".join([why, *remedies(reach)]))
@@ -113,6 +116,7 @@ def left_out(result: CourseResult) -> list[str]:
         settings.until is not None and _("Answers after %(time)s are left out.", time=moment(settings.until)),
         *(_unjudged(reason, count) for reason, count in result.verdict.unjudged.items() if count),
         _lost_firsts(result.lost_firsts),
+        *(_unread(work, count) for work, count in result.left_out.unread.items()),
     ]
     return [str(sentence) for sentence in sentences if sentence]
 
@@ -166,3 +170,23 @@ def _lost_firsts(count: int) -> str:
         "Earlier logs or the course's history may hold the first attempts.",
         count,
     )
+
+
+def _unread(work: UnreadWork, count: int) -> str:
+    return {
+        UnreadWork.FILES: ngettext(
+            "%(count)s open response came with uploaded files, which are not read.",
+            "%(count)s open responses came with uploaded files, which are not read.",
+            count,
+        ),
+        UnreadWork.TEAM: ngettext(
+            "%(count)s open response was handed in for a team, and is not compared.",
+            "%(count)s open responses were handed in for a team, and are not compared.",
+            count,
+        ),
+        UnreadWork.OTHER_BLOCKS: ngettext(
+            "%(count)s graded component is of a kind that is not read, such as an external tool.",
+            "%(count)s graded components are of kinds that are not read, such as external tools.",
+            count,
+        ),
+    }[work]

@@ -15,9 +15,11 @@ from collusion_edx.analysis.detectors.patterns.evidence import (
     Pattern,
     QuickAndRight,
     SameErrors,
+    SharedPassage,
     SlightMatch,
     basis_of,
     common_answers,
+    shared_passages,
 )
 from collusion_edx.analysis.inputs import Exam
 
@@ -37,6 +39,9 @@ def pattern_words(pattern: Pattern) -> str:
     """A sentence or two."""
     if isinstance(pattern, SlightMatch):
         return _slight_match(pattern)
+    if isinstance(pattern, SharedPassage):
+        words = _("%(size)s learners have much of one passage of %(words)s words in what they wrote in %(exams)s.")
+        return filled(words, size=pattern.size, words=pattern.passages[0].words, exams=exam_list(pattern.exams))
     if isinstance(pattern, SameErrors):
         if pattern.fewest_errors == len(pattern.errors):
             words = _("%(size)s learners gave the same %(count)s wrong answers.")
@@ -98,6 +103,7 @@ def pattern_context(pattern: Pattern, position: int) -> dict[str, object]:
         "remedies": _remedies(pattern),
         "answers": answers and _table(answers),
         "answers_title": _("The wrong answers that they share") if wrong else _("The answers that they share"),
+        "passages": shared_passages(pattern)[:ERRORS_LISTED],
         "unlisted": max(len(answers) - ERRORS_LISTED, 0),
     }
 
@@ -146,6 +152,12 @@ def causes(basis: Basis) -> list[str]:
             _("They knew the questions from practice material or an earlier run of the course."),
             _("They had the right answers from an earlier exam, a website, a second account or a chatbot."),
         ]
+    if basis is Basis.PASSAGE:
+        return [
+            _("It is from the question, a template, a handout or a reading."),
+            _("They asked the same chatbot or website."),
+            _("One text was passed around."),
+        ]
     if basis not in (Basis.SHEET, Basis.HABIT):
         return _slight_causes(basis)
     taught = _("A tutor, textbook or study guide taught them these answers.")
@@ -181,10 +193,17 @@ def _slight_causes(basis: Basis) -> list[str]:
 
 
 def _remedies(pattern: Pattern) -> list[str]:
+    if isinstance(pattern, SharedPassage):
+        return [
+            _("Check whether the passage is in your own course material. If it is, nothing needs doing."),
+            _("If it is not, search for it on the web, and change the question before it is asked again."),
+        ]
     if isinstance(pattern, SlightMatch):
         watch = _("Wait for the next exam. If they keep sharing answers, the evidence may grow into a case.")
         if pattern.basis in (Basis.PASSED_ON, Basis.IN_TURN):
             return [_("Keep Show Answer and results hidden until everyone has taken the exam."), watch]
+        if pattern.basis is Basis.SHARED_TEXT:
+            return [_("Check whether the passages are in your own course material, or on the web."), watch]
         return [_("Give each learner some different questions from an item bank."), watch]
     if isinstance(pattern, QuickAndRight):
         return [

@@ -110,10 +110,9 @@ def pair_rows(scan: Scan, method: str) -> list[PairRow]:
     if method == DEFAULT:
         for number, case in enumerate(scan.verdict.cases, start=1):
             rows = [int(scan.rows([member])[0]) for member in case.members]
-            found += [
-                (number, pair.kind.value, rows[pair.a], rows[pair.b], "weight", pair.score, 1 / pair.once_in)
-                for pair in case.pairs()
-            ]
+            for pair in case.pairs():
+                chance = 1 / (pair.once_in or math.nan)
+                found.append((number, pair.kind.value, rows[pair.a], rows[pair.b], "weight", pair.score, chance))
     else:
         pairs = scan.method_pairs(method)
         columns = (pairs.group + 1, pairs.a, pairs.b, pairs.statistic, pairs.p_value)

@@ -27,7 +27,7 @@ from collusion_edx.batching import batches
 from collusion_edx.conf import conf
 from collusion_edx.models import Course, Entry
 from collusion_edx.models.courses import PENDING
-from collusion_edx.records.facts import ANSWERED, Acted, Answered, Fact, Record, Rescored, Source
+from collusion_edx.records.facts import ANSWERED, Acted, Answered, Fact, Record, Rescored, Source, is_written
 from collusion_edx.records.ledger import Codes, Ledger
 
 from . import blobs
@@ -57,7 +57,7 @@ class _Encoded(NamedTuple):
 
 
 def is_kept(fact: Fact) -> bool:
-    return type(fact) is not Acted or conf.RECORD_ACTIVITY
+    return conf.RECORD_ACTIVITY if type(fact) is Acted else not is_written(fact) or conf.RECORD_TEXTS
 
 
 def record(record: Record) -> None:

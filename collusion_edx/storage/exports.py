@@ -173,7 +173,7 @@ def _pairs(course: CourseView) -> Rows:
             yield (
                 *(number, names[a], names[b], states[a], states[b]),
                 [pair.kind.value for pair in own],
-                max((pair.once_in for pair in own), default=None),
+                max((pair.once_in for pair in own if pair.once_in), default=None),
                 allowed,
                 *(agreement[:4] if agreement else (None,) * 4),
                 names[agreement.last_of] if agreement and agreement.last_of is not None else None,

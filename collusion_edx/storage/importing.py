@@ -19,9 +19,9 @@ from collusion_edx.models import Course
 from collusion_edx.reading.logs.collecting import Collector
 from collusion_edx.records.assemble import assemble
 from collusion_edx.records.duplicates import latest_grades, not_yet_stored, superseded
-from collusion_edx.records.facts import Answered, Fact, Graded, Record, Skip, Source
+from collusion_edx.records.facts import Answered, Fact, Graded, Record, Skip, Source, is_written
 from collusion_edx.records.identity import Directory, directory_for, finder_in
-from collusion_edx.records.keys import UNNAMED, user_id
+from collusion_edx.records.keys import UNNAMED, is_anonymous, user_id
 from collusion_edx.records.ledger import Ledger
 
 from . import blobs, directory, entries
@@ -199,5 +199,8 @@ def _worth_storing(
         for one in ledger.accounts
     ]
     ledger = ledger.take(~np.array(gone, bool)[ledger.account])
-    rest = ledger.take(ledger.where(lambda fact: type(fact) is not Graded))
+    if edxapp.available():  # No retirement could find a text that has only an anonymous id. A backfill brings it.
+        anonymous = np.array([is_anonymous(one.key) for one in ledger.accounts], bool)[ledger.account]
+        ledger = ledger.take(~(anonymous & ledger.where(is_written)))
+    rest = ledger.having(lambda fact: type(fact) is not Graded and entries.is_kept(fact))
     return Ledger.joined([rest, latest_grades(ledger)]).pruned()

@@ -9,8 +9,8 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.detectors.raised import Raised
-from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Exam, Learner
@@ -129,9 +129,9 @@ def get_methods(course_id: str) -> dict[str, JobResult[MethodResult]]:
     return {name: result for name, result in results.items() if result.job or result.value}
 
 
-def get_comparison(course_id: str, *names: str) -> JobResult[SharedAnswers]:
+def get_comparison(course_id: str, *names: str) -> JobResult[Case]:
     """What `request_comparison` gave for the same names in the same order, and its job."""
-    return _job_result(switched_on(course_id), jobs.Work(JobKind.COMPARISON, names), SharedAnswers)
+    return _job_result(switched_on(course_id), jobs.Work(JobKind.COMPARISON, names), Case)
 
 
 def unknown_learners(course_id: str, names: Sequence[str]) -> tuple[str, ...]:

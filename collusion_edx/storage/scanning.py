@@ -16,11 +16,12 @@ from collusion_edx.analysis.published import PATTERNS
 from collusion_edx.analysis.scan import Progress, Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.batching import batches
+from collusion_edx.conf import conf
 from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import Course, Entry, Pulse
 from collusion_edx.models.courses import PENDING
 from collusion_edx.records.assemble import AssembledCourse, assemble
-from collusion_edx.records.facts import Acted, Fact, Graded
+from collusion_edx.records.facts import Acted, Fact, Graded, is_written
 from collusion_edx.records.keys import name_key
 from collusion_edx.records.ledger import Ledger
 from collusion_edx.version import __version__
@@ -150,16 +151,16 @@ def _analyse(lease: Lease, course: Course, material: Material, progress: Progres
         Course.objects.filter(pk=course.pk).update(
             scanned_at=now,
             fingerprint=material.fingerprint,
-            can_tell=result.verdict.reach.can_tell,
+            can_tell=result.verdict.can_tell,
             patterns=len(result.patterns),
         )
 
 
 def _scope(course: Course, analysis: Scan) -> Scope:
-    last = blobs.get(course, blobs.SUMMARY, StoredScan)
+    last, written = blobs.get(course, blobs.SUMMARY, StoredScan), analysis.matrix.writing
     return Scope(
         learners=frozenset(learner.key for learner in analysis.learners),
-        exams=frozenset(exam.key for exam in analysis.matrix.exams),
+        exams=frozenset(exam.key for exam in (*analysis.matrix.exams, *written.exams_of(written.question))),
         teams=analysis.settings.teams,
         new_settings=last is not None and last.result.settings != analysis.settings,
         new_release=last is None or last.version != __version__,  # An upgrade drops the last scan.
@@ -196,6 +197,8 @@ def gather(course: Course, ledger: Ledger[Fact]) -> Material:
     known = directory.about(ledger.accounts)
     staff = edxapp.staff(course.key, {*ledger.accounts, *known})
     outline = edxapp.outline(course.key)
+    if not conf.RECORD_TEXTS:  # Also those from before the operator switched them off.
+        ledger = ledger.having(lambda fact: not is_written(fact))
     assembled = assemble(course.key, ledger, known, staff=staff, outline=outline, on_record=member_keys(course))
     attempts = assembled.attempts
     settings = _following_renames(settings, assembled)
@@ -208,5 +211,5 @@ def gather(course: Course, ledger: Ledger[Fact]) -> Material:
     # Within an epoch entries are only added, so their number stands for their content. Staff show in what is left.
     stored = np.count_nonzero(ledger.where(lambda fact: not isinstance(fact, Acted | Graded)))
     kept = [len(one.time) for one in (attempts, attempts.show_answer, attempts.exam_starts)]
-    described = attempts.learners, attempts.exams, attempts.items, attempts.outline
+    described = attempts.learners, attempts.exams, attempts.items, attempts.outline, attempts.unread
     return Material(assembled, settings, staff, digest((__version__, course.epoch, stored, kept, settings, described)))

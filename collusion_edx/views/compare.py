@@ -119,8 +119,8 @@ class Holder(NamedTuple):
     states: list[tuple[str, str]]
 
 
-def _holders(visit: Visit, finding: api.SharedAnswers, people: Sequence[Person]) -> list[Holder]:
-    name_of = {learner.key: person.name for learner, person in zip(finding.members, people, strict=True)}
+def _holders(visit: Visit, compared: api.Case, people: Sequence[Person]) -> list[Holder]:
+    name_of = {learner.key: person.name for learner, person in zip(compared.members, people, strict=True)}
     views = [
         view
         for view in api.get_course(visit.course_id, by=visit.actor).cases
@@ -137,7 +137,7 @@ def _holders(visit: Visit, finding: api.SharedAnswers, people: Sequence[Person])
             words = _("All of these learners are in it.")
         else:
             words = _how_joined(
-                visit, evidence[view.number], [one.position or 0 for one in held], bool(finding.pairs())
+                visit, evidence[view.number], [one.position or 0 for one in held], bool(compared.pairs())
             )
         holders.append(Holder(view, len(held) == len(name_of), f"{KINDS[view.kind].title()}. {words}", states))
     return sorted(holders, key=lambda holder: not holder.has_all)
@@ -146,7 +146,7 @@ def _holders(visit: Visit, finding: api.SharedAnswers, people: Sequence[Person])
 def _how_joined(visit: Visit, case: api.Case, places: list[int], matching: bool) -> str:
     """`matching`: the comparison finds the two alike enough for a case."""
     if kinds := [pair.kind for pair in case.pairs() if {pair.a, pair.b} == set(places)]:
-        if api.CaseKind.SHARED_ANSWERS in kinds:
+        if {api.CaseKind.SHARED_ANSWERS, api.CaseKind.SHARED_TEXT} & set(kinds):
             return _("Both are in it, and their match is part of its evidence.")
         words = _("Both are in it because of other evidence (%(kind)s), which this comparison does not look at.")
         return filled(words, kind=KINDS[kinds[0]].title())
@@ -179,12 +179,12 @@ def _between(case: api.Case, a: int, b: int) -> list[int] | None:
     return paths[b][1:-1] if b in paths else None
 
 
-def _result(visit: Visit, finding: api.SharedAnswers) -> dict[str, object]:
+def _result(visit: Visit, compared: api.Case) -> dict[str, object]:
     api.log_access(visit.course_id, api.AccessKind.COMPARED, by=visit.actor)
-    people = visit.people(finding.members)
-    holders = _holders(visit, finding, people)
+    people = visit.people(compared.members)
+    holders = _holders(visit, compared, people)
     return {
-        "findings": case_context(api.Case.of([finding]), people, budget=ANSWERS_BUDGET),
+        "findings": case_context(compared, people, budget=ANSWERS_BUDGET),
         "holders": holders,
         "in_one_case": any(holder.has_all for holder in holders),
     }
@@ -206,24 +206,24 @@ def compare(visit: Visit) -> HttpResponse:
     job = job_context(outcome.job, f"{visit.url('comparison_progress')}?{visit.request.GET.urlencode()}")
     if visit.hide_names and job.get("failure"):
         job["failure"] = _("They could not be compared.")  # The reason may quote a name.
-    if finding := outcome.value:
+    if compared := outcome.value:
         if reason.is_valid():
             note = reason.cleaned_data["reason"]
             number = api.raise_case(
                 visit.course_id,
-                finding.members,
+                compared.members,
                 api.Occasion.COMPARISON,
                 by=visit.actor,
                 note=note,
-                findings=[finding],
+                findings=compared.findings,
                 once=visit.once,
             )
             return redirect_saying(visit.request, visit.url("case", number), "raised")
         if not visit.hide_names:
-            form.initial = dict(zip(form.fields, (one.username for one in finding.members), strict=False))
+            form.initial = dict(zip(form.fields, (one.username for one in compared.members), strict=False))
         if raising or not (job["active"] or job.get("failure")):
-            context |= _result(visit, finding) | {"stale": outcome.stale}
-    return visit.page("compare", context | {"job": job, "gone": not (finding or outcome.job)})
+            context |= _result(visit, compared) | {"stale": outcome.stale}
+    return visit.page("compare", context | {"job": job, "gone": not (compared or outcome.job)})
 
 
 @staff_view("GET")

@@ -46,6 +46,7 @@ def test_a_later_format_is_not_misread():
         ('[8,"problem"]', facts.AskedForAnswer, "problem"),
         ('[9,"exam","Exam",12.5]', facts.SatExam, "exam title end"),
         ("[10]", facts.WentUnsaved, ""),
+        ('[12,"problem","files"]', facts.Unread, "problem work"),
         ('[11,"e/q1","e/p","p",9]', facts.PartOf, "item problem title table"),
     ],
 )

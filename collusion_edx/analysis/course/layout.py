@@ -18,6 +18,7 @@ from collusion_edx.analysis.settings import Settings
 from .equal_answers import canonical
 from .matrix import AnswerMatrix, Cells, check_size
 from .variants import split_variants
+from .writing import last_written, without_writing, writing_of
 
 ABSENT = -1
 
@@ -47,7 +48,8 @@ class _ItemAttempts(NamedTuple):
 
 def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
     """Lay out the attempts that the settings select. Raises InputError for a course past the limits."""
-    _check_selection(attempts, settings)
+    whole, written = attempts, last_written(attempts, _check_selection(attempts, settings))
+    attempts = without_writing(attempts)
     attempts = split_variants(attempts)
     chosen = _check_selection(attempts, settings)
     columns = _columns(attempts, chosen)
@@ -60,7 +62,7 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
     column_of = _inverse([column.item for column in columns], len(attempts.items))
     shown = attempts.show_answer
     shown = _some(shown, _selected(attempts, settings, shown) & (column_of[shown.subject] != ABSENT))
-    people = _content_order(attempts, columns, meaning, submitted_at, shown)
+    people = _content_order(attempts, columns, meaning, submitted_at, np.r_[shown.learner, whole.learner[written]])
     row_of = _inverse(people, len(attempts.learners))
     exam_number = _inverse(exams, len(attempts.exams))
 
@@ -92,6 +94,7 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
         exam_of=exam_number[[item.exam for item in items]].astype(np.intp),
         attempts=int(chosen.sum()),
         lost_firsts=lost_firsts,
+        writing=writing_of(whole, written, row_of),
     )
 
 
@@ -207,9 +210,9 @@ def _rank(times: Floats, key: str) -> tuple[float, list[str], str]:
 
 
 def _content_order(
-    attempts: Attempts, columns: list[_ItemAttempts], meaning: Ints, submitted_at: Floats, shown: Moments
+    attempts: Attempts, columns: list[_ItemAttempts], meaning: Ints, submitted_at: Floats, others: Ints
 ) -> Ints:
-    """Those who answered or pressed Show Answer, in an order that no renaming of them or the options changes."""
+    """Those who answered, and the `others`, in an order that no renaming of them or the options changes."""
     size = len(attempts.learners)
     digest, right, answered, present = np.zeros(size, np.uint64), np.zeros(size), np.zeros(size), np.zeros(size, bool)
     for place, column in enumerate(columns):
@@ -220,7 +223,7 @@ def _content_order(
         right[learner] += marks == 1
         answered[learner] += 1
         present[column.lost] = True
-    present[shown.learner] = True
+    present[others] = True
     keys = np.array([learner.key for learner in attempts.learners], str)
     order = np.lexsort((keys, np.nansum(submitted_at, axis=0), digest, right / answered.clip(1)))
     return np.asarray(order[((answered > 0) | present)[order]])

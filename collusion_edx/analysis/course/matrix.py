@@ -13,6 +13,8 @@ from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced
 from collusion_edx.analysis.inputs import NO_MARK, Exam, Item, Learner, Moments, ProblemSettings, table_item
 from collusion_edx.errors import InputError
 
+from .writing import Writing
+
 GAP = -1
 LONGEST_ANSWER = 200  # Characters that are shown.
 DAY = 86_400
@@ -73,6 +75,7 @@ class AnswerMatrix:
     exam_of: Ints  # (questions,)
     attempts: int
     lost_firsts: int  # Answers that `firsts` lacks because only retries were recorded.
+    writing: Writing
 
     def dense(self, cells: Cells, values: NDArray[Any], missing: float, dtype: DTypeLike) -> NDArray[Any]:
         """A value for each cell, as (learners, questions). That is large in a course with dropouts or item banks."""

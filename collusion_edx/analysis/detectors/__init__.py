@@ -12,8 +12,9 @@ from .passed_on.evidence import PassedOn
 from .patterns.evidence import FoundPattern
 from .raised import Raised
 from .shared_answers.evidence import SharedAnswers
+from .shared_text.evidence import SharedText
 
-AnyFinding = SharedAnswers | PassedOn | Raised
+AnyFinding = SharedAnswers | PassedOn | SharedText | Raised
 
 
 class Detector(Protocol):

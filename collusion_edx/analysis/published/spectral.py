@@ -44,7 +44,7 @@ def neighbour_graph(answers: AnswerDistance, neighbours: int) -> Floats:
         others, distances = answers.nearest(rows, neighbours)
         own, rank = np.nonzero(distances < 1)
         distance = distances[own, rank]
-        graph[own, others[own, rank]] = (1 - distance) / (distance + 1 / answers.codes.shape[1])
+        graph[own, others[own, rank]] = (1 - distance) / (distance + 1 / max(answers.codes.shape[1], 1))
     return (graph + graph.T) / 2
 
 

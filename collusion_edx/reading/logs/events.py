@@ -13,7 +13,7 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from collusion_edx.analysis.course.equal_answers import TICKS
-from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT, Action
+from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT, Action, UnreadWork
 from collusion_edx.records import keys
 from collusion_edx.records.facts import (
     MAX_ANSWER,
@@ -31,11 +31,13 @@ from collusion_edx.records.facts import (
     Skip,
     SkipError,
     Source,
+    Unread,
     Widget,
     Wiped,
 )
 from collusion_edx.records.keys import item_key, item_title, natural
 
+from ..written import Response, response_facts
 from .clues import block_shown, step_to
 from .lines import Event, RawRecord, event_of, learner_key, parse_time, payload, plain_text
 
@@ -190,12 +192,18 @@ class _TimedExam(Struct, gc=False):
     attempt_completed_at: str | None = None
 
 
+class _Submitted(Struct):
+    answer: Response
+    submitted_at: str | None = None
+
+
 class _Video(Struct, gc=False):
     id: str = ""
     module_id: str = ""  # Mobile apps, before the LMS renames it.
 
 
 _CHECK, _ABOUT, _TIMED_EXAM, _VIDEO = Decoder(_Check), Decoder(_About), Decoder(_TimedExam), Decoder(_Video)
+_SUBMITTED = Decoder(_Submitted)
 _PAGE_REQUEST = re.compile(r"/courses/[^/]+(?:/[^/]+/[^/]+)?/courseware(?:/|$)|/xblock/([^/]*block-v1[^/]+)/?$")
 _CLIENTS = ("browser", "mobile")  # They choose their own names and payloads. A worker's events may name no source.
 _CACHED_PAYLOAD = 4096  # Bytes.
@@ -276,6 +284,23 @@ def _submission(source: Source, event: Event) -> RawRecord | None:
     check = _checked_before if len(raw) < _CACHED_PAYLOAD else _checked
     course, facts = check(raw, source, context.course_id, title, referer and referer.partition("?")[0])
     return ((course, context.user_id, event.username), event.time, facts) if facts else None
+
+
+def _open_response(source: Source, event: Event, *, team: bool = False) -> RawRecord | None:
+    context = event.context
+    if event.event_source != "server":
+        return None
+    problem = _problem((context.module and context.module.usage_key) or "")
+    who, submitted = (
+        (_course(None, context.course_id, problem), context.user_id, event.username),
+        payload(event.event, _SUBMITTED),
+    )
+    title, page = ((context.module and context.module.display_name) or "").strip(), block_shown(event.referer)
+    facts = (
+        (Unread(problem, UnreadWork.TEAM),) if team else response_facts(problem, submitted.answer, source, title, page)
+    )
+    # Backfills and reports have the submission's own time too, so that a text is stored once.
+    return who, submitted.submitted_at or event.time, facts
 
 
 def _rescore(source: Source, event: Event) -> RawRecord | None:
@@ -362,7 +387,13 @@ def _played(video: str) -> tuple[Acted] | None:
 
 _navigation, _forum = partial(_acted, _SAW_PAGE, None, None), partial(_acted, _USED_FORUM, None, None)
 
-_MARKING_PARSERS = {"problem_check": _submission, "save_problem_check": _submission, "problem_rescore": _rescore}
+_MARKING_PARSERS: dict[str, Callable[[Source, Event], RawRecord | None]] = {
+    "problem_check": _submission,
+    "save_problem_check": _submission,
+    "problem_rescore": _rescore,
+    "openassessmentblock.create_submission": _open_response,
+    "openassessmentblock.create_team_submission": partial(_open_response, team=True),
+}
 _PARSERS: dict[str, Parser] = {
     "showanswer": _show_answer,
     "edx.grades.problem.state_deleted": _state_deleted,

@@ -40,6 +40,7 @@ _EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (
 
 class _Module(Struct, gc=False):
     display_name: str | None = None
+    usage_key: str | None = None
 
 
 class _Context(Struct, gc=False, frozen=True):
@@ -67,6 +68,7 @@ def event_of(fields: Mapping[str, Any]) -> Event:
     if not name or not isinstance(name, str):
         raise SkipError(Skip.NO_EVENT)
     context = _mapping(fields.get("context"))
+    module = _mapping(context.get("module"))
 
     def text(name: str) -> str:
         return plain_text(fields.get(name)) or plain_text(context.get(name))
@@ -84,7 +86,7 @@ def event_of(fields: Mapping[str, Any]) -> Event:
         context=_Context(
             plain_text(context.get("user_id")),
             plain_text(context.get("course_id")),
-            _Module(plain_text(_mapping(context.get("module")).get("display_name"))),
+            _Module(plain_text(module.get("display_name")), plain_text(module.get("usage_key"))),
         ),
         referer=text("referer"),
         page=text("page"),

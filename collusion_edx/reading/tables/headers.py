@@ -48,6 +48,7 @@ _SPELLINGS = {
     "most_points": "maxscore maxpoints maxmark maxmarks possiblepoints pointspossible outof",
     "ticked": "ticked checked selected isselected answermatch",
     "finished": "completed completiontime timecompleted finished endtime",
+    "submitter": "username",
     "attempt": "attempt attemptnumber",
     "key": "key answerkey correctanswer rightanswer correctresponse",
     "time": "time timestamp submittedat submissiontime submitted datetime date",
@@ -63,6 +64,7 @@ class TableKind(IntEnum):
     GRADES = 3
     ANSWERS = 4
     RESPONSES = 5
+    OPEN_RESPONSES = 6
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,8 @@ class Header:
         return len(self.positions(*names)) == len(names)
 
     def kind(self) -> TableKind | None:
+        if self.has("submission_id", "anonymized_student_id", "response"):
+            return TableKind.OPEN_RESPONSES
         if self.has("username", "block_key", "state"):
             return TableKind.RESPONSES
         if self.has("username", "item") or self.has("username", "answer") or self.has("item", "answer", "correct"):

@@ -24,6 +24,7 @@ from collusion_edx.records.facts import (
     Placed,
     Skip,
     Source,
+    Widget,
     Wiped,
 )
 from collusion_edx.records.keys import name_key, split_item_key, user_id, with_student_id
@@ -38,6 +39,7 @@ from .headers import COLUMNS, EXTRA_COLUMNS, plain_name
 from .item_names import with_items_named
 from .marking import UNCLEAR, mark_in, marks_by_key, stated_marks, with_options_settled
 from .people import name_columns, refuse_namesakes, with_full_names
+from .running_text import UNMARKED_WORDS, is_running_text, with_written_answers
 from .ticks import in_one_order, in_one_row
 
 _FEWEST_LOST = 5  # Chosen: a small table may lose so many rows, and a large one a tenth, before it is refused.
@@ -55,17 +57,17 @@ def read_long(file: TableFile) -> Table:
     positions |= header.positions("most_points") if "points" in positions else {}
     if missing := [name for name in ("username", "item", "answer") if name not in positions]:
         raise InputError(f"{file.name} lacks the column {' and '.join(missing)}. {header.described()}.")
-    if not positions.keys() & {"correct", "points", "key"}:
-        raise InputError(
-            f"{file.name} lacks the column correct, or a column key with the right answer. {header.described()}."
-        )
     cells = [cell.casefold() for cell in header.cells]
     if twice := next((header.cells[at] for at in positions.values() if cells.count(cells[at]) > 1), None):
         raise InputError(f'{file.name} has two columns named "{twice}". Remove or rename one.')
     table = with_full_names(read_table(file, positions, questions=1), header)
-    if "ticked" in table and 2 * table.numbered("username", "item").max(initial=0) < len(
-        table
-    ):  # A row for each option.
+    unmarked = not positions.keys() & {"correct", "points", "key"}
+    if unmarked and not is_running_text(table["answer"], UNMARKED_WORDS):
+        raise InputError(
+            f"{file.name} lacks the column correct, or a column key with the right answer. {header.described()}."
+        )
+    # A row for each option.
+    if "ticked" in table and 2 * table.numbered("username", "item").max(initial=0) < len(table):
         table = table.take(table["ticked"].mapped(lambda text: text.casefold() not in _UNTICKED))
     if "correct" in table and _are_points(table["correct"]):
         table = table.having(points=table["correct"])
@@ -127,6 +129,7 @@ def _marked(table: Table, remarks: Remarks) -> tuple[Table, Ints, Bools]:
     stated = stated_marks(table)
     table = in_one_order(with_options_settled(table, stated), stated)
     table, correct, spare = in_one_row(table, marks_by_key(table) if stated is None else stated)
+    table, correct = with_written_answers(table, correct)
     if stated is None and (unmatched := _never_right(table, correct)):
         listed = ", ".join(unmatched[:5]) + (" and more" if len(unmatched) > 5 else "")
         remarks.notes.append(f"{table.name}: nobody gave the key's answer to {listed}. Check the key.")
@@ -205,6 +208,7 @@ def _facts(
         _variants(rows, items),
         rows["answer_text"].cells(),
         rows["retry"].mapped(_is_set).tolist(),
+        rows["written"].cells(),
     )
     return tuple(
         Answered(
@@ -217,8 +221,11 @@ def _facts(
             shown=shown[:MAX_TITLE] if answer else "",
             table=tables[key],
             retry=retry,
+            widget=Widget.WRITTEN if written else Widget.OTHER,
         )
-        for key, answer, title, mark, variant, shown, retry in zip(items, answers, titles, *others, strict=True)
+        for key, answer, title, mark, variant, shown, retry, written in zip(
+            items, answers, titles, *others, strict=True
+        )
     ), placed
 
 

@@ -18,7 +18,7 @@ from .columns import Table, TableFile
 from .headers import Header, TableKind, find_header
 from .long_table import ledgers_of, read_long
 from .people import with_one_name_each
-from .reports import names_course, read_grades, read_responses
+from .reports import names_course, read_grades, read_open_responses, read_responses
 from .wide_table import WideTable, holds_scores, lengthened, read_wide
 
 _NO_TABLE = "holds no tracking events, and no table with the columns username, item, answer and correct"
@@ -72,6 +72,8 @@ class TableReader:
         match header.kind():
             case TableKind.RESPONSES:
                 self._answers.append(read_responses(file, self._course or UNNAMED))
+            case TableKind.OPEN_RESPONSES:
+                self._answers.append(read_open_responses(file, self._course or UNNAMED))
             case TableKind.ANSWERS:
                 self._answers.append(read_long(file))
             case TableKind.GRADES:

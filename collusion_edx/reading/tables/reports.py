@@ -1,4 +1,4 @@
-"""The LMS's reports: Problem Responses, and the two grade reports."""
+"""The LMS's reports: Problem Responses, the ORA data report, and the two grade reports."""
 
 from __future__ import annotations
 
@@ -10,14 +10,27 @@ import numpy as np
 from msgspec import Struct, structs
 from msgspec.json import Decoder
 
-from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.inputs import Learner, UnreadWork
 from collusion_edx.errors import InputError
 from collusion_edx.records import keys
-from collusion_edx.records.facts import MAX_ID, MAX_TITLE, Answered, Fact, Graded, Placed, Skip, SkipError, Source
+from collusion_edx.records.duplicates import SAME_CLICK_SECONDS
+from collusion_edx.records.facts import (
+    MAX_ID,
+    MAX_TITLE,
+    Answered,
+    Fact,
+    Graded,
+    Placed,
+    Skip,
+    SkipError,
+    Source,
+    Unread,
+)
 from collusion_edx.records.ledger import NOBODY, Ledger
 
 from ..logs.events import State, answers_in
 from ..logs.lines import parse_time, payload
+from ..written import Response, response_facts
 from .cells import number_in
 from .columns import TableFile, read_table
 from .long_table import learner_of
@@ -35,6 +48,7 @@ class _BankState(Struct):
 
 
 _STATE, _BANK_STATE = Decoder(State), Decoder(_BankState)
+_RESPONSE = Decoder(Response)
 _BANKS = frozenset(["library_content", "itembank"])
 _UNGRADED = frozenset(["course", "chapter", "sequential", "vertical", "video", "html", "discussion", "split_test"])
 
@@ -120,6 +134,48 @@ def _left_out(unread: Counter[str], missing: set[str]) -> Iterable[str]:
             f"lacks problems that a library or item bank dealt to learners: {len(missing):,}. Older releases of the "
             "LMS report only those dealt to whoever asks. Tracking logs have them all."
         )
+
+
+def read_open_responses(file: TableFile, unnamed: str) -> list[tuple[str, Ledger[Fact]]]:
+    """A ledger for each course in an ORA data report."""
+    names = (
+        "submitter",
+        "anonymized_student_id",
+        "location",
+        "problem_name",
+        "date_time_response_submitted",
+        "response",
+    )
+    if not file.header.has("location"):
+        raise InputError(f"{file.name} lacks the column Location, which says what was answered. Download it again.")
+    rows = []
+    for username, anonymous, block, title, when, answer in read_table(file, file.header.positions(*names)).rows(*names):
+        try:
+            if not keys.block(block):
+                raise SkipError(Skip.NO_ITEM)
+            facts = response_facts(keys.block_id(block), payload(answer.encode(), _RESPONSE), Source.TABLE, title)
+            rows.append(
+                (keys.block_id(block), facts, _learner(username or anonymous), parse_time(when) if when else np.nan)
+            )
+        except SkipError as error:
+            file.remarks.skipped[error.reason] += 1
+    if not rows:
+        raise InputError(f"{file.name} holds no open responses.")
+    if any(keys.is_anonymous(learner.key) for _, _, learner, _ in rows):
+        file.remarks.notes.append(
+            f"{file.name} lacks usernames, so learners go by their anonymized ids. "
+            "An LMS stores none of those: a backfill brings their responses."
+        )
+    # The report does not say what a team handed in. Its members' copies are written one just after another.
+    times = defaultdict(set)
+    for _, facts, _, time in rows:
+        times[facts].add(time)
+    teams = {facts for facts, some in times.items() if len(some) > 1 and np.ptp(list(some)) < SAME_CLICK_SECONDS}
+    courses: defaultdict[str, list[tuple[Learner, Fact, float]]] = defaultdict(list)
+    for problem, facts, learner, time in rows:
+        said = (Unread(problem, UnreadWork.TEAM),) if facts in teams else facts
+        courses[keys.course_of(problem) or unnamed] += [(learner, fact, time) for fact in said]
+    return [(course, Ledger.of(said)) for course, said in courses.items()]
 
 
 def read_grades(file: TableFile) -> Ledger[Fact]:

@@ -24,6 +24,7 @@ from .headers import Header, plain_name
 from .marking import UNCLEAR, mark_in, with_options_settled
 from .people import name_columns, with_full_names
 from .question_columns import questions_in
+from .running_text import is_running_text
 
 _KEY_ROW = re.compile(r"(?:answer)?key|correct(?:answers?)?|solution")
 _SUMMARY_ROW = re.compile(
@@ -36,6 +37,8 @@ _NOT_ITEM = re.compile(
 _ANSWER_STRING = re.compile(r"[A-Ha-h]{4,}|[1-5]{8,}|[TF]{4,}")
 _SCORES = {"0": "0", "0.0": "0", "0,0": "0", "false": "0", "1": "1", "1.0": "1", "1,0": "1", "true": "1"}
 _OUT_OF = re.compile(r"\s*/\s*(\d+(?:[.,]\d+)?)$|\s*\((\d+(?:[.,]\d+)?) ?(?:pts?|points?|marks?)\)$")
+_REMARKS = re.compile("feedback|comment|remark|notes?$", re.IGNORECASE)
+_WRITTEN_WORDS = 8  # Chosen.
 _BESIDE = ("key", "points", "most_points", "item_title")
 _ITEM = "#"  # Before an item's name, so that none is taken for another column.
 
@@ -102,19 +105,25 @@ def lengthened(wide: WideTable, entries: Sequence[KeyEntry], remarks: Remarks) -
     """The answer table that a wide one stands for, or None if it has neither a key nor scores. Gaps give no row."""
     table = wide.rows
     marked = [item for item in wide.items if _beside(item, "key") in table or _beside(item, "points") in table]
+    written = [item for item in wide.items if _is_written(item, table[_ITEM + item])]
     if marked and not wide.key:
-        long = _with_own_marks(table, marked)
+        long = _with_own_marks(table, list(dict.fromkeys(marked + written)))
     elif key := wide.key or by_column(entries, wide.items):
         if not wide.header.has("username") and wide.header.cells[0]:
             remarks.notes.append(f"{table.name} has no column for the learner, so its rows were numbered.")
-        long = _with_key(wide, key, remarks)
+        long = _with_key(wide, key, written, remarks)
     elif scored := _scored(wide):
         remarks.notes.append(
             f"{table.name} has no key, and was read as scores: 1 for right and 0 for wrong, on {len(scored):,} "
             "questions. Scores do not say which wrong answer was given, so they show much less than answers do."
         )
-        long = _stacked(table, scored)
-        long = long.having(correct=long["answer"], answer_text=long.combined(SCORE_TEXTS.__getitem__, "answer"))
+        long = _stacked(table, scored | {item: table[_ITEM + item] for item in written})
+        scores = long.combined(lambda item, answer: answer if item in scored else "", "item", "answer")
+        long = long.having(
+            correct=scores, answer_text=Column.of(scores.codes, [SCORE_TEXTS.get(s, "") for s in scores.values])
+        )
+    elif written and 2 * len(written) >= len(wide.items):  # Otherwise the key is missing.
+        long = _stacked(table, {item: table[_ITEM + item] for item in written})
     elif entries:
         raise InputError(f"{table.name}: the key names none of its columns. {wide.header.described()}.")
     else:
@@ -126,6 +135,12 @@ def lengthened(wide: WideTable, entries: Sequence[KeyEntry], remarks: Remarks) -
             f"{np.count_nonzero(np.bincount(sitting) > 1):,}. If they are several people, add a column Student ID."
         )
     return long
+
+
+def _is_written(item: str, answers: Column) -> bool:
+    """A column without a key could hold anything, such as an address or what a teacher remarked."""
+    is_long = max(map(len, answers.values)) > _WRITTEN_WORDS
+    return is_long and not _REMARKS.search(item) and is_running_text(answers, _WRITTEN_WORDS)
 
 
 def _beside(item: str, role: str) -> str:
@@ -190,7 +205,7 @@ def _summaries(table: Table, items: Sequence[str]) -> Bools:
     return named
 
 
-def _with_key(wide: WideTable, key: Mapping[str, list[KeyEntry]], remarks: Remarks) -> Table:
+def _with_key(wide: WideTable, key: Mapping[str, list[KeyEntry]], written: list[str], remarks: Remarks) -> Table:
     table = wide.rows
     if len(key) < 3 and all(_ANSWER_STRING.fullmatch(e.answer) for entries in key.values() for e in entries):
         lengths = {len(e.answer) for entries in key.values() for e in entries}
@@ -199,6 +214,7 @@ def _with_key(wide: WideTable, key: Mapping[str, list[KeyEntry]], remarks: Remar
                 f'{table.name} has each learner\'s answers as one string, in "{next(iter(key))}". '
                 "Give it a column for each question."
             )
+    key = {item: key.get(item, []) for item in (*key, *written)}
     long = _stacked(table, {item: table[_ITEM + item] for item in wide.items if item in key})
     right = long.combined(lambda item, *where: right_answer(key[item], table.name, *where), "item", "exam", "version")
     if len(table["exam"].values) == 1:  # The key may know the exam.
@@ -208,7 +224,7 @@ def _with_key(wide: WideTable, key: Mapping[str, list[KeyEntry]], remarks: Remar
         long = long.having(
             part_of=long.combined(lambda item, *where: problem_of(key[item], *where), "item", "exam", "version")
         )
-    if unkeyed := np.count_nonzero(~right.filled()):
+    if unkeyed := np.count_nonzero(~right.filled() & ~long["item"].mapped(written.__contains__)):
         remarks.notes.append(f"{table.name}: answers without a key for their exam or version: {unkeyed:,}.")
     if len(table["version"].values) > 2 and not any(entry.version for entries in key.values() for entry in entries):
         remarks.notes.append(f"{table.name} has several versions, which were all marked with its one key.")

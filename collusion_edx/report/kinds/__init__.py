@@ -6,16 +6,17 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.findings import CaseKind, once_in
+from collusion_edx.analysis.findings import CaseKind, odds_of
 from collusion_edx.report import wording
 from collusion_edx.report.formats import Person, people_of
 
-from . import passed_on, raised, shared_answers
+from . import passed_on, raised, shared_answers, shared_text
 from .presenter import Presenter
 
 KINDS: dict[CaseKind, Presenter] = {
     CaseKind.SHARED_ANSWERS: shared_answers,
     CaseKind.PASSED_ON: passed_on,
+    CaseKind.SHARED_TEXT: shared_text,
     CaseKind.RAISED: raised,
 }
 
@@ -69,10 +70,10 @@ def case_json(case: Case) -> dict[str, Any]:
         "strength": strength and strength.value,
         "once_in": strength and case.once_in,
         "words": f"{wording.strength(strength)}. {wording.chance(case.once_in)} {wording.assumption()}"
-        if strength
+        if strength and case.once_in
         else KINDS[case.kind].title(),
         "weight": case.score,
-        "member_once_in": list(map(once_in, case.scores)),
+        "member_once_in": list(map(odds_of, case.scores)),
         **first,
         "also": others,
     }

@@ -63,6 +63,7 @@ def context(
 def _noticed(finding: Raised, basis: Basis) -> str:
     """It is true of the pattern as a whole, and gives away nobody's mark."""
     wrong = _("%(size)s learners gave some of the same wrong answers in %(exams)s.")
+    written = _("%(size)s learners wrote some of the same passages in %(exams)s.")
     words = {
         Basis.QUICK_AND_RIGHT: _(
             "%(size)s learners answered the questions of %(exams)s correctly and unusually quickly. They typically "
@@ -73,7 +74,8 @@ def _noticed(finding: Raised, basis: Basis) -> str:
             "soon after another could have known the right answer."
         ),
         Basis.IN_TURN: _("%(size)s learners took %(exams)s one after another."),
-        Basis.SHARED_TEXT: _("%(size)s learners wrote some of the same passages in %(exams)s."),
+        Basis.SHARED_TEXT: written,
+        Basis.PASSAGE: written,
     }.get(basis, wrong)
     own, usual = map(duration, finding.seconds or (None, None))
     return filled(words, size=finding.size, exams=exam_list(finding.exams), own=own, usual=usual)

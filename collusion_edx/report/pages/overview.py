@@ -24,7 +24,7 @@ class CaseRow(NamedTuple):
     kind: CaseKind
     gist: str
     strength: Strength | None
-    once_in: float
+    once_in: float | None
     stored: object = None
 
     @property

@@ -9,7 +9,7 @@ from uuid import UUID
 from msgspec import Struct
 
 from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.findings import RETIRED, CaseKind, Strength, Tally, once_in, strength_of
+from collusion_edx.analysis.findings import RETIRED, CaseKind, Strength, Tally, odds_of, strength_of
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.review import (
     CLOSED,
@@ -55,8 +55,8 @@ class MemberView(Struct, frozen=True):
     frozen: bool  # Staff have acted on them, and their evidence is kept as it was then.
 
     @property
-    def once_in(self) -> float:
-        return once_in(self.score)
+    def once_in(self) -> float | None:
+        return odds_of(self.score)
 
 
 class CaseView(Struct, frozen=True):
@@ -93,8 +93,8 @@ class CaseView(Struct, frozen=True):
         return strength_of(self.strongest.score) if self.strongest and self.kind is not CaseKind.RAISED else None
 
     @property
-    def once_in(self) -> float:
-        return self.strongest.once_in if self.strongest else 1.0
+    def once_in(self) -> float | None:
+        return self.strongest.once_in if self.strongest else None
 
     @property
     def awaiting(self) -> bool:

@@ -16,6 +16,7 @@ from tests.dashboard.courses import parsed
 from tests.passed_on import test_claims as passing_on
 from tests.passed_on.courses import Term, detect
 from tests.shared_answers.courses import middling, plain, plant
+from tests.shared_text.classes import ESSAY, changed, classmates, scan_of
 
 from .claims import words
 from .rendering import copy_of, shown
@@ -42,8 +43,8 @@ def compared(rng):
     scan = sharing(rng)
     members = [*scan.verdict.cases[0].members]
     members += [one for one in scan.learners if one not in members][:2]
-    finding = scan.compare(*(one.key for one in members))
-    return Case.of([Raised(finding.members, (0.0,) * len(members), Occasion.COMPARISON), finding])
+    case = scan.compare(*(one.key for one in members))
+    return Case.of([Raised(case.members, (0.0,) * len(members), Occasion.COMPARISON), *case.findings])
 
 
 def passed_on(shape, rng):
@@ -55,6 +56,7 @@ SHAPES = {
     "most": partial(found, rate=0.75, questions=120),
     "ring": partial(found, size=5),
     "compared": compared,
+    "essay": lambda rng: scan_of([ESSAY, changed(ESSAY), *classmates()]).verdict.cases[0],
     **{shape.__name__: partial(passed_on, shape) for shape in passing_on.SHAPES},
 }
 
@@ -81,6 +83,8 @@ def test_a_copy_counts_nothing_and_shows_only_a_few_questions(cases, shape):
         copy, seen = parsed(copy_of(case, reader)), case.seen_by(reader)
         assert all(len(table.select("tbody tr")) <= EXAMPLES for table in copy.select("table"))
         tables = len([table.extract() for table in copy.select("table")])
+        for counted in copy.select(".cx-written :is(.cx-sides, .cx-asked, .cx-writer)"):  # Words give away no mark.
+            counted.extract()
         assert not re.findall(r".{0,30}\d.{0,30}", HARMLESS.sub("", words(copy)))
         assert re.search(r"\byour?\b", words(copy))
         assert not copy.select(".cx-strength")

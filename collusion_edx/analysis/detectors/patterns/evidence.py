@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
@@ -28,6 +28,17 @@ class CommonAnswer(Struct, frozen=True, gc=False):
     members_answered: int
     others_gave: int
     others_answered: int
+
+
+class Excerpt(Struct, frozen=True, gc=False):
+    """The beginning of a passage that members have in their written answers to one question."""
+
+    key: str
+    title: str
+    exam: str  # Its title.
+    text: str
+    words: int  # That they share in this answer.
+    writers: int  # Who answered the question.
 
 
 class _Pattern(Struct, frozen=True, tag_field="kind"):
@@ -61,6 +72,7 @@ class Basis(StrEnum):
     SHEET = "sheet"  # This and the rest are no slight match's.
     HABIT = "habit"
     QUICK_AND_RIGHT = "quick-and-right"
+    PASSAGE = "passage"
 
 
 class SlightMatch(_Pattern, frozen=True, tag="slight-match"):
@@ -69,16 +81,28 @@ class SlightMatch(_Pattern, frozen=True, tag="slight-match"):
     basis: Basis
     answers: tuple[CommonAnswer, ...]  # On which it rests, in the course's order.
     kept_step: bool = False  # Some of them moved from question to question together.
+    passages: tuple[Excerpt, ...] = ()  # In place of answers, where it rests on shared text.
 
 
-Pattern = SameErrors | QuickAndRight | SlightMatch
+class SharedPassage(_Pattern, frozen=True, tag="shared-passage"):
+    """More than a few learners have one long passage in a written answer."""
+
+    passages: tuple[Excerpt, ...]
+    basis: ClassVar[Basis] = Basis.PASSAGE
+
+
+Pattern = SameErrors | QuickAndRight | SlightMatch | SharedPassage
 
 
 def common_answers(pattern: Pattern) -> tuple[CommonAnswer, ...]:
     """Those on which it rests."""
-    if isinstance(pattern, QuickAndRight):
+    if isinstance(pattern, QuickAndRight | SharedPassage):
         return ()
     return pattern.errors if isinstance(pattern, SameErrors) else pattern.answers
+
+
+def shared_passages(pattern: Pattern) -> tuple[Excerpt, ...]:
+    return pattern.passages if isinstance(pattern, SlightMatch | SharedPassage) else ()
 
 
 def basis_of(pattern: Pattern) -> Basis:

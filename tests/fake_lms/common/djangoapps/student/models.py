@@ -13,3 +13,8 @@ class CourseAccessRole(models.Model):
 class UserProfile(models.Model):
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="profile", db_constraint=False)
     name = models.CharField(max_length=255)
+
+
+class AnonymousUserId(models.Model):
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, db_constraint=False)
+    anonymous_user_id = models.CharField(unique=True, max_length=32)
