@@ -10,7 +10,7 @@ from string import ascii_uppercase
 
 from django.utils import dateformat, formats, timezone, translation
 from django.utils.functional import Promise
-from django.utils.text import Truncator
+from django.utils.text import Truncator, get_text_list
 
 from collusion_edx.analysis.inputs import Learner
 
@@ -112,6 +112,13 @@ def cut_apart(titles: Sequence[str], length: int) -> list[str]:
         for title, end in zip(same, ends, strict=True):
             cut[title] = f"{title[: length // 3]}\N{HORIZONTAL ELLIPSIS}{end}" if len(set(ends)) == len(ends) else title
     return [cut[title] for title in titles]
+
+
+def listed(titles: Sequence[str]) -> str:
+    """For the middle of a sentence, where a title of several words needs quotation marks."""
+    if any(len(title.split()) > 2 for title in titles):
+        titles = [_("“%(title)s”", title=title) for title in titles]
+    return str(get_text_list(list(titles), _("and")))
 
 
 def local(time: float | datetime, zone: tzinfo | None = None) -> datetime:

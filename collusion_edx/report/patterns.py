@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from django.utils.text import get_text_list
 from django.utils.translation import gettext_lazy
 from msgspec import to_builtins
 
@@ -24,14 +23,14 @@ from collusion_edx.analysis.detectors.patterns.evidence import (
 from collusion_edx.analysis.inputs import Exam
 
 from .figures import Table
-from .formats import _, duration, filled, ngettext, out_of, percent
+from .formats import _, duration, filled, listed, out_of, percent
 
 NAMES_CAUTION = gettext_lazy(
     "A pattern is not evidence against anyone in it. It often has an innocent cause. These learners may not know each "
     "other, and some may be listed by chance. The false-alarm rate does not apply to these names."
 )
 FAR_ABOVE = 0.1
-EXAMS_LISTED = 2
+EXAMS_LISTED = 3
 ERRORS_LISTED = 100
 
 
@@ -72,7 +71,7 @@ def _slight_match(pattern: SlightMatch) -> str:
         Basis.IN_TURN: _("%(size)s learners took %(exams)s one after another."),
         Basis.SHARED_TEXT: _("%(size)s learners wrote some of the same passages in %(exams)s."),
     }[pattern.basis]
-    sentences = [filled(noticed, size=pattern.size, exams=exam_list(pattern.exams))]
+    sentences = [filled(noticed, size=pattern.size, exams="; ".join(exam.title or exam.key for exam in pattern.exams))]
     if pattern.kept_step:
         sentences.append(_("Some of them also moved from question to question in step."))
     return " ".join([*sentences, _("This is a slight match: it is too weak for a case.")])
@@ -110,9 +109,7 @@ def pattern_context(pattern: Pattern, position: int) -> dict[str, object]:
 
 def exam_list(exams: Sequence[Exam]) -> str:
     titles = [exam.title or exam.key for exam in exams]
-    if (rest := len(titles) - EXAMS_LISTED) > 1:
-        titles[EXAMS_LISTED:] = [ngettext("%(count)s other exam", "%(count)s other exams", rest)]
-    return str(get_text_list(list(titles), _("and")))
+    return listed(titles) if len(titles) <= EXAMS_LISTED else _("%(count)s exams", count=len(titles))
 
 
 def _figures(pattern: Pattern) -> list[tuple[str, str]]:

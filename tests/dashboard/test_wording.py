@@ -35,6 +35,8 @@ from tests.methods.courses import scan_of
         (wording.once_in, 1999, "fewer than 1 in 1,000 courses"),
         (wording.once_in, 1e6, "fewer than 1 in 1,000,000 courses"),
         (wording.once_in, 1, "common"),
+        (formats.listed, ["Exam 1", "Final"], "Exam 1 and Final"),
+        (formats.listed, ["Heat and light", "Final"], "“Heat and light” and “Final”"),
         (letter, 25, "Z"),
         (letter, 27, "AB"),
     ],

@@ -74,7 +74,10 @@ def test_up_to_six_learners_are_compared_pair_by_pair(teacher, hub):
     fields = ("first", "second", "third", "fourth", "fifth", "sixth")
     shown = teacher.post(url("compare"), dict(zip(fields, names, strict=True)), follow=True)
     assert list(letters_of(page(shown))) == names
-    assert f"This is about {middle}, {one} and {other} only." in verdict(shown)
+    assert set(re.search(r"only about: ([^.]+)\.", verdict(shown))[1].split("; ")) == {
+        f"{middle} and {one}",
+        f"{middle} and {other}",
+    }
     rows = {frozenset(row["Pair"].split(" and ")): row for row in texts(page(shown).select_one(".cx-who table"))}
     assert len(rows) == 15
     for pair, row in rows.items():

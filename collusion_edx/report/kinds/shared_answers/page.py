@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from django.utils.text import get_text_list
 from django.utils.translation import pgettext
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
@@ -186,10 +185,11 @@ class Layout:
 
     @property
     def claim(self) -> str:
-        if len(self._scores) < len(self.people):
-            names = get_text_list([self.people[member].name for member in self._scores], _("and"))
-            return _("This is about %(names)s only.", names=str(names)) + " " + sentences.claim(self.finding)
-        return sentences.claim(self.finding)
+        linked = self.finding.pairs()
+        if len(linked) == len(self.finding.links):
+            return sentences.claim(self.finding)
+        pairs = "; ".join(self._names(pair.a, pair.b) for pair in linked)  # Of learners whom staff compared.
+        return _("This is only about: %(pairs)s.", pairs=pairs) + " " + sentences.claim(self.finding)
 
     @property
     def strength(self) -> Strength:

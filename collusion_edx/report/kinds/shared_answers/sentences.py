@@ -8,8 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from django.utils.text import get_text_list
-
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
     FEW_ERRORS,
     Likeness,
@@ -23,7 +21,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
     showing,
 )
 from collusion_edx.analysis.findings import Amount
-from collusion_edx.report.formats import _, apart, cut_apart, filled, ngettext
+from collusion_edx.report.formats import _, apart, cut_apart, filled, listed, ngettext
 from collusion_edx.report.kinds.presenter import Doubt
 
 # These only choose what is printed.
@@ -99,7 +97,7 @@ def where(finding: SharedAnswers, link: Link, parts: Sequence[PairInExam]) -> st
     """Some of a pair's exams, to follow "in"."""
     if len(parts) <= EXAMS_BY_NAME:
         titles = cut_apart([exam.exam.title for exam in finding.exams], LONGEST_TITLE)
-        return str(get_text_list([titles[part.exam] for part in parts], _("and")))
+        return listed([titles[part.exam] for part in parts])
     words = _("all %(total)s exams") if len(parts) == len(link.exams) else _("%(count)s of %(total)s exams")
     return filled(words, count=len(parts), total=len(link.exams))
 
