@@ -156,8 +156,6 @@ class ScanFacts(Struct, frozen=True, kw_only=True):
     allowed_teams: int
     sharing_all: float  # What the course could reveal of shared answers, as in `Reach`.
     sharing_most: float
-    max_distance: float  # The fixed rule's limits.
-    max_minutes: float
 
     @classmethod
     def of(cls, result: CourseResult, version: str) -> ScanFacts:
@@ -176,8 +174,6 @@ class ScanFacts(Struct, frozen=True, kw_only=True):
             allowed_teams=len(settings.teams),
             sharing_all=result.verdict.reach.sharing_all,
             sharing_most=result.verdict.reach.sharing_most,
-            max_distance=settings.max_distance,
-            max_minutes=settings.max_minutes,
         )
 
 

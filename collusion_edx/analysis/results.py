@@ -70,6 +70,7 @@ class RuleCounts(Struct, frozen=True):
     in_groups: int
     outside_cases: int  # In the rule's groups but in no case.
     teammates: int  # Those of the last who are in one group with an allowed teammate.
+    timed: bool = True  # Without times of day, the rule can match nobody.
 
 
 class Closeness(Struct, frozen=True):

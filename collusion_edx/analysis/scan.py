@@ -172,7 +172,7 @@ class Scan:
     def distances(self) -> Distances:
         cases = [self.rows(case.members) for case in self.verdict.cases]
         means = (Closeness(group.similarity, group.seconds_apart) for group in map(self.survey.describe, cases))
-        return Distances(rule_counts(self.survey.matched, cases, self._teams), tuple(means))
+        return Distances(rule_counts(self.survey, cases, self._teams), tuple(means))
 
     @cached_property
     def _teams(self) -> list[Ints]:

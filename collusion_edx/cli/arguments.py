@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+import sys
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from datetime import time
 from functools import partial
@@ -54,6 +55,7 @@ class _Parser(ArgumentParser):
 
 
 def parse(argv: Sequence[str] | None) -> Namespace:
+    whole_help = "--help-methods" in (sys.argv if argv is None else argv)
     parser = _Parser(
         prog="collusion-edx",
         description="Find learners whose exam answers have one source, from Open edX tracking logs\nor answer tables.",
@@ -100,7 +102,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         metavar="SHARE",
         help="for the report: the lowest passing grade, where the grades do not say who passed (default: %(default)s)",
     )
-    _add_settings(scan)
+    _add_settings(scan, whole_help)
 
     extract = command("extract", "print the submissions that were read, as an answer table")
     extract.add_argument("--json", action="store_true", help="print JSON instead")
@@ -111,7 +113,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     )
     compare.add_argument("--json", action="store_true", help="print one JSON object")
     compare.add_argument("--report", type=Path, metavar="OUT.html", help="also write scores and heatmaps to one file")
-    _add_settings(compare)
+    _add_settings(compare, whole_help)
 
     demo = command("demo", "serve the dashboard on this computer, with a sample course or your files", "*", "[FILE...]")
     serve = command(
@@ -145,7 +147,7 @@ def options_of(args: Namespace) -> dict[str, object]:
     return {name: vars(args).get(name) for name in Settings.__struct_fields__}
 
 
-def _add_settings(parser: ArgumentParser) -> None:
+def _add_settings(parser: ArgumentParser, whole_help: bool) -> None:
     defaults = Settings()
     add = parser.add_argument_group("what counts").add_argument
     add(
@@ -161,12 +163,19 @@ def _add_settings(parser: ArgumentParser) -> None:
     add("--exclude", dest="excluded", action="append", metavar="A,B", help="leave out these accounts")
     add("--team", dest="teams", action="append", type=_team, metavar="A,B", help="these may work together; repeatable")
 
-    add = parser.add_argument_group("the methods' parameters").add_argument
-    add("--gbt-on-options", action="store_true", help="gbt: match the options chosen, not just right and wrong")
+    add = parser.add_argument_group("the published methods").add_argument
+    add("--help-methods", action="help", help="show this help with their parameters, and exit")
+    text = "gbt: match the options chosen, not just right and wrong"
+    add("--gbt-on-options", action="store_true", help=text if whole_help else SUPPRESS)
     for name, (placeholder, kind, text) in _METHOD_OPTIONS.items():
         default = getattr(defaults, name)
         suffix = "" if default is None else f" (default: {default:g})"
-        add(f"--{name.replace('_', '-')}", type=kind, metavar=placeholder, help=text + suffix)
+        add(
+            f"--{name.replace('_', '-')}",
+            type=kind,
+            metavar=placeholder,
+            help=text + suffix if whole_help else SUPPRESS,
+        )
 
 
 def _checked(convert: Callable[[str], float], text: str) -> float:

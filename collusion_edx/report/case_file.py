@@ -15,7 +15,7 @@ from collusion_edx.analysis.findings import CaseKind, Reach
 from collusion_edx.review import CaseFile, Copy, Exhibit, ScanFacts, Wording, name_mark
 
 from . import wording
-from .formats import Person, letter, minutes, moment, number, people_of, rate
+from .formats import Person, letter, moment, number, people_of, rate
 from .kinds import KINDS, case_context, method_templates
 from .pages import PACKAGE, render
 from .pages.offline import document
@@ -162,6 +162,5 @@ def _facts(exhibit: Exhibit, scan: ScanFacts) -> list[tuple[str, str]]:
         (_("Answers until"), moment(exhibit.scanned_at if scan.until is None else scan.until)),
         (_("Accounts left out"), number(scan.excluded_accounts)),
         (_("Teams allowed to work together"), number(scan.allowed_teams)),
-        (_("Fixed rule (opens no case)"), f"{rate(1 - scan.max_distance)}, {minutes(scan.max_minutes)}"),
         (_("Scanned with"), f"collusion-edx {scan.version}"),
     ]

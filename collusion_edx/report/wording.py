@@ -111,6 +111,8 @@ def remedies(value: Reach) -> list[str]:
 
 def rule(counts: RuleCounts, settings: Settings) -> str:
     """What only the paper's fixed rule matches, and why that names nobody."""
+    if not counts.timed:
+        return _no_times()
     others = counts.outside_cases - counts.teammates
     sentences = [
         ngettext(
@@ -144,6 +146,10 @@ def rule(counts: RuleCounts, settings: Settings) -> str:
     return " ".join(sentences)
 
 
+def _no_times() -> str:
+    return _("The fixed rule cannot be used in this course, because it needs the time of day of each submission.")
+
+
 def method_title(name: str) -> str:
     return {
         "calibrated": _("Calibrated verdict"),
@@ -155,6 +161,36 @@ def method_title(name: str) -> str:
         "m4": "M4",
         "patterns": _("Shared patterns"),
     }.get(name, name)
+
+
+def method_about(name: str) -> str:
+    """Who published a method, and what it does."""
+    return {
+        "intersection": _(
+            "Jaramillo-Morillo and others published this rule in 2020. It matches two learners if nearly all their "
+            "final answers are equal, and they submitted within minutes of each other."
+        ),
+        "spectral": _(
+            "Peng studied this method in 2024. It links each learner to the few whose answers are most like theirs, "
+            "and cuts that network into groups."
+        ),
+        "gbt": _(
+            "Van der Linden and Sotaridona published this test in 2006, and Peng made groups with it in 2024. It asks "
+            "whether two learners are right and wrong on the same questions more often than their ability explains."
+        ),
+        "ddclone": _(
+            "Peng brought this method to exams in 2024. It tries many ways to group learners who are right and wrong "
+            "on the same questions, and keeps the likeliest."
+        ),
+        "omega": _(
+            "Wollack published this test in 1997. It asks whether one learner chose another's answers more often than "
+            "their own ability explains."
+        ),
+        "m4": _(
+            "Maynes published this test in 2014. It counts a pair's equal right answers and equal wrong answers, and "
+            "asks how rare the two counts are together."
+        ),
+    }.get(name, "")
 
 
 def method_trust(name: str) -> str:
@@ -194,7 +230,9 @@ def method_statistics(result: MethodResult) -> list[str]:
                 value=number(statistics["r_hat"], 2),
             )
         )
-    if "in_both_sets" in statistics:
+    if statistics.get("timed") is False:
+        sentences.append(_no_times())
+    elif "in_both_sets" in statistics:
         sentences.append(
             _(
                 "Learners close to another by answers: %(by_answers)s; by time: %(by_time)s; both: %(in_both_sets)s.",

@@ -34,7 +34,7 @@ def table_names(course: CourseView) -> list[str]:
     """The tables that this course has."""
     if course.result is None or not course.result.learners:
         return []
-    timed = any(exam.first_time is not None for exam in course.result.exams)
+    timed = course.result.distances and course.result.distances.rule.timed
     return ["cases", "pairs", *(name for name in MATRICES if course.has_matrices and (timed or name != "mad"))]
 
 

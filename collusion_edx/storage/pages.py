@@ -14,7 +14,7 @@ from collusion_edx.analysis.detectors.raised import Raised
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Exam, Learner
-from collusion_edx.analysis.published import METHODS, check_method
+from collusion_edx.analysis.published import check_method
 from collusion_edx.analysis.results import CourseResult, Matrices, MethodResult
 from collusion_edx.batching import having
 from collusion_edx.models import Blob, Course, Entry, Job
@@ -120,13 +120,6 @@ def get_job(course_id: str, kind: JobKind) -> JobView | None:
 def get_method(course_id: str, name: str) -> JobResult[MethodResult]:
     """A method's last result, and its job. Raises InputError for an unknown name."""
     return _job_result(switched_on(course_id), method_work(name), MethodResult)
-
-
-def get_methods(course_id: str) -> dict[str, JobResult[MethodResult]]:
-    """The methods that have been asked for, or that run in every scan."""
-    course = switched_on(course_id)
-    results = {name: _job_result(course, method_work(name), MethodResult) for name in METHODS}
-    return {name: result for name, result in results.items() if result.job or result.value}
 
 
 def get_comparison(course_id: str, *names: str) -> JobResult[Case]:

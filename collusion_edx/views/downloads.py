@@ -16,14 +16,14 @@ from collusion_edx.report.tables import Rows, csv_lines, records
 from .base import Visit, staff_view
 
 
-def on_offer(course: api.CourseView) -> list[tuple[str, str]]:
+def on_offer(course: api.CourseView, *, matrices: bool = False) -> list[tuple[str, str]]:
     titles = {
         "cases": _("The members of each case"),
         "pairs": _("Every pair within each case"),
         "smc": _("Answer distances (SMC matrix)"),
         "mad": _("Seconds apart (MAD matrix)"),
     }
-    return [(name, titles[name]) for name in api.table_names(course)]
+    return [(name, titles[name]) for name in api.table_names(course) if (name in api.MATRICES) == matrices]
 
 
 @staff_view("GET")

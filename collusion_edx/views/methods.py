@@ -1,4 +1,4 @@
-"""The papers' methods, as second opinions. A method's groups are named only on its own page, under its warning."""
+"""The published methods. A method's groups are named only on its own page, under its warning."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonRespons
 
 from collusion_edx import api
 from collusion_edx.report import wording
-from collusion_edx.report.figures.closeness import Labels, label_groups
-from collusion_edx.report.formats import ngettext
+from collusion_edx.report.figures.closeness import label_groups
+from collusion_edx.report.formats import _
 from collusion_edx.report.pages.methods import (
     agreement,
     closeness_context,
@@ -17,49 +17,50 @@ from collusion_edx.report.pages.methods import (
 )
 
 from .base import Visit, staff_view
+from .downloads import on_offer
 from .jobs import job_context
+from .settings import edit_settings
+from .settings_form import RULE_LIMITS
+
+FIXED_RULE = "intersection"
+PUBLISHED = [name for name in api.METHODS if name != "calibrated"]
 
 
-def _card(visit: Visit, name: str, run: api.JobResult[api.MethodResult], marks: Labels) -> dict[str, object]:
-    result = run.value
-    card = method_summary(name, result) | {
-        "result": result,
-        "stale": run.stale,
-        "job": job_context(run.job, visit.url("method_progress", name)),
-    }
-    if result:
-        count = len(result.groups)
-        title = ngettext("%(count)s group", "%(count)s groups", count)
-        card["heatmap"] = method_heatmap(result, marks, title)
-    return card
-
-
-@staff_view("GET")
+@staff_view("GET", "POST")
 def methods(visit: Visit) -> HttpResponse:
+    """One method at a time. What is posted here is the fixed rule's limits."""
+    name = visit.request.GET.get("show", FIXED_RULE)
+    if name not in PUBLISHED:
+        raise Http404
     course = api.get_course(visit.course_id)
-    if course.result is None or not course.result.learners:
-        return visit.page("methods", {})
-    stored = api.get_methods(visit.course_id)
-    runs = {name: stored.get(name, api.JobResult(None, None)) for name in api.METHODS}
-    cases = [(view.number, view.learners) for view in course.cases if view.rank is not None]
-    marks = label_groups(cases, hide_names=visit.hide_names)
-    shown, pager = visit.paged(cases)
-    return visit.page(
-        "methods",
-        {
-            "agreement": agreement(shown, marks.keys(), {name: run.value for name, run in runs.items()}),
-            "pager": pager,
-            "closeness": closeness_context(course.result, marks),
-            "methods": [_card(visit, name, run, marks) for name, run in runs.items()],
-        },
-    )
+    context: dict[str, object] = {"choices": [(one, wording.method_title(one)) for one in PUBLISHED], "name": name}
+    if name == FIXED_RULE:
+        limits = edit_settings(visit, "methods", RULE_LIMITS)
+        if isinstance(limits, HttpResponse):
+            return limits
+        context |= limits | {"downloads": on_offer(course, matrices=True), "has_matrices": course.has_matrices}
+    if course.result and course.result.learners:
+        run = api.get_method(visit.course_id, name)
+        cases = [(view.number, view.learners) for view in course.cases if view.rank is not None]
+        marks = label_groups(cases, hide_names=visit.hide_names)
+        shown, context["pager"] = visit.paged(cases)
+        context |= {"method": method_summary(name, run.value), "run": run}
+        context["job"] = job_context(run.job, visit.url("method_progress", name))
+        if name == FIXED_RULE:
+            context["closeness"] = closeness_context(course.result, marks)
+        elif run.value:
+            context["heatmap"] = method_heatmap(run.value, marks, _("Heatmap of answers"))
+        if run.value:
+            named = {learner.key for group in run.value.groups for learner in group.members}
+            context |= {"agreement": agreement(shown, run.value), "named": len(named), "outside": len(named - {*marks})}
+    return visit.page("methods", context)
 
 
 @staff_view("GET", "POST")
 def method(visit: Visit, name: str) -> HttpResponse:
     if name not in api.METHODS:
         raise Http404
-    back = HttpResponseRedirect(f"{visit.url('methods')}#{name}")
+    back = HttpResponseRedirect(visit.url("methods") + (f"?show={name}" if name in PUBLISHED else ""))
     if visit.posted is not None:
         api.request_method(visit.course_id, name)
         return back

@@ -14,17 +14,31 @@ from collusion_edx.report import wording
 
 from .access_log import access_log
 from .base import HIDE_NAMES, Visit, staff_view
-from .settings_form import NAME_LISTS, SettingsForm, Values
+from .settings_form import KINDS, NAME_LISTS, RULE_LIMITS, SettingsForm, Values
 
 
 @staff_view("GET", "POST")
 def settings(visit: Visit) -> HttpResponse:
-    return _settings(visit)
-
-
-def _settings(visit: Visit) -> HttpResponse:
+    hidden = {*RULE_LIMITS, *(NAME_LISTS if visit.hide_names else ())}
+    hidden.update(() if visit.host.available() else ["allow_platform_teams"])
+    context = edit_settings(visit, "settings", KINDS.keys() - hidden)
+    if isinstance(context, HttpResponse):
+        return context
     course = api.get_course(visit.course_id, with_cases=False)
-    hidden = [*(NAME_LISTS if visit.hide_names else ()), *(() if visit.host.available() else ["allow_platform_teams"])]
+    analysis = course.settings.analysis
+    listed = [*analysis.excluded, *(name for team in analysis.teams for name in team)]
+    context |= {
+        "removal_at": course.removal_at,
+        "zone": timezone.get_current_timezone_name(),
+        "unknown": () if visit.hide_names else api.unknown_learners(visit.course_id, listed),
+        "access_log": access_log(visit),
+    }
+    return visit.page("settings", context)
+
+
+def edit_settings(visit: Visit, page: str, shown: Collection[str]) -> HttpResponse | dict[str, object]:
+    """For a page that shows these fields: saves what was posted and redirects, or gives the context of its form."""
+    course, hidden = api.get_course(visit.course_id, with_cases=False), KINDS.keys() - shown
 
     def known(names: Collection[str]) -> set[str]:
         return set(names).difference(api.unknown_learners(visit.course_id, list(names)))
@@ -36,7 +50,7 @@ def _settings(visit: Visit) -> HttpResponse:
     if form.is_valid():
         if not (edits := form.edits()):
             # The second press of a double click finds its edits stored already.
-            return HttpResponseRedirect(f"{visit.url('settings')}?{'saved' if form.was_edited() else 'unchanged'}")
+            return HttpResponseRedirect(f"{visit.url(page)}?{'saved' if form.was_edited() else 'unchanged'}")
         if overtaken := form.changed_meanwhile():
             form = form_of(None, edits)
         else:
@@ -46,24 +60,10 @@ def _settings(visit: Visit) -> HttpResponse:
                 form.add_error(None, wording.refusal(error))
             else:
                 if not saved:  # A colleague saved in this very moment.
-                    return _settings(visit)
+                    return edit_settings(visit, page, shown)
                 api.log_access(visit.course_id, api.AccessKind.SETTINGS, by=visit.actor, detail=form.logged())
-                return HttpResponseRedirect(f"{visit.url('settings')}?saved")
-    analysis = course.settings.analysis
-    listed = [*analysis.excluded, *(name for team in analysis.teams for name in team)]
-    return visit.page(
-        "settings",
-        {
-            "form": form,
-            "overtaken": overtaken,
-            "saved": "saved" in visit.request.GET,
-            "unchanged": "unchanged" in visit.request.GET,
-            "removal_at": course.removal_at,
-            "zone": timezone.get_current_timezone_name(),
-            "unknown": () if visit.hide_names else api.unknown_learners(visit.course_id, listed),
-            "access_log": access_log(visit),
-        },
-    )
+                return HttpResponseRedirect(f"{visit.url(page)}?saved")
+    return {"form": form, "overtaken": overtaken} | {said: said in visit.request.GET for said in ("saved", "unchanged")}
 
 
 @staff_view("POST")

@@ -23,6 +23,7 @@ from .base import NO_HISTORY, Form
 
 LONGEST_LIST = 200_000
 NAME_LISTS = ("excluded", "teams")
+RULE_LIMITS = ("similarity", "max_minutes")  # These are edited on the Methods page.
 LISTS = {"exams", "excluded_exams", *NAME_LISTS}
 ADDED, REMOVED = ".added", ".removed"  # Follow a list's name in the access log.
 END_OF_DAY = time(23, 59, 59, 999000)
@@ -120,6 +121,8 @@ class SettingsForm(Form):
         absent = {*hidden, *(() if shown["exams"] else ["exams"])}
         seen = json.encode({name: value for name, value in self._stored.items() if name not in absent}).decode()
         super().__init__(data, initial={name: _typed(name, value) for name, value in shown.items()} | {"seen": seen})
+        for name in hidden:
+            self.fields[name].required = False
         self._titles = {exam.key: exam.title for exam in exams}
         for name in ("exams", "excluded_exams"):
             # A chosen exam that the course no longer has stays on offer, so that saving does not silently drop it.

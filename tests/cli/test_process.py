@@ -66,6 +66,10 @@ def test_help_says_what_a_file_is(cli, command):
     assert "course_id, username, exam, item, answer, correct, time" in ran.out
 
 
+def test_the_methods_parameters_have_a_help_of_their_own(cli):
+    assert ["--ddclone-decay" in cli("scan", flag).out for flag in ("--help", "--help-methods")] == [False, True]
+
+
 def test_help_loads_no_heavy_library():
     code = (
         "import atexit, sys; from collusion_edx.cli import main;"

@@ -94,3 +94,8 @@ def form_values(form):
 def save_settings(client, **changes):
     form = form_values(page(client.get(url("settings"))).select_one(".cx-settings"))
     return client.post(url("settings"), form | changes, follow=True)
+
+
+def save_limits(client, **changes):
+    form = form_values(page(client.get(url("methods"))).select_one("#limits"))
+    return client.post(url("methods"), form | changes, follow=True)

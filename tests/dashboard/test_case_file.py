@@ -25,8 +25,9 @@ def test_it_is_complete_and_needs_nothing_else(teacher, scanned):
 
 
 def test_it_gives_the_settings_as_they_were_typed(teacher, scanned):
-    save_settings(teacher, similarity="92.5", max_minutes="90")
-    assert "92.5%, 90 min" in text(teacher.get(url("case_file", 1)))
+    save_settings(teacher, false_alarm_rate="2.5")
+    shown = text(teacher.get(url("case_file", 1)))
+    assert ("False-alarm rate 2.5%" in shown, "ixed rule" in shown) == (True, False)
 
 
 def test_referral_freezes_it(teacher):

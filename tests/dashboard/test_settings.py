@@ -30,8 +30,6 @@ def test_each_field_reaches_the_next_scan(teacher, scanned):
         excluded_exams=[last],
         since="2026-01-01",
         until="2026-12-31",
-        similarity="80",
-        max_minutes="15",
     )
     result = api.get_course(lms.COURSE).result
     assert [summary.exam.key for summary in result.exams] == exams
@@ -40,8 +38,6 @@ def test_each_field_reaches_the_next_scan(teacher, scanned):
         excluded_exams=(last,),
         since=1767225600,
         until=1798761599.999,
-        max_distance=0.2,
-        max_minutes=15,
     )
 
 
@@ -63,9 +59,6 @@ def test_a_mistyped_name_is_pointed_out(teacher, scanned):
         {"false_alarm_rate": "0"},
         {"false_alarm_rate": "nan"},
         {"false_alarm_rate": "51"},
-        {"similarity": "100"},
-        {"max_minutes": "1,000"},
-        {"max_minutes": "inf"},
         {"teams": "ana ben"},
         {"excluded_exams": ["no such exam"]},
         {"since": "2026-05-02", "until": "2026-05-01"},
@@ -86,14 +79,14 @@ def test_an_older_page_erases_no_colleagues_change(teacher):
     older = loaded(teacher)
     save_settings(teacher, enabled="", excluded="tester")
     theirs = api.get_settings(lms.COURSE)
-    shown = page(teacher.post(url("settings"), older | {"max_minutes": "9"}))
+    shown = page(teacher.post(url("settings"), older | {"false_alarm_rate": "9"}))
     assert api.get_settings(lms.COURSE) == theirs
     assert [line.text for line in shown.select("[role=alert] li")] == [
         "Scan this course: No",
         "Accounts to leave out: tester",
     ]
     teacher.post(url("settings"), form_values(shown.select_one(".cx-settings")))
-    assert api.get_settings(lms.COURSE) == replace(theirs, analysis=replace(theirs.analysis, max_minutes=9))
+    assert api.get_settings(lms.COURSE) == replace(theirs, analysis=replace(theirs.analysis, false_alarm_rate=0.09))
 
 
 def test_a_double_click_saves_and_logs_once(teacher):
@@ -109,7 +102,7 @@ def test_a_stored_choice_of_exams_keeps_its_meaning_until_it_is_lifted(teacher, 
     first = scanned.attempts.exams[0]
     assert not page(teacher.get(url("settings"))).select("[name=exams]")
     api.save_settings(lms.COURSE, api.CourseSettings(analysis=Settings(exams=(first.title,))))
-    save_settings(teacher, max_minutes="9")
+    save_settings(teacher, false_alarm_rate="9")
     assert [summary.exam for summary in api.get_course(lms.COURSE).result.exams] == [first]
     save_settings(teacher, exams=[])
     assert len(api.get_course(lms.COURSE).result.exams) == 3
@@ -120,7 +113,7 @@ def test_days_are_the_users_own(teacher, staff):
     save_settings(teacher, since="2026-01-01")
     assert api.get_settings(lms.COURSE).analysis.since == 1767225600 - 9 * 3600
     lms.set_profile(staff, time_zone="America/Lima")
-    save_settings(teacher, max_minutes="9")
+    save_settings(teacher, false_alarm_rate="9")
     assert api.get_settings(lms.COURSE).analysis.since == 1767225600 - 9 * 3600
 
 
@@ -144,9 +137,9 @@ def test_a_long_list_is_refused_and_not_cut(teacher):
 def test_saving_with_names_hidden_keeps_the_lists(teacher):
     save_settings(teacher, excluded="tester", teams="ana, ben")
     teacher.post(url("names"), {"hide": "1"})
-    save_settings(teacher, max_minutes="9")
+    save_settings(teacher, false_alarm_rate="9")
     assert api.get_settings(lms.COURSE).analysis == Settings(
-        excluded=("tester",), teams=(("ana", "ben"),), max_minutes=9
+        excluded=("tester",), teams=(("ana", "ben"),), false_alarm_rate=0.09
     )
 
 

@@ -87,7 +87,7 @@ def test_no_page_of_the_tab_keeps_an_english_sentence(spanish, scanned):
         url("case", 1): "Escuchar y decidir",
         url("case_file", 1): "Respuestas compartidas: cómo funciona",
         url("questions"): "Discriminación",
-        url("methods"): "Segundas opiniones",
+        url("methods"): "Métodos publicados",
         url("engagement"): "Nunca son un indicio contra una persona",
         url("settings"): "Exámenes que se excluyen",
         reverse("collusion_edx:site"): "Casos por revisar",

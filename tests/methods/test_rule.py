@@ -86,7 +86,7 @@ def test_the_screen_rules_out_nearly_all_pairs_with_a_fraction_of_the_columns():
 
 
 def test_a_class_in_which_every_pair_matches_is_one_group():
-    matrix = build_matrix(attempts_of(np.zeros((1500, 12), int), np.zeros((1500, 1))), Settings())
+    matrix = build_matrix(attempts_of(np.zeros((1500, 12), int), np.arange(1500)[:, None] % 7), Settings())
     assert [len(group) for group in Rule(matrix, Settings()).matched(lambda done: None).groups] == [1500]
 
 
@@ -123,7 +123,7 @@ def test_thresholds_are_strict_and_adjustable(different, seconds, settings, grou
 
 def test_only_learners_who_sat_more_than_half_of_the_exams_held_count():
     answers, times = strangers(5, exams=6)
-    answers[:], times[:] = 1, 0
+    answers[:], times[:] = 1, np.arange(5)[:, None]
     answers[:, 20:] = GAP  # Four exams have been held.
     answers[2, :5] = answers[3:, :10] = GAP
     result = scan_of(answers, times).method("intersection")

@@ -215,7 +215,7 @@ def test_a_job_keeps_to_the_threads_it_is_allowed(stored):
 def test_pages_take_no_more_queries_with_cases_than_without(stored):
     api.import_records([click(course=OTHER_COURSE)])
     api.run_changed()
-    for read in (api.get_course, api.get_methods, api.get_engagement, api.get_matrices):
+    for read in (api.get_course, api.get_engagement, api.get_matrices):
         assert queries_of(partial(read, COURSE)) == queries_of(partial(read, OTHER_COURSE)) <= 1 + 2 * len(METHODS)
 
 

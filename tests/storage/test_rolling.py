@@ -167,7 +167,12 @@ def test_a_course_that_is_switched_off_shows_nothing_and_loses_nothing(scanned, 
     api.record(replace(submissions()[0], learner="5", username="late"))
     api.run_changed()
     course = api.get_course(COURSE)
-    assert (course.result, course.cases, api.get_matrices(COURSE), api.get_methods(COURSE)) == (None, (), None, {})
+    assert (course.result, course.cases, api.get_matrices(COURSE), api.get_method(COURSE, "spectral").value) == (
+        None,
+        (),
+        None,
+        None,
+    )
     with pytest.raises(api.NotFound):
         api.get_case(COURSE, 1)
     api.save_settings(COURSE, api.CourseSettings())

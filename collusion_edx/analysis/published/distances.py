@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collusion_edx.analysis.arrays import Floats, Ints, evenly_spaced
-from collusion_edx.analysis.course.matrix import GAP
+from collusion_edx.analysis.course.matrix import DAY, GAP, AnswerMatrix
 from collusion_edx.analysis.resources import BLOCK
 
 Rows = slice | Ints
@@ -93,6 +93,11 @@ class TimeDistance:
     def __init__(self, submitted_at: Floats) -> None:
         self.by_exam: Floats = np.ascontiguousarray(submitted_at.T, np.float64)
         self.known = bool(np.isfinite(submitted_at).any())
+
+    @classmethod
+    def of(cls, matrix: AnswerMatrix, rows: Rows = slice(None)) -> TimeDistance:
+        """Without the exams that have only dates, by which everyone on one day would be 0 seconds apart."""
+        return cls(np.where(matrix.clocks < DAY, matrix.submitted_at[rows], np.nan))
 
     def __len__(self) -> int:
         return int(self.by_exam.shape[1])

@@ -13,7 +13,6 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.results import Closeness, Dendrogram, Heatmap, Overview, PairPlot, RuleCounts
 
 from .distances import AnswerDistance, TimeDistance
-from .fixed_rule import Matched
 from .survey import Survey, distinct
 
 Names = dict[int, Learner]  # The rows that may be named.
@@ -52,7 +51,8 @@ def overview(survey: Survey, cases: Sequence[Ints], pairs: Ints) -> Overview:
     )
 
 
-def rule_counts(matched: Matched, cases: Sequence[Ints], teams: Sequence[Ints]) -> RuleCounts:
+def rule_counts(survey: Survey, cases: Sequence[Ints], teams: Sequence[Ints]) -> RuleCounts:
+    matched = survey.matched
     group_of = {row: group for group, members in enumerate(matched.groups) for row in members.tolist()}
     outside_cases = group_of.keys() - _members(cases).tolist()
     teammates = set()
@@ -65,6 +65,7 @@ def rule_counts(matched: Matched, cases: Sequence[Ints], teams: Sequence[Ints]) 
         in_groups=len(group_of),
         outside_cases=len(outside_cases),
         teammates=len(teammates & outside_cases),
+        timed=survey.times.known,
     )
 
 

@@ -97,7 +97,7 @@ class _Search:
         self._counts = CountBound(matrix, eligible, self._max_distance)
         self._answers = AnswerDistance(matrix.final[eligible[self._counts.order]], settings.min_shared)
         self._bound = answers_bound(self._answers, self._max_distance)
-        self._times = TimeDistance(matrix.submitted_at[eligible])
+        self._times = TimeDistance.of(matrix, eligible)
 
     def match_rows(self, rows: slice, others: list[slice]) -> _RowsMatched:
         learners = len(self._times)

@@ -47,7 +47,7 @@ class Survey:
     def __init__(self, matrix: AnswerMatrix, settings: Settings, progress: Callable[[Stage, float], None]) -> None:
         self.matrix, self.settings, self.progress = matrix, settings, progress
         self.answers = AnswerDistance(matrix.final, settings.min_shared)
-        self.times = TimeDistance(matrix.submitted_at)
+        self.times = TimeDistance.of(matrix)
         self.sampled = len(matrix.learners) > WHOLE_CLASS
         self._nearest: dict[tuple[int, int], Ints] = {}  # The figures of one scan mostly have the same seeds.
 

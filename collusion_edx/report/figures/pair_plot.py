@@ -32,7 +32,7 @@ def _cases(places: Sequence[tuple[int, float, float]]) -> list[SafeString]:
     return dots + [badge(x, y, str(case), 10) for case, x, y in numbered]
 
 
-def _against_time(pairs: PairPlot, cases: Numbered, settings: Settings, y: Scale) -> list[SafeString]:
+def _against_time(pairs: PairPlot, cases: Numbered, rule: Settings | None, y: Scale) -> list[SafeString]:
     edges = pairs.seconds_edges
     # The first edge is 0, which a logarithmic axis cannot show.
     x = PLOT.x_scale(edges[1] / 2, edges[-1], log=True)
@@ -44,13 +44,13 @@ def _against_time(pairs: PairPlot, cases: Numbered, settings: Settings, y: Scale
         for (left, right), count in zip(pairwise(edges), row, strict=True)
         if count
     ]
-    limit_x, limit_y = x(settings.max_minutes * 60), y(1 - settings.max_distance)
+    corner = rule and f"M{x.start} {y(1 - rule.max_distance):.1f}H{x(rule.max_minutes * 60):.1f}V{y.end}"
     return [
         PLOT.x_axis(
             x, [(value, duration(value)) for value in time_ticks(x.low, x.high)], _("Time between submissions")
         ),
         tag("g", *cells, class_="cx-fill cx-series-2 cx-cells"),
-        tag("path", d=f"M{x.start} {limit_y:.1f}H{limit_x:.1f}V{y.end}", class_="cx-rule"),
+        *([tag("path", d=corner, class_="cx-rule")] if corner else []),
         *_cases(
             [
                 (case, x(point.seconds_apart), y(point.similarity))
@@ -61,7 +61,7 @@ def _against_time(pairs: PairPlot, cases: Numbered, settings: Settings, y: Scale
     ]
 
 
-def _without_time(pairs: PairPlot, cases: Numbered, settings: Settings, y: Scale) -> list[SafeString]:
+def _without_time(pairs: PairPlot, cases: Numbered, y: Scale) -> list[SafeString]:
     counts = [row[0] for row in pairs.counts]
     x = PLOT.x_scale(0.5, max(*counts, 10), log=True)
     bars = [
@@ -73,7 +73,6 @@ def _without_time(pairs: PairPlot, cases: Numbered, settings: Settings, y: Scale
     return [
         PLOT.x_axis(x, [(value, number(value)) for value in powers], _("Pairs")),
         tag("g", *bars, class_="cx-fill cx-series-2"),
-        tag("path", d=f"M{x.start} {y(1 - settings.max_distance):.1f}H{x.end}", class_="cx-rule"),
         *_cases([(case, x(1), y(point.similarity)) for case, point in cases if point.similarity is not None]),
     ]
 
@@ -91,12 +90,12 @@ def _table(pairs: PairPlot) -> Table:
     return Table((_("Equal answers"), *(head or [_("Pairs")])), rows[::-1])
 
 
-def pair_figure(pairs: PairPlot, cases: Numbered, settings: Settings) -> Figure | None:
-    """`cases` gives each case's number and place, strongest first."""
+def pair_figure(pairs: PairPlot, cases: Numbered, rule: Settings | None = None) -> Figure | None:
+    """`cases` gives each case's number and place, strongest first. With `rule`, its limits are drawn too."""
     filled = [low for low, row in zip(pairs.similarity_edges, pairs.counts, strict=False) if any(row)]
     if not filled:
         return None
-    lowest = min(filled[0], 1 - settings.max_distance, *(point.similarity or 1 for _case, point in cases))
+    lowest = min(filled[0], 1 - (rule.max_distance if rule else 0), *(point.similarity or 1 for _case, point in cases))
     y = PLOT.y_scale(min(math.floor(lowest * 10) / 10, 0.5), 1)
     if pairs.seconds_edges:
         title = _("Every pair of learners, by answers and time")
@@ -104,15 +103,17 @@ def pair_figure(pairs: PairPlot, cases: Numbered, settings: Settings) -> Figure 
             "Pairs who share most answers sit at the top. "
             "A case lower down rests on rare shared errors, or on answers passed on."
         )
-        parts = _against_time(pairs, cases, settings, y)
+        parts = _against_time(pairs, cases, rule, y)
     else:
         title = _("Every pair of learners, by answers")
-        caption = _("No submission times are known. Pairs who share most answers sit at the top.")
-        parts = _without_time(pairs, cases, settings, y)
+        caption = _("The time of day of the submissions is not known. Pairs who share most answers sit at the top.")
+        parts = _without_time(pairs, cases, y)
     if pairs.sampled:
         caption += " " + _("The counts come from a sample of the class.")
     axis = PLOT.y_axis(y, [(value, percent(value)) for value in ticks(y.low, 1)], _("Equal answers"))
-    legend = [("cx-series-2", _("Pairs of learners")), ("cx-rule", _("Limits of the fixed rule"))]
+    legend = [("cx-series-2", _("Pairs of learners"))]
+    if rule and pairs.seconds_edges:
+        legend.append(("cx-rule", _("Limits of the fixed rule")))
     if cases:
         legend.insert(0, ("cx-series-1 cx-round", _("Each case's strongest pair")))
     return Figure(title, caption, PLOT.svg(title, axis, *parts), _table(pairs), legend)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from collusion_edx.analysis.inputs import Learner
@@ -12,7 +12,8 @@ from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.report import wording
 from collusion_edx.report.figures import Figure, Table
 from collusion_edx.report.figures.closeness import Labels, dendrogram_figure, heatmap_figure, label_groups
-from collusion_edx.report.formats import _, ngettext, number, people_of
+from collusion_edx.report.figures.pair_plot import pair_figure
+from collusion_edx.report.formats import _, ngettext, people_of
 
 
 def closeness_context(result: CourseResult, marks: Labels) -> dict[str, object]:
@@ -31,6 +32,7 @@ def closeness_context(result: CourseResult, marks: Labels) -> dict[str, object]:
         "learners": result.learners,
         "shown": figures.shown,
         "heatmaps": list(filter(None, heatmaps)),
+        "pairs": pair_figure(figures.pairs, (), result.settings),
         "rule": result.distances.rule,
         "rule_words": wording.rule(result.distances.rule, result.settings),
         "trees": list(filter(None, trees)),
@@ -43,6 +45,7 @@ def method_summary(name: str, result: MethodResult | None) -> dict[str, object]:
     return {
         "name": name,
         "title": wording.method_title(name),
+        "about": wording.method_about(name),
         "trust": wording.method_trust(name),
         "statistics": wording.method_statistics(result) if result else [],
         "opens_cases": name == DEFAULT,
@@ -91,19 +94,8 @@ def _finding(learners: Sequence[Learner], result: MethodResult, group_of: Mappin
     return _("The same group")
 
 
-def agreement(
-    cases: Sequence[tuple[int, Sequence[Learner]]], in_cases: Set[str], results: Mapping[str, MethodResult | None]
-) -> Table:
-    """A row for each of `cases`, and a column for each other method. `in_cases` has the keys of all cases' members."""
-    others = {name: result for name, result in results.items() if name != DEFAULT}
-    columns = [
-        [*(_("Case %(number)s", number=str(case)) for case, _members in cases), _("Other learners in its groups")]
-    ]
-    for result in others.values():
-        if result is None:
-            columns.append([_("Not run yet")] * (len(cases) + 1))
-            continue
-        group_of = {learner.key: at for at, group in enumerate(result.groups) for learner in group.members}
-        findings = [_finding(learners, result, group_of) for _case, learners in cases]
-        columns.append([*findings, number(len(group_of.keys() - in_cases))])
-    return Table((_("Case"), *map(wording.method_title, others)), list(zip(*columns, strict=True)))
+def agreement(cases: Sequence[tuple[int, Sequence[Learner]]], result: MethodResult) -> Table:
+    """What a method made of each case's members."""
+    group_of = {learner.key: at for at, group in enumerate(result.groups) for learner in group.members}
+    rows = [(_("Case %(number)s", number=str(case)), _finding(learners, result, group_of)) for case, learners in cases]
+    return Table((_("Case"), _("Its members, by this method")), rows)

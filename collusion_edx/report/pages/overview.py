@@ -49,7 +49,7 @@ def overview_context(result: CourseResult, numbers: Mapping[int, int], exam_keys
         "checked": checked(result),
         "guessed_exams": guessed_exams(result),
         "left_out": left_out(result),
-        "pairs": figures and pair_figure(figures.pairs, points, result.settings),
+        "pairs": figures and pair_figure(figures.pairs, points),
         "exams": _exam_table(result, Counter(exam_keys)) if result.exams else None,
     }
 

@@ -83,10 +83,13 @@ def test_a_comparison_by_keyboard_alone(page):
 
 def test_a_method_runs_and_the_page_follows_it(page):
     follow(page, "Methods")
-    follow(page, "Run it: GBT clustering", "button")
+    assert_accessible(page)
+    follow(page, "GBT clustering")
+    follow(page, "Run it", "button")
     expect(page.locator("#gbt svg")).to_be_visible()
     assert_accessible(page)
-    follow(page, "Show its groups: Spectral clustering")
+    follow(page, "Spectral clustering")
+    follow(page, "Show its groups")
     assert_accessible(page)
 
 

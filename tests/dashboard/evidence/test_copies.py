@@ -15,6 +15,7 @@ from collusion_edx.report.kinds import KINDS
 from tests.dashboard.courses import parsed
 from tests.passed_on import test_claims as passing_on
 from tests.passed_on.courses import Term, detect
+from tests.patterns.courses import with_both_patterns
 from tests.shared_answers.courses import middling, plain, plant
 from tests.shared_text.classes import ESSAY, changed, classmates, scan_of
 
@@ -51,6 +52,17 @@ def passed_on(shape, rng):
     return Case.of(detect(shape(Term(81, int(rng.integers(100))))).findings)
 
 
+def from_a_pattern(number, rng):
+    finding = Scan(with_both_patterns().attempts(), Settings()).patterns_as_raised()[number]
+    return Case.of([finding.among(finding.members[:2])])
+
+
+def from_a_slight_match(rng):
+    term = Term(exams=1)
+    term.second_account()
+    return Case.of(Scan(term.attempts(), Settings()).patterns_as_raised())
+
+
 SHAPES = {
     "identical": partial(found, rate=1),
     "most": partial(found, rate=0.75, questions=120),
@@ -58,6 +70,9 @@ SHAPES = {
     "compared": compared,
     "essay": lambda rng: scan_of([ESSAY, changed(ESSAY), *classmates()]).verdict.cases[0],
     **{shape.__name__: partial(passed_on, shape) for shape in passing_on.SHAPES},
+    "from a sheet": partial(from_a_pattern, 0),
+    "from quick answers": partial(from_a_pattern, 1),
+    "from a slight match": from_a_slight_match,
 }
 
 
