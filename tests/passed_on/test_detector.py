@@ -140,6 +140,7 @@ def test_the_honest_friend_of_a_learner_who_is_told_is_left_out(friend_leads):
     learner, account = term.second_account()
     friend = term.ranked[-8]
     term.times[friend] = term.times[learner] + (-15 if friend_leads else 5)
+    assert slight(term.attempts()) == {}
     assert named(term.attempts()) == {term.names(learner, account)}
 
 

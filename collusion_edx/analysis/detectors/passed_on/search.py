@@ -85,19 +85,23 @@ class ClosePairs:
         sampled = guessing | np.isin(source, section) | np.isin(follower, section)
         stands_for = 1 / (1 - (1 - len(section) / len(working)) ** 2)
 
+        def chiefs_of(suspect: Bools) -> Ints:
+            """For each guesser, the one of these followers who gained most over the class."""
+            some = np.flatnonzero(suspect & enough & guessing)
+            some = some[np.lexsort((errors[some] - spared[some], source[some]))]
+            return some[np.diff(source[some], prepend=-1) != 0]
+
         def look_alikes(among: Bools, suspect: Bools, like: PairType) -> LookAlikes:
             honest = among & sampled & ~suspect
-            honest[_bystanders(_chief_followers(suspect & enough & guessing, source, seen), source, seen, suspect)] = (
-                False
-            )
+            honest[_bystanders(chiefs_of(suspect), source, seen, suspect)] = False
             return LookAlikes(seen.closeness[honest], like, 1 if guessing[among].all() else stands_for)
 
         self.look_alikes = {each: look_alikes(pair_type == each, told, each) for each in PairType}
         # Few honest learners sit an exam one right after another, so they are counted as a guesser's followers are.
         behind_guessers, in_turn = (look_alikes(among, maybe_told, PairType.GUESSER) for among in (guessing, after))
-        chiefs = _chief_followers(told & enough & guessing, source, seen)
+        chiefs = chiefs_of(told)
         worth_scoring = told & enough
-        worth_scoring[_chief_followers(maybe_told & enough & guessing, source, seen)] = True
+        worth_scoring[chiefs_of(maybe_told)] = True
         self.candidates: list[Candidate] = []
         for one in np.flatnonzero(worth_scoring).tolist():
             own_type, window = PairType(pair_type[one]), seen.window[one]
@@ -136,13 +140,6 @@ def _distinct(source: Ints, follower: Ints, guessing: Bools) -> tuple[Ints, Ints
     swapped = ~guessing[source] & (source > follower)
     both = np.where(swapped, [follower, source], [source, follower]).astype(np.int64)
     return np.divmod(np.unique(both[0] * len(guessing) + both[1]), len(guessing))
-
-
-def _chief_followers(among: Bools, source: Ints, seen: Following) -> Ints:
-    """For each source, the one of these pairs with the most questions followed."""
-    candidates = np.flatnonzero(among)
-    candidates = candidates[np.lexsort((-seen.followed[candidates], source[candidates]))]
-    return np.asarray(candidates[np.diff(source[candidates], prepend=-1) != 0])
 
 
 def _bystanders(chiefs: Ints, source: Ints, seen: Following, looks_told: Bools) -> list[int]:
