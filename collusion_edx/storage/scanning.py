@@ -131,7 +131,7 @@ def _analyse(lease: Lease, course: Course, material: Material, progress: Progres
     analysis = Scan(material.attempts, material.settings, progress)
     result = analysis.result()
     bare = replace(result, verdict=replace(result.verdict, cases=()))
-    scope = _scope(course, analysis)
+    scope = _scope(course, material, analysis)
     methods = METHODS_OF_EVERY_SCAN + (("spectral",) if result.learners <= MOST_LEARNERS_FOR_SPECTRAL else ())
     packed = {Work(JobKind.METHOD, (name,)).name: pack(analysis.method(name)) for name in methods}
     packed[blobs.SUMMARY] = pack(StoredScan(bare, material.attempts.exams, __version__))
@@ -156,10 +156,12 @@ def _analyse(lease: Lease, course: Course, material: Material, progress: Progres
         )
 
 
-def _scope(course: Course, analysis: Scan) -> Scope:
+def _scope(course: Course, material: Material, analysis: Scan) -> Scope:
     last, written = blobs.get(course, blobs.SUMMARY, StoredScan), analysis.matrix.writing
+    excluded = set(material.settings.excluded)
     return Scope(
-        learners=frozenset(learner.key for learner in analysis.learners),
+        # With those whose answers all lie outside the chosen dates or exams: they still count as learners.
+        learners=frozenset(learner.key for learner in material.attempts.learners if excluded.isdisjoint(learner.names)),
         exams=frozenset(exam.key for exam in (*analysis.matrix.exams, *written.exams_of(written.question))),
         teams=analysis.settings.teams,
         new_settings=last is not None and last.result.settings != analysis.settings,

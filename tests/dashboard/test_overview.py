@@ -88,6 +88,21 @@ def test_a_referred_case_that_lapses_is_announced_until_it_is_opened(teacher, sc
     assert "It was referred" not in text(teacher.get(url("overview")))
 
 
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda course: {"excluded": (course.groups[1][0].username,)}, api.Lapse.LEFT_OUT),
+        (lambda course: {"until": 1.0}, api.Lapse.EXAMS),
+        (lambda course: {"excluded_exams": tuple(exam.key for exam in course.attempts.exams)}, api.Lapse.EXAMS),
+    ],
+    ids=["account", "dates", "exams"],
+)
+def test_only_an_account_that_is_left_out_is_said_to_be(scanned, change, cause):
+    api.save_settings(lms.COURSE, api.CourseSettings(analysis=Settings(**change(scanned))))
+    api.scan_course(lms.COURSE)
+    assert api.get_case(lms.COURSE, 2).case.lapse is cause
+
+
 def test_a_course_with_a_pattern_is_never_unremarkable(teacher, scanned):
     pattern = QuickAndRight(20, (), 1.0, 0.6, None, 3.0, 30.0)
     result = replace(api.get_course(lms.COURSE).result, patterns=(pattern,))
