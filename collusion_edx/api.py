@@ -59,9 +59,10 @@ from .storage.removal import courses_with_hearings, purge_course, sweep
 from .storage.retirement import retire
 from .storage.running import backfill_course, run_changed, run_method, scan_course
 from .storage.site.digest import gets_digest, set_digest
-from .storage.site.members import Involvement, export_members
+from .storage.site.members import Involvement, export_members, get_members, member_rows
 from .storage.site.repeats import Recurrence
 from .storage.site.survey import CourseLine, SiteView, get_site
+from .storage.subject_access import export_learner
 
 __all__ = [
     "MATRICES",
@@ -116,6 +117,7 @@ __all__ = [
     "decide",
     "enter_statement",
     "export_case",
+    "export_learner",
     "export_members",
     "export_table",
     "get_access_log",
@@ -130,6 +132,7 @@ __all__ = [
     "get_learners",
     "get_letter",
     "get_matrices",
+    "get_members",
     "get_method",
     "get_pattern",
     "get_result",
@@ -140,6 +143,7 @@ __all__ = [
     "import_records",
     "invite",
     "log_access",
+    "member_rows",
     "named_now",
     "names_in",
     "note_mail",

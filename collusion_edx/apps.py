@@ -1,6 +1,6 @@
 """The plugin's declaration. The LMS imports this while its settings load, so it touches no setting and no model."""
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 
 from . import nltk_guard  # noqa: F401
 
@@ -32,6 +32,12 @@ class CollusionConfig(AppConfig):
             }
         },
     }
+
+    def import_models(self) -> None:
+        super().import_models()
+        # The event bus looks its signals up in its own `ready`, which may come before ours.
+        if apps.is_installed("openedx_events"):
+            from . import events  # noqa: F401
 
     def ready(self) -> None:
         from . import checks, tasks  # noqa: F401

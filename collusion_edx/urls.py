@@ -1,15 +1,17 @@
 """The tab's URLs. Old course ids hold slashes, so of a course's paths only the overview's ends in one."""
 
-from django.urls import path
+from django.urls import include, path
 
 from .views import compare, course, downloads, jobs, methods, overview, patterns, settings, site
 from .views.cases import documents, invitation, letter, page
+from .views.rest import endpoints
 
 app_name = "collusion_edx"
 
 COURSE = "exam-integrity/<path:course_id>/"
 
 urlpatterns = [
+    path("api/exam-integrity/v1/", include((endpoints.urlpatterns, "api"))),
     path("exam-integrity/", site.site, name="site"),
     path("exam-integrity/cases.csv", site.export, name="site_export"),
     path("exam-integrity/digest", site.digest, name="site_digest"),

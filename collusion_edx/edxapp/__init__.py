@@ -18,9 +18,10 @@ from .courses import (
 )
 from .mail import MailNotSent, send_mail
 from .monitoring import report, report_exception
-from .pages import absolute_url, frame, may_review, reviewable_courses, site_frame, tab_url
+from .pages import absolute_url, api_guards, frame, may_review, reviewable_courses, site_frame, tab_url
 from .people import (
     Contact,
+    account_id,
     contact,
     full_names,
     global_staff,
@@ -42,6 +43,8 @@ __all__ = [
     "MailNotSent",
     "Placement",
     "absolute_url",
+    "account_id",
+    "api_guards",
     "as_listed",
     "available",
     "contact",

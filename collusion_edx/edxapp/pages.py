@@ -94,3 +94,13 @@ def site_frame(request: HttpRequest, title: str, html: str, css_url: str, js_url
     platform = site_value("PLATFORM_NAME", None, getattr(settings, "PLATFORM_NAME", "Open edX"))
     context = {"title": title, "content": html, "css": css_url, "js": js_url, "platform": platform}
     return HttpResponse(render_to_string("collusion_edx/lms/page.html", context))
+
+
+def api_guards() -> tuple[list[type], list[type]]:
+    """What the LMS adds to a REST view: authentication by JWT, and the permission that keeps restricted clients out."""
+    if not available():
+        return [], []
+    from edx_rest_framework_extensions.auth.jwt.authentication import JwtAuthentication
+    from edx_rest_framework_extensions.permissions import NotJwtRestrictedApplication
+
+    return [JwtAuthentication], [NotJwtRestrictedApplication]

@@ -20,7 +20,7 @@ from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.analysis.inputs import Grade, Learner
 from collusion_edx.batching import batches, having
-from collusion_edx.records.keys import user_id
+from collusion_edx.records.keys import name_key, user_id
 
 from .courses import available, platform_key
 
@@ -66,6 +66,11 @@ def full_names(learners: Iterable[Learner]) -> dict[str, str]:
 def own_users(learners: Sequence[Learner]) -> list[Learner]:
     """Those who have an account here."""
     return [learner for some in batches(learners) for learner, _row in _accounts(some)] if available() else []
+
+
+def account_id(username: str) -> int | None:
+    found = _accounts([Learner(name_key(username), username)]) if available() else ()
+    return next((row["id"] for _learner, row in found), None)
 
 
 def present_username(key: str) -> str | None:

@@ -235,14 +235,14 @@ def _ledger_of(rows: Iterable[Sequence[Any]]) -> Ledger[Fact]:
     _, keys, usernames, times, bodies = list(zip(*rows, strict=True)) or [()] * 5
     names, texts = Codes[tuple[Any, Any]](), Codes[Any]()
     account = names.of(zip(keys, usernames, strict=True))
-    newline = b"\n" if bodies and isinstance(bodies[0], bytes) else "\n"
+    newline: Any = b"\n" if bodies and isinstance(bodies[0], bytes) else "\n"
     if newline in newline[:0].join(bodies):
         lines = [body.split(newline) for body in bodies]
         own_times = [
             decode_times(own.pop()) if len(own) > 1 else [time] for own, time in zip(lines, times, strict=True)
         ]
         account = np.repeat(account, list(map(len, lines)))
-        bodies, times = list(chain.from_iterable(lines)), list(chain.from_iterable(own_times))
+        bodies, times = tuple(chain.from_iterable(lines)), tuple(chain.from_iterable(own_times))
     fact = texts.of(bodies)
     accounts = tuple(Learner(_text(key), _text(username)) for key, username in names)
     facts = Codes[Fact]()  # Releases spell one fact with or without its defaults.

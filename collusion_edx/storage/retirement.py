@@ -61,7 +61,13 @@ class RetiredUsers:
 def retire(user_id: int, *usernames: str) -> None:
     """Removes the user from every course. Pass each name that they are known by; those stored are found too."""
     Subscription.objects.filter(user_id=user_id).delete()
-    key, given = str(user_id), {name.casefold() for name in usernames}
+    names, own_courses = traces_of(str(user_id), usernames)
+    _remove(_Gone({str(user_id)}, names), own_courses)
+
+
+def traces_of(key: str, usernames: Collection[str]) -> tuple[set[str], set[str]]:
+    """Every name under which a user is stored, and the courses in which their id stands for them."""
+    given = {name.casefold() for name in usernames}
     accounts = {
         *Entry.objects.filter(learner=key).values_list("course", "username").distinct(),
         *Member.objects.filter(learner=key).values_list("case__course__key", "username"),
@@ -75,7 +81,7 @@ def retire(user_id: int, *usernames: str) -> None:
     elsewhere = Entry.objects.filter(username__in=stored).exclude(learner__in=[key, *map(name_key, stored)])
     stored -= set(elsewhere.values_list("username", flat=True).distinct())
     names = {*usernames, *stored} - {""}
-    _remove(_Gone({key}, {*names, *(one for name in names for one in _spellings(name))}), own)
+    return {*names, *(one for name in names for one in _spellings(name))}, own
 
 
 def _is_local(course_id: str, key: str) -> bool:

@@ -28,7 +28,7 @@ from collusion_edx.version import __version__
 
 from . import blobs, directory, entries
 from .blobs import StoredScan
-from .cases.following import Scope, follow
+from .cases.following import Scope, follow, rename
 from .cases.listing import member_keys, suspected_keys
 from .courses import Superseded, note_pulse, settings_of
 from .entries import StoredLedger
@@ -140,11 +140,14 @@ def _analyse(lease: Lease, course: Course, material: Material, progress: Progres
     matrices = analysis.matrices()
     packed[blobs.MATRICES] = pack(matrices) if matrices else b""
 
+    known = {learner.key: learner for learner in material.attempts.learners}
+    known |= {old: known[key] for old, key in material.assembled.former_keys.items() if key in known}
     directory.confirm(member for case in result.verdict.cases for member in case.members)
 
     # One transaction, so that readers see this scan whole or the last one.
     with lease.storing(course):
         now = timezone.now()
+        rename(course, known)
         follow(course, result.verdict.cases, scope, now)
         for name, data in packed.items():
             blobs.put_packed(course, name, data, material.fingerprint)

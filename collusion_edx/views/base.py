@@ -243,6 +243,17 @@ class Visit:
         return self.host.frame(self.request, self.course_id, html, *_assets(), title=title)
 
 
+def visit_of(request: HttpRequest, course_id: str) -> Visit:
+    """Raises Http404 unless the user may review this course."""
+    host = host_of(request)
+    if not (conf.allows(course_id) and host.may_review(request.user, course_id)):
+        raise Http404
+    title = host.course_title(course_id)
+    if title is None and course_id not in api.courses_with_hearings():
+        raise Http404
+    return Visit(request, host, course_id, title or course_id, deleted=title is None)
+
+
 def staff_view(
     *methods: str,
 ) -> Callable[[Callable[Concatenate[Visit, P], HttpResponseBase]], Callable[..., HttpResponseBase]]:
@@ -254,15 +265,9 @@ def staff_view(
         @signed_in_view
         @wraps(view)
         def checked(request: HttpRequest, course_id: str, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
-            host = host_of(request)
-            if not (conf.allows(course_id) and host.may_review(request.user, course_id)):
-                raise Http404
-            title = host.course_title(course_id)
-            if title is None and course_id not in api.courses_with_hearings():
-                raise Http404
+            visit = visit_of(request, course_id)
             if request.method not in methods:
                 return HttpResponseNotAllowed(methods)
-            visit = Visit(request, host, course_id, title or course_id, deleted=title is None)
             try:
                 return view(visit, *args, **kwargs)
             except api.OwnCase:

@@ -33,6 +33,17 @@ LABELS = ("to_review", "invited", "replied", "referred", "cleared", "warned", "u
 Titles = dict[str, str]  # By course id.
 
 
+def reviewable_courses(request: HttpRequest) -> Titles:
+    """With those that the LMS has deleted during a hearing. Raises Http404 if there are none."""
+    host = host_of(request)
+    titles = host.reviewable_courses(request.user)
+    deleted = filter(conf.allows, api.courses_with_hearings() - titles.keys())
+    titles |= {course_id: course_id for course_id in deleted if host.may_review(request.user, course_id)}
+    if not titles:
+        raise Http404
+    return titles
+
+
 def reviewer_view(
     method: str,
 ) -> Callable[[Callable[[HttpRequest, Titles], HttpResponse]], Callable[..., HttpResponseBase]]:
@@ -42,12 +53,7 @@ def reviewer_view(
         @signed_in_view
         @wraps(view)
         def checked(request: HttpRequest) -> HttpResponse:
-            host = host_of(request)
-            titles = host.reviewable_courses(request.user)
-            deleted = filter(conf.allows, api.courses_with_hearings() - titles.keys())
-            titles |= {course_id: course_id for course_id in deleted if host.may_review(request.user, course_id)}
-            if not titles:
-                raise Http404
+            titles = reviewable_courses(request)
             if request.method != method:
                 return HttpResponseNotAllowed([method])
             return view(request, titles)

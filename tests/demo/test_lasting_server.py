@@ -1,11 +1,13 @@
 """`collusion-edx serve`."""
 
 import gzip
+import json
 import resource
 import sqlite3
 import stat
 from contextlib import closing
 from functools import partial
+from urllib.parse import urljoin
 
 import pytest
 
@@ -111,3 +113,13 @@ def test_a_full_disk_gets_one_line_and_the_next_start_has_the_whole_course(tmp_p
     with serving(data) as address:
         assert Browser().open(case_page(address))
     assert query(data, learners) == [(900,)]
+
+
+def test_the_rest_api_is_below_the_secret_address(tmp_path):
+    write_table(COURSE, table := tmp_path / "answers.csv")
+    with serving(tmp_path, table) as address:
+        browser, members = Browser(), "api/exam-integrity/v1/members/?page_size=1"
+        first = json.loads(browser.open(address + members).text)
+        second = json.loads(browser.open(first["next"]).text)
+        assert {page["results"][0]["username"] for page in (first, second)} == set(*COURSE.truth)
+        assert browser.refusal(urljoin(address, f"/{members}"))[0] == 403

@@ -139,13 +139,6 @@ def test_allowed_teamwork_comes_back_only_with_a_new_member():
     assert (case(1).status, case(1).returned) == (Status.OPEN, True)
 
 
-def test_a_decision_outlives_the_joining_of_names_to_user_ids():
-    rescan("ab", key=str)
-    decide(1, Status.DISMISSED)
-    rescan("ab")
-    assert current() == {1: ("ab", Status.DISMISSED)}
-
-
 def test_a_case_that_lapses_names_nobody():
     rescan("ab")
     rescan()

@@ -14,7 +14,7 @@ from collusion_edx.models import StudentId
 from collusion_edx.records.facts import Source
 from tests import lms
 from tests.lms import COURSE
-from tests.storage.helpers import click, groups_of, stored_attempts, submissions
+from tests.storage.helpers import ADA, click, groups_of, stored_attempts, submissions
 
 pytestmark = pytest.mark.django_db
 
@@ -119,3 +119,14 @@ def test_only_this_sites_own_user_is_followed_to_a_new_name(stored):
         User.objects.filter(pk=one.key).update(username=f"new_{one.key}")
         assert api.named_now(one) == Learner(one.key, f"new_{one.key}")
     assert api.named_now(foreign) == foreign
+
+
+def test_a_decision_outlives_the_joining_of_names_to_user_ids(add):
+    add(1, ("Gus", "hal"))
+    api.decide("Biology", 1, api.Status.DISMISSED, by=ADA, seen=0)
+    api.import_records(
+        click(learner=key, username=name, course="Biology") for key, name in (("7", "gus"), ("8", "hal"))
+    )
+    api.scan_course("Biology")
+    (case,) = api.get_course("Biology").cases
+    assert (case.number, case.status, {one.key for one in case.learners}) == (1, "dismissed", {"7", "8"})

@@ -75,7 +75,7 @@ def test_the_first_act_freezes_the_evidence(act):
     assert file(1).wordings == frozen
     rescan()
     assert (file(1).wordings, file(1).supported, round(file(1).evidence.once_in)) == (frozen, False, 1000)
-    assert "a" in [row[3] for row in api.export_members([COURSE])]
+    assert "a" in [row[3] for row in api.export_members([COURSE], by=ADA)]
 
 
 def test_a_case_that_was_dismissed_after_a_hearing_keeps_its_names_when_it_lapses():

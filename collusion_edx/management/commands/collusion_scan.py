@@ -29,7 +29,7 @@ from collusion_edx.storage.site.digest import send_digests
 
 log = logging.getLogger(__name__)
 
-WHOLE_SITE = ("changed", "sweep", "status")
+WHOLE_SITE = ("changed", "sweep", "status", "export-learner")
 OPERATOR = api.Actor("", "collusion_scan")  # How the access log names whoever runs this.
 
 
@@ -55,6 +55,8 @@ class Command(BaseCommand):
         mode.add_argument(
             "--export", nargs="?", const="-", metavar="OUT.csv", help="write a CSV row for each learner and case"
         )
+        mode.add_argument("--export-learner", metavar="USERNAME", help="write all that is kept about them, as JSON")
+        parser.add_argument("--output", default="-", metavar="OUT.json", help="with --export-learner: write to a file")
         parser.add_argument(
             "--force", action="store_true", help="with --purge: even if a case is referred or a reply is due"
         )
@@ -66,9 +68,15 @@ class Command(BaseCommand):
         self.stderr.style_func = None
         self.out, self.err = cast(TextIO, self.stdout), cast(TextIO, self.stderr)
         course_id = options["course"]
-        if "" in (course_id, options["export"]):  # An unset shell variable must not name every course's learners.
-            raise CommandError("--course and --export take no empty value.")
+        if "" in (
+            course_id,
+            options["export"],
+            options["export_learner"],
+        ):  # An unset shell variable must not name every course's learners.
+            raise CommandError("--course, --export and --export-learner take no empty value.")
         mode = next((one for one in (*WHOLE_SITE, "purge", "export") if options[one.replace("-", "_")]), None)
+        if options["output"] != "-" and mode != "export-learner":
+            raise CommandError("--output goes only with --export-learner.")
         if mode and options["files"]:
             raise CommandError(f"Files cannot be combined with --{mode}.")
         if course_id and mode in WHOLE_SITE:
@@ -88,6 +96,10 @@ class Command(BaseCommand):
                 self.purge(course_id, options["force"])
             case "export":
                 self.export(course_id, options["export"])
+            case "export-learner":
+                kept = api.export_learner(options["export_learner"], by=OPERATOR)
+                text = json.dumps(kept, ensure_ascii=False, indent=1, default=lambda time: time.isoformat())
+                self.write(text + "\n", options["output"])
             case "status":
                 self.status(options["json"])
             case "sweep":

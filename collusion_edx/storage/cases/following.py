@@ -15,10 +15,10 @@ from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.findings import CaseKind, Tally, strength_of
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import Access, CaseRecord, Course, HistoryRecord, Member, Snapshot
-from collusion_edx.records.keys import name_key
 from collusion_edx.review import CLOSED, Happening, Lapse, MemberState, Status
 
 from ..packing import pack, unpack
+from .announcing import announce
 from .listing import frozen_keys, is_present, members_by_case, status_of, was_acted_on
 from .shapes import Mark
 from .snapshots import pack_evidence
@@ -38,10 +38,6 @@ class Scope(NamedTuple):
 
 
 def follow(course: Course, cases: Sequence[Case], scope: Scope, now: datetime) -> None:
-    # A learner once known by name alone, as from a table, may have been joined to a user id since.
-    found = {member for case in cases for member in case.members}
-    joined = {name_key(member.username): member for member in found if member.username}
-    rename(course, {key: member for key, member in joined.items() if key not in scope.learners})
     _Following(course, scope, now).run(cases)
 
 
@@ -108,6 +104,7 @@ def write_line(
     line = HistoryRecord.objects.create(case=record, happening=happening, at=at, **fields)
     if members:
         line.members.add(*members)
+    announce(line, members)
     return line
 
 

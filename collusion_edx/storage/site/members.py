@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, date, datetime
-from operator import itemgetter
 
+from django.db.models import Q
 from django.utils import timezone
 from msgspec import Struct
 
 from collusion_edx.analysis.findings import CaseKind, Strength, strength_of
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.models import Access, Course, Member
+from collusion_edx.models import Access, Course, HistoryRecord, Member
 from collusion_edx.records.keys import user_id
 from collusion_edx.report.tables import Cell
-from collusion_edx.review import OUTCOMES, Actor, MemberState, Standing, Status
+from collusion_edx.review import OF_THE_GROUPING, OUTCOMES, Actor, Happening, MemberState, Standing, Status
 
 from ..access_log import AccessKind
 from ..cases.listing import ACTED_ON, PRESENT, own_cases
@@ -56,10 +56,10 @@ def switched_on(courses: Sequence[Course]) -> dict[int, str]:
     return {course.pk: course.key for course in courses if settings_of(course).enabled}
 
 
-def involvements(course_ids: dict[int, str], by: Actor | None = None) -> list[Involvement]:
+def involvements(course_ids: dict[int, str], by: Actor | None = None, only: Q | None = None) -> list[Involvement]:
     """Without the cases that are about whoever asks. It reads no evidence."""
     hidden = own_cases(by, set(course_ids.values())) if by else {}
-    rows = Member.objects.filter(PRESENT | ACTED_ON, case__course__in=course_ids).order_by("id")
+    rows = Member.objects.filter(PRESENT | ACTED_ON, only or Q(), case__course__in=course_ids).order_by("id")
     columns = ("course", "number", "kind", "status", "found_at", "rank")
     own = ("learner", "username", "position", "score", "state", "referred", "sanction", "since", "due", "decided_at")
     found = [
@@ -84,19 +84,33 @@ def involvements(course_ids: dict[int, str], by: Actor | None = None) -> list[In
     return sorted(found, key=lambda one: (one.course_id, one.number))
 
 
-def export_members(course_ids: Collection[str], *, by: Actor | None = None) -> list[Sequence[Cell]]:
-    """A heading, then a row for each learner and case. The access log of each course in it notes `by`."""
-    courses = switched_on(stored_courses(course_ids))
-    found = involvements(courses, by)
-    if by:
-        named = {one.course_id for one in found}
-        line = {"kind": AccessKind.DOWNLOADED, "at": timezone.now(), "detail": "exam-integrity.csv"}
-        Access.objects.bulk_create(
-            Access(course_id=pk, actor_key=by.key, actor_name=by.username, **line)
-            for pk, course_id in sorted(courses.items(), key=itemgetter(1))  # As a retirement locks them.
-            if course_id in named
-        )
+def get_members(course_ids: Collection[str], *, by: Actor, changed_since: datetime | None = None) -> list[Involvement]:
+    """It logs nothing: pass those that are to be shown to `member_rows`."""
+    return involvements(switched_on(stored_courses(course_ids)), by, _changed(changed_since) if changed_since else None)
+
+
+def _changed(since: datetime) -> Q:
+    """Their review has moved on, or their case has been regrouped or has changed its status."""
+    lines = HistoryRecord.objects.filter(at__gte=since)
+    own = lines.filter(members__isnull=False).exclude(happening__in=(Happening.NOTED, Happening.NOT_APPLIED))
+    of_cases = lines.filter(happening__in=(*OF_THE_GROUPING, Happening.RETURNED, Happening.DECIDED, Happening.REFERRED))
+    return Q(since__gte=since) | Q(id__in=own.values("members")) | Q(case__in=of_cases.values("case"))
+
+
+def member_rows(found: Sequence[Involvement], *, by: Actor, download: str) -> list[Sequence[Cell]]:
+    """A heading, then a row for each. The access log of each course among them notes the `download`."""
+    named = Course.objects.filter(key__in={one.course_id for one in found}).order_by("key")  # As a retirement locks.
+    line = {"kind": AccessKind.DOWNLOADED, "at": timezone.now(), "detail": download}
+    Access.objects.bulk_create(
+        Access(course_id=pk, actor_key=by.key, actor_name=by.username, **line)
+        for pk in named.values_list("pk", flat=True)
+    )
     return list(_rows(found))
+
+
+def export_members(course_ids: Collection[str], *, by: Actor) -> list[Sequence[Cell]]:
+    """The site's CSV: a row for each learner and case."""
+    return member_rows(get_members(course_ids, by=by), by=by, download="exam-integrity.csv")
 
 
 def _rows(found: Sequence[Involvement]) -> Iterator[Sequence[Cell]]:
