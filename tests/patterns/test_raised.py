@@ -17,6 +17,7 @@ from tests import lms
 from tests.dashboard.courses import body, page, url
 from tests.passed_on.courses import Term
 from tests.passed_on.test_page import shown, words
+from tests.shared_text.classes import ESSAY, changed, classmates, scan_of
 
 from .courses import MARKUP, username, with_both_patterns
 from .test_pages import ask, form_of, named
@@ -54,6 +55,23 @@ def test_from_quick_right_answers_it_holds_every_question_of_those_exams(teacher
     assert "10 learners answered the questions of Exam 3 and Exam 4 correctly" in words(
         shown(case.seen_by(0), ["copy"], reader=0)
     )
+
+
+@pytest.mark.parametrize(("every", "basis"), [([1000] * 7, Basis.PASSAGE), (range(8, 15), Basis.SHARED_TEXT)])
+def test_from_shared_text_it_holds_the_passage_and_each_whole_text(every, basis):
+    endings = classmates(8, 30)
+    texts = [
+        f"{text} {ending}"
+        for text, ending in zip([ESSAY, *(changed(ESSAY, one) for one in every)], endings, strict=True)
+    ]
+    (finding,) = scan_of([*texts, *classmates()[8:]]).patterns_as_raised()
+    case = Case.of([finding.among(sorted(finding.members, key=lambda one: one.key)[:2])])
+    first, second = (" ".join(text.split()) for text in texts[:2])
+    assert finding.basis is basis
+    assert first in words(shown(case))
+    assert second in words(shown(case))
+    copy = words(shown(case.seen_by(1), ["copy"], reader=1))
+    assert ("The shared passage begins" in copy, second in copy, endings[0] in copy) == (True, True, False)
 
 
 @pytest.fixture(scope="module")

@@ -37,8 +37,8 @@ class PatternQuestion(Struct, frozen=True):
     key: str
     title: str
     exam: str  # Its title.
-    answer: str | None  # The pattern's. None where that is any right answer.
-    others_gave: int  # Of the learners outside the pattern.
+    answer: str | None  # The pattern's answer or passage. None where that is any right answer.
+    others_gave: int  # Of the learners outside the pattern. Both are 0 for a passage.
     others_answered: int
     answers: tuple[OwnAnswer | None, ...]  # By member.
 

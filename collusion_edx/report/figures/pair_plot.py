@@ -99,10 +99,11 @@ def pair_figure(pairs: PairPlot, cases: Numbered, rule: Settings | None = None) 
     y = PLOT.y_scale(min(math.floor(lowest * 10) / 10, 0.5), 1)
     if pairs.seconds_edges:
         title = _("Every pair of learners, by answers and time")
-        caption = _(
-            "Pairs who share most answers sit at the top. "
-            "A case lower down rests on rare shared errors, or on answers passed on."
-        )
+        caption = _("Pairs who share most answers sit at the top.")
+        if cases:
+            caption += " " + _(
+                "A case lower down rests on rare wrong answers, on answers passed on, or on written text."
+            )
         parts = _against_time(pairs, cases, rule, y)
     else:
         title = _("Every pair of learners, by answers")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from collusion_edx.analysis.detectors.patterns.evidence import Basis
 from collusion_edx.analysis.detectors.raised import OwnAnswer, PatternQuestion, Raised
@@ -14,8 +15,9 @@ from collusion_edx.report.patterns import causes, exam_list
 from .presenter import Json, Prompt, exam_json, fields
 
 FOLDER = "raised"
-ABREAST = 3  # Members in one table.
-CELL_BYTES = 300  # A generous guess, for one member's answer to one question.
+OF_TEXTS = (Basis.SHARED_TEXT, Basis.PASSAGE)
+ABREAST = 2  # Members in one table.
+CELL_BYTES = 400  # A generous guess, for the markup around one answer.
 
 
 def title() -> str:
@@ -36,7 +38,8 @@ def context(
     if finding.basis is None:
         return {"occasion": finding.occasion}
     members = range(len(people)) if reader is None else [reader]
-    shown = members if budget is None else members[: max(budget // (CELL_BYTES * len(finding.questions) + 1), ABREAST)]
+    sizes = accumulate(sum(CELL_BYTES + len(own.text) for _one, own in _own(finding, at)) for at in members)
+    shown = members[: max(sum(budget is None or size <= budget for size in sizes), ABREAST)]
     tables = [
         (
             [people[at] for at in some],
@@ -52,9 +55,14 @@ def context(
         "occasion": finding.occasion,
         "finding": finding,
         "of_right_answers": all(one.answer is None for one in finding.questions),
+        "of_texts": finding.basis in OF_TEXTS,
         "noticed": _noticed(finding, finding.basis),
         "causes": causes(finding.basis),
-        "counts": [_count(finding, at, people[at].name) for at in members if _own(finding, at)],
+        "counts": [
+            _count(finding, at, people[at].name)
+            for at in members
+            if _own(finding, at) and finding.basis not in OF_TEXTS
+        ],
         "tables": [table for table in tables if table[1]],
         "cut_short": len(shown) < len(members),
     }
@@ -99,19 +107,17 @@ def _count(finding: Raised, member: int, name: str) -> str:
 
 def prompts(finding: Raised, member: int) -> list[Prompt]:
     """Those of the member's copy."""
-    right, same = (
-        _("Of the other learners, %(count)s were right."),
-        _("Of the other learners, %(count)s gave this answer."),
-    )
-    return [
-        Prompt(
-            one.exam,
-            one.title,
-            answer.text,
-            filled(right if one.answer is None else same, count=out_of(one.others_gave, one.others_answered)),
-        )
-        for one, answer in _own(finding.seen_by(member), member)
-    ]
+    prompts = []
+    for one, answer in _own(finding.seen_by(member), member):
+        others = out_of(one.others_gave, one.others_answered)
+        if finding.basis in OF_TEXTS:
+            text, why = one.answer or "", _("Other learners wrote much of this passage too.")
+        elif one.answer is None:
+            text, why = answer.text, _("Of the other learners, %(count)s were right.", count=others)
+        else:
+            text, why = answer.text, _("Of the other learners, %(count)s gave this answer.", count=others)
+        prompts.append(Prompt(one.exam, one.title, text, why))
+    return prompts
 
 
 def as_json(finding: Raised, places: Sequence[int]) -> Json:

@@ -89,7 +89,7 @@ class ClosePairs:
             """For each guesser, the one of these followers who gained most over the class."""
             some = np.flatnonzero(suspect & enough & guessing)
             some = some[np.lexsort((errors[some] - spared[some], source[some]))]
-            return some[np.diff(source[some], prepend=-1) != 0]
+            return np.asarray(some[np.diff(source[some], prepend=-1) != 0])
 
         def look_alikes(among: Bools, suspect: Bools, like: PairType) -> LookAlikes:
             honest = among & sampled & ~suspect

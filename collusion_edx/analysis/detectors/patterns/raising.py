@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.detectors.raised import Occasion, OwnAnswer, PatternQuestion, Raised
+from collusion_edx.analysis.detectors.shared_text.words import Words
 
-from .evidence import Basis, FoundPattern, QuickAndRight, SlightMatch, basis_of, common_answers
+from .evidence import Basis, FoundPattern, QuickAndRight, SlightMatch, basis_of, common_answers, shared_passages
 
 OF_RIGHT_ANSWERS = (Basis.QUICK_AND_RIGHT, Basis.PASSED_ON, Basis.IN_TURN)
 
@@ -18,7 +20,7 @@ OF_RIGHT_ANSWERS = (Basis.QUICK_AND_RIGHT, Basis.PASSED_ON, Basis.IN_TURN)
 def as_raised(matrix: AnswerMatrix, found: FoundPattern) -> Raised:
     """With all of the pattern's members."""
     rows, pattern = found
-    questions = _right if basis_of(pattern) in OF_RIGHT_ANSWERS else _wrong
+    questions = _written if shared_passages(pattern) else _right if basis_of(pattern) in OF_RIGHT_ANSWERS else _wrong
     return Raised(
         members=tuple(matrix.learners[row] for row in rows.tolist()),
         scores=(0.0,) * len(rows),
@@ -60,6 +62,25 @@ def _wrong(matrix: AnswerMatrix, found: FoundPattern) -> list[PatternQuestion]:
                 answers[retries.row[at]] = _answer(matrix, at, fits=True, retry=True)
         others, own = (one.others_gave, one.others_answered), tuple(map(answers.get, found.rows))
         questions.append(PatternQuestion(one.key, one.title, one.exam, one.answer, *others, own))
+    return questions
+
+
+def _written(matrix: AnswerMatrix, found: FoundPattern) -> list[PatternQuestion]:
+    """Each member's whole text. It fits if it has half of the pairs of words that the pattern shows of its passage."""
+    writing, questions = matrix.writing, []
+    numbers = {question.key: number for number, question in enumerate(writing.questions)}
+    own = _by_column(writing.question, np.flatnonzero(np.isin(writing.row, found.rows)))
+    for one in shared_passages(found.pattern):
+        texts = {writing.row[at]: writing.texts[at] for at in own[numbers[one.key]]}
+        words = Words.of([one.text, *texts.values()])
+        passage, *theirs = ({*pairwise(words.code[words.span(at)].tolist())} for at in range(len(texts) + 1))
+        answers = {
+            row: OwnAnswer(text, 2 * len(passage & pairs) >= len(passage), None)
+            for (row, text), pairs in zip(texts.items(), theirs, strict=True)
+        }
+        questions.append(
+            PatternQuestion(one.key, one.title, one.exam, one.text, 0, 0, tuple(map(answers.get, found.rows)))
+        )
     return questions
 
 
