@@ -71,7 +71,7 @@ def _slight_match(pattern: SlightMatch) -> str:
         Basis.IN_TURN: _("%(size)s learners took %(exams)s one after another."),
         Basis.SHARED_TEXT: _("%(size)s learners wrote some of the same passages in %(exams)s."),
     }[pattern.basis]
-    sentences = [filled(noticed, size=pattern.size, exams="; ".join(exam.title or exam.key for exam in pattern.exams))]
+    sentences = [filled(noticed, size=pattern.size, exams=exam_list(pattern.exams))]
     if pattern.kept_step:
         sentences.append(_("Some of them also moved from question to question in step."))
     return " ".join([*sentences, _("This is a slight match: it is too weak for a case.")])
@@ -113,7 +113,7 @@ def exam_list(exams: Sequence[Exam]) -> str:
 
 
 def _figures(pattern: Pattern) -> list[tuple[str, str]]:
-    figures = [(_("Exams"), exam_list(pattern.exams))]
+    figures = [(_("Exams"), "; ".join(exam.title or exam.key for exam in pattern.exams))]
     if pattern.share_right is not None:
         figures.append((_("Right answers of these learners"), percent(pattern.share_right)))
         figures.append((_("Right answers of the others"), percent(pattern.others_share_right)))

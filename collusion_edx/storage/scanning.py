@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from django.db.models import Max
@@ -161,10 +162,11 @@ def _analyse(lease: Lease, course: Course, material: Material, progress: Progres
 
 def _scope(course: Course, material: Material, analysis: Scan) -> Scope:
     last, written = blobs.get(course, blobs.SUMMARY, StoredScan), analysis.matrix.writing
-    excluded = set(material.settings.excluded)
+    known = material.attempts.learners
+    left_out = {one.key for one in (*material.staff, *compress(known, material.settings.leaves_out(known)))}
     return Scope(
         # With those whose answers all lie outside the chosen dates or exams: they still count as learners.
-        learners=frozenset(learner.key for learner in material.attempts.learners if excluded.isdisjoint(learner.names)),
+        learners=frozenset(learner.key for learner in known) - left_out,
         exams=frozenset(exam.key for exam in (*analysis.matrix.exams, *written.exams_of(written.question))),
         teams=analysis.settings.teams,
         new_settings=last is not None and last.result.settings != analysis.settings,

@@ -126,7 +126,7 @@ class Handover(Struct, frozen=True):
     @property
     def alone(self) -> Alone | None:
         if (own := self.without_lead) is None:
-            return self.outline and self.outline.alone
+            return self.outline.alone if self.outline else None
         if own.questions < LEAST_ALONE:
             return Alone.TOO_FEW
         return Alone.WELL if own.questions - own.right <= (own.questions - own.class_right) / 2 else Alone.USUAL
