@@ -128,7 +128,8 @@ class Guessing:
     def __init__(self, responses: Responses) -> None:
         question, given = responses.question_of, np.bincount(responses.option, minlength=len(responses.is_error))
         choices = np.add.reduceat(given > 0, responses.key, dtype=np.intp).clip(2)[question]
-        share = given / np.add.reduceat(given, responses.key)[question]
+        # Without the answer itself, or in a small class every guess would look popular.
+        share = (given - 1).clip(0) / (np.add.reduceat(given, responses.key)[question] - 1).clip(1)
         working = WORTH_COPYING * share + (1 - WORTH_COPYING) / choices
         self._blind = np.log(1 / choices / working).astype(np.float32)
         self._again = np.log(REPEATING / working).clip(max=MOST_FOR_A_CYCLE).astype(np.float32)

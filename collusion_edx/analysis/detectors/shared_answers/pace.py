@@ -18,7 +18,7 @@ RANGE = 100  # Derived: more than the logarithm of any gap.
 
 # The others were chosen on trials.
 # Pairs are ranked among all of a small class's, and otherwise among a sample of this size.
-REFERENCE_PAIRS, REFERENCE_ANSWERS = 40_000, 2_000_000
+REFERENCE_PAIRS, REFERENCE_ANSWERS = 40_000, 500_000
 CLOSEST = 0.002  # Among pairs closer than this share of the class's pairs, being closer still earns nothing.
 # A move from one question to the next tells something if it took either learner this many seconds. Quicker ones are
 # those of anyone who presses a page's buttons in a row.

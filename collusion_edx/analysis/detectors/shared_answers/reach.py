@@ -13,7 +13,7 @@ from .pace import random_pairs
 from .responses import Overlap
 from .score import RATES, PairAnswers, PairTest, over_rates
 
-PLANTED = 600  # Derived: the share that passes then has a standard error of at most 0.02.
+PLANTED = 400  # Derived: the share that passes then has a standard error of at most 0.025.
 PATH = 100  # Chosen on trials: the answers after which nearly every planted copier has passed.
 
 
@@ -58,7 +58,7 @@ class Planting:
         """With no help from time. Those who share only most answers are often no more than a slight match."""
         first = test.pairings[0]
         sharing_all = float((test.scores(first, self._compared(1), None).overall > test.bar).mean())
-        sharing_most = float((test.slight(first, self._compared(0.6), None) > test.slight_bar).mean())
+        sharing_most = float((test.slight_untimed(first, self._compared(0.6)) > test.slight_bar).mean())
         lacking = {
             Remedy.MORE_QUESTIONS: True,
             Remedy.HARDER_QUESTIONS: self._share_wrong < 0.2,

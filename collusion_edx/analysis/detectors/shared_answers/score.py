@@ -39,7 +39,8 @@ MOST_FOCUS = 60
 # The expected number of pairs in an honest course who share a strong outside cause that no classmate shows, such as
 # study partners. company.py raises it where classmates do show the cause. Few such pairs also keep step.
 LONE_PAIRS, LONE_PAIRS_IN_STEP = 0.1, 0.001
-GUESSING_PAIRS = 0.2  # The same for pairs who tick one pattern. All who tick it count as one pair.
+# The same for pairs who tick one pattern, where all who tick it count as one pair. Friends may give up together.
+GUESSING_PAIRS, GUESSING_PAIRS_IN_STEP = 0.2, 0.01
 USUAL_CLASS = 150  # Above this many learners, those numbers grow in proportion.
 # The rate at which a slight match is tested. The bound has so much room that about one plain course in 30 shows one.
 SLIGHT_RATE = 0.3
@@ -236,8 +237,8 @@ class PairTest:
 
     def scores(self, pairing: Pairing, compared: PairAnswers, pace: Pace | None, cause_odds: float = 0) -> Scores:
         """`cause_odds` is the log of how much likelier their classmates' answers make an outside cause."""
-        chance, or_guessing = self._odds(compared, pace)
         in_step = pace is not None and self.kept_step(pairing, compared, pace).any(1)
+        chance, or_guessing = self._odds(compared, pace, in_step)
         cause = np.log(np.where(in_step, LONE_PAIRS_IN_STEP, LONE_PAIRS)) + cause_odds + compared.for_a_cause
         or_a_cause = np.logaddexp(or_guessing, self._class_size + cause - compared.for_copying)
         return Scores(
@@ -246,9 +247,9 @@ class PairTest:
             overall=self._score(pairing, compared, or_a_cause, self.bar),
         )
 
-    def slight(self, pairing: Pairing, compared: PairAnswers, pace: Pace | None) -> Floats:
-        """Only that one of the `scores`."""
-        return self._score(pairing, compared, self._odds(compared, pace)[1], self.slight_bar)
+    def slight_untimed(self, pairing: Pairing, compared: PairAnswers) -> Floats:
+        """Only that one of the `scores`, with no help from time."""
+        return self._score(pairing, compared, self._odds(compared, None, False)[1], self.slight_bar)
 
     def kept_step(self, pairing: Pairing, compared: PairAnswers, pace: Pace) -> Bools:
         """(pairs, exams)."""
@@ -266,11 +267,12 @@ class PairTest:
         enough &= pairing.binding(compared.rarity) > self.least_rarity(pairing, bar)
         return np.where(enough, pairing.binding(-odds) - self._price(pairing, compared), -np.inf)
 
-    def _odds(self, compared: PairAnswers, pace: Pace | None) -> tuple[Floats, Floats]:
+    def _odds(self, compared: PairAnswers, pace: Pace | None, in_step: Bools | bool) -> tuple[Floats, Floats]:
         """Against copying: the log odds of chance, and those of chance or guessing."""
         untimed = self._pairs - np.log(self.timing.even) - compared.for_copying
         chance = self._odds_of_chance(compared, pace.ratios) if pace else untimed
-        guessing = np.log(GUESSING_PAIRS) + self._class_size + compared.for_guessing(self._honest.guessing)
+        pairs = np.where(in_step, GUESSING_PAIRS_IN_STEP, GUESSING_PAIRS)
+        guessing = np.log(pairs) + self._class_size + compared.for_guessing(self._honest.guessing)
         return chance, np.logaddexp(chance, guessing - compared.for_copying)
 
     def _odds_of_chance(self, compared: PairAnswers, closeness: Floats) -> Floats:
