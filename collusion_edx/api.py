@@ -11,11 +11,21 @@ from .analysis.inputs import Exam, Learner, Stage
 from .analysis.published import METHODS
 from .analysis.results import MethodResult
 from .analysis.settings import Known, names_in, quoted, teams_in
-from .review import Actor, CaseFile, Copy, Happening, HistoryLine, Lapse, MemberState, Standing, Status
+from .review import Actor, Appeal, CaseFile, Copy, Happening, HistoryLine, Lapse, MemberState, Phase, Standing, Status
 from .storage.access_log import AccessKind, AccessLine, get_access_log, log_access
 from .storage.cases.acts import add_note, decide, raise_case, refer, set_outcome
 from .storage.cases.files import get_case, get_case_file, get_copy, open_case
-from .storage.cases.hearings import enter_statement, get_letter, invite, note_mail, reply
+from .storage.cases.hearings import (
+    appeal,
+    decide_appeal,
+    enter_appeal,
+    enter_statement,
+    get_letter,
+    invite,
+    note_mail,
+    reply,
+    tell_outcome,
+)
 from .storage.cases.listing import get_evidence, own_cases
 from .storage.cases.shapes import CaseDetail, CaseView, Letter, Mark, MemberView, NotFound, OwnCase
 from .storage.courses import CourseSettings, course_ids, get_settings
@@ -70,6 +80,7 @@ __all__ = [
     "AccessKind",
     "AccessLine",
     "Actor",
+    "Appeal",
     "Case",
     "CaseDetail",
     "CaseFile",
@@ -101,6 +112,7 @@ __all__ = [
     "Occasion",
     "OwnCase",
     "PatternView",
+    "Phase",
     "Recurrence",
     "SiteView",
     "Stage",
@@ -108,6 +120,7 @@ __all__ = [
     "Status",
     "Strength",
     "add_note",
+    "appeal",
     "backfill_course",
     "case_record",
     "compared_learners",
@@ -115,6 +128,8 @@ __all__ = [
     "course_ids",
     "courses_with_hearings",
     "decide",
+    "decide_appeal",
+    "enter_appeal",
     "enter_statement",
     "export_case",
     "export_learner",
@@ -173,5 +188,6 @@ __all__ = [
     "sweep",
     "table_names",
     "teams_in",
+    "tell_outcome",
     "unknown_learners",
 ]

@@ -49,6 +49,10 @@ def _texts(value: Any) -> bool:
     return isinstance(value, list | tuple | set) and all(isinstance(text, str) for text in value)
 
 
+def _is_address(value: Any) -> bool:
+    return isinstance(value, str) and (not value or value.startswith(("https://", "http://")))
+
+
 def _or_none(rule: Rule) -> Rule:
     return f"{rule[0]}, or None", lambda value: value is None or rule[1](value)
 
@@ -72,6 +76,10 @@ class Conf:
     TIME_LIMIT = Setting(3600, COUNT)
     LOCK_SECONDS = Setting[float](120, AMOUNT)
     RUN_JOBS_IN_THREAD = Setting(False, SWITCH)
+    # A site's configuration can set these for its own courses: read them with `edxapp.site_words`.
+    CONTACT = Setting("", ("a text", lambda value: isinstance(value, str)))
+    POLICY_URL = Setting("", ("an address that starts with https:// or http://", _is_address))
+    APPEAL_DAYS = Setting(14, ("a whole number from 1 to 3650", lambda value: type(value) is int and 0 < value <= 3650))
 
     @property
     def queue(self) -> str | None:

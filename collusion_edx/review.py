@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 
 from msgspec import Struct
@@ -39,9 +39,28 @@ class MemberState(StrEnum):
     UPHELD = "upheld"
 
 
+class Appeal(StrEnum):
+    WAITING = "waiting"
+    UPHELD = "upheld"  # The outcome stands.
+    OVERTURNED = "overturned"  # The learner is cleared.
+
+
+class Phase(StrEnum):
+    """How far a member's review has come, which says what is to be done next. It is not stored."""
+
+    TO_REVIEW = "to_review"
+    INVITED = "invited"
+    REPLIED = "replied"
+    REFERRED = "referred"
+    DECIDED = "decided"  # The learner has not been told.
+    TOLD = "told"
+    APPEALED = "appealed"
+
+
 CLOSED = (Status.DISMISSED, Status.ALLOWED)
 BEING_HEARD = (MemberState.INVITED, MemberState.REPLIED)
 OUTCOMES = (MemberState.CLEARED, MemberState.WARNED, MemberState.UPHELD)
+ADVERSE = (MemberState.WARNED, MemberState.UPHELD)
 
 
 class Standing(Struct, frozen=True):
@@ -50,11 +69,26 @@ class Standing(Struct, frozen=True):
     state: MemberState = MemberState.TO_REVIEW
     referred: bool = False
     sanction: str = ""  # Recorded, and never applied.
+    told: bool = False
+    appeal: Appeal | None = None
+
+    @property
+    def phase(self) -> Phase:
+        if self.appeal is Appeal.WAITING:
+            return Phase.APPEALED
+        if self.state in OUTCOMES:
+            return Phase.TOLD if self.told else Phase.DECIDED
+        return Phase.REFERRED if self.referred else Phase(self.state)
+
+    @property
+    def appealable(self) -> bool:
+        """Each outcome can be appealed once."""
+        return self.state in ADVERSE and self.appeal is None
 
     @property
     def awaiting(self) -> bool:
-        """Course staff have yet to decide or refer."""
-        return self.state not in OUTCOMES and not self.referred
+        """Course staff have yet to decide or refer, or to decide an appeal."""
+        return (self.state not in OUTCOMES and not self.referred) or self.appeal is Appeal.WAITING
 
     @property
     def label(self) -> str:
@@ -98,6 +132,11 @@ class Happening(StrEnum):
     REPLIED = "replied"  # The note is the learner's statement.
     HEARD = "heard"  # The note is a statement that staff wrote down.
     STATE_SET = "state_set"  # The sanction.
+    UNHEARD = "unheard"  # The note says why staff referred or upheld without a statement.
+    TOLD = "told"  # The sanction. The note is the outcome letter.
+    APPEALED = "appealed"  # The note is the appeal. It has an actor if staff entered it.
+    APPEAL_DECIDED = "appeal_decided"  # Its state is cleared if the outcome was overturned.
+    SAME_DECIDER = "same_decider"  # The note says why whoever decided also decided the appeal.
 
 
 BY_STAFF = (
@@ -109,7 +148,13 @@ BY_STAFF = (
     Happening.INVITED,
     Happening.HEARD,
     Happening.STATE_SET,
+    Happening.UNHEARD,
+    Happening.TOLD,
+    Happening.APPEAL_DECIDED,
+    Happening.SAME_DECIDER,
 )
+LETTERS = (Happening.INVITED, Happening.TOLD)
+STATEMENTS = (Happening.REPLIED, Happening.HEARD, Happening.APPEALED)
 
 
 # These tell how a case was grouped, and stay with it. All other lines belong to their members, and go where they go.
@@ -138,6 +183,7 @@ class HistoryLine(Struct, frozen=True):
     about: tuple[Learner, ...] = ()
     state: MemberState | None = None
     detail: str = ""
+    appeal_until: date | None = None
 
 
 class ScanFacts(Struct, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 from django.urls import include, path
 
 from .views import compare, course, downloads, jobs, methods, overview, patterns, settings, site
-from .views.cases import documents, invitation, letter, page
+from .views.cases import documents, learner, letters, page, steps
 from .views.rest import endpoints
 
 app_name = "collusion_edx"
@@ -15,7 +15,7 @@ urlpatterns = [
     path("exam-integrity/", site.site, name="site"),
     path("exam-integrity/cases.csv", site.export, name="site_export"),
     path("exam-integrity/digest", site.digest, name="site_digest"),
-    path("exam-integrity/letter/<uuid:token>", letter.letter, name="letter"),
+    path("exam-integrity/letter/<uuid:token>", learner.page, name="letter"),
     path(COURSE, overview.overview, name="overview"),
     path(COURSE + "search", overview.search, name="search"),
     path(COURSE + "names", settings.names, name="names"),
@@ -25,8 +25,10 @@ urlpatterns = [
     path(COURSE + "cases/<int:number>/file", documents.case_file, name="case_file"),
     path(COURSE + "cases/<int:number>/file/<slug:token>", documents.copy, name="case_copy"),
     path(COURSE + "cases/<int:number>/interview/<slug:token>", documents.interview, name="interview"),
-    path(COURSE + "cases/<int:number>/invite", invitation.invite, name="invite"),
-    path(COURSE + "cases/<int:number>/letters", invitation.letters, name="letters"),
+    path(COURSE + "cases/<int:number>/invite", letters.invite, name="invite"),
+    path(COURSE + "cases/<int:number>/tell", letters.tell, name="tell"),
+    *(path(f"{COURSE}cases/<int:number>/{name}", steps.take, {"name": name}, name=name) for name in steps.STEPS),
+    path(COURSE + "cases/<int:number>/letters", letters.to_print, name="letters"),
     path(COURSE + "patterns/<int:number>", patterns.pattern, name="pattern"),
     path(COURSE + "questions", course.questions, name="questions"),
     path(COURSE + "compare", compare.compare, name="compare"),

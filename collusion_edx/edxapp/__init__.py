@@ -14,6 +14,7 @@ from .courses import (
     outline,
     published_at,
     site_value,
+    site_words,
     was_studied,
 )
 from .mail import MailNotSent, send_mail
@@ -72,6 +73,7 @@ __all__ = [
     "send_mail",
     "site_frame",
     "site_value",
+    "site_words",
     "staff",
     "tab_url",
     "teams",

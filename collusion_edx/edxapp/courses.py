@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.apps import apps
+from django.conf import settings
 from opaque_keys.edx.keys import CourseKey
 
 from collusion_edx.analysis.inputs import Exam, ProblemSettings
-from collusion_edx.conf import conf, course_key
+from collusion_edx.conf import PREFIX, Setting, conf, course_key
 from collusion_edx.reading.written import OPEN_RESPONSE, without_markup
 from collusion_edx.records.exams import Placement as Placement
 
@@ -66,6 +67,23 @@ def site_value(name: str, course_id: str | None, default: T) -> T:
     key = course_key(course_id or "")
     value: T = (key and helpers.get_value_for_org(key.org, name)) or helpers.get_value(name, default)
     return value
+
+
+class SiteWords(NamedTuple):
+    contact: str
+    policy_url: str
+    appeal_days: int
+
+
+def site_words(course_id: str) -> SiteWords:
+    """What the course's site tells learners. A value that its configuration has in the wrong form is passed over."""
+
+    def value(name: str) -> Any:
+        own = site_value(PREFIX + name, course_id, getattr(conf, name))
+        return own if Setting.RULES[name][1](own) else getattr(conf, name)
+
+    general = site_value("CONTACT_EMAIL", course_id, getattr(settings, "CONTACT_EMAIL", ""))
+    return SiteWords(value("CONTACT") or general, value("POLICY_URL"), value("APPEAL_DAYS"))
 
 
 def course_title(course_id: str) -> str | None:

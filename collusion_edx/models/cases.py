@@ -87,6 +87,7 @@ class Member(models.Model):
 
     state = models.CharField(max_length=16, default="to_review")
     since = models.DateTimeField()  # When they came into this state.
+    waiting_since = models.DateTimeField(null=True)  # For a decision, if that is earlier than `since`.
     referred = models.BooleanField(default=False)
     snapshot = models.ForeignKey(Snapshot, on_delete=models.SET_NULL, null=True)  # What their review rests on.
     token = models.UUIDField(null=True, unique=True)  # In the address of their page.
@@ -97,6 +98,9 @@ class Member(models.Model):
     decider_name = ExactTextField(max_length=255, default="")
     with_the_case = models.BooleanField(default=False)  # Cleared by its dismissal, and not one by one.
     cleared_on = models.BinaryField(null=True)  # The questions known then. Null where no new evidence reopens it.
+    told = models.BooleanField(default=False)  # They have had a letter with their outcome as it stands.
+    appeal_until = models.DateField(null=True)
+    appeal = models.CharField(max_length=16, default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["case", "learner"], name="collusion_member_once")]
@@ -126,6 +130,7 @@ class HistoryRecord(models.Model):
     other = models.PositiveIntegerField(null=True)
     state = models.CharField(max_length=16, default="")
     detail = ExactTextField(default="")
+    appeal_until = models.DateField(null=True)  # What an outcome letter said.
     act = models.CharField(max_length=32, default="")  # From the form's one-time token, so that a repeat saves once.
     snapshot = models.ForeignKey(Snapshot, on_delete=models.SET_NULL, null=True)  # The evidence that it froze.
     cites = models.BinaryField(null=True)  # Of a referral: the ids of the lines that went to the committee with it.

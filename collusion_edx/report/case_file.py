@@ -19,7 +19,7 @@ from .formats import Person, letter, moment, number, people_of, rate
 from .kinds import KINDS, case_context, method_templates
 from .pages import PACKAGE, render
 from .pages.offline import document
-from .review_words import standing, steps
+from .review_words import appeal, standing, steps
 
 T = TypeVar("T")
 
@@ -89,7 +89,12 @@ def case_file_html(file: CaseFile, course_title: str, full_names: Mapping[str, s
         "file": file,
         "course_title": course_title,
         "members": [
-            {"person": person, "state": member.standing and standing(member.standing.label), "of": member}
+            {
+                "person": person,
+                "state": member.standing and standing(member.standing.label),
+                "of": member,
+                "appeal": member.standing and member.standing.appeal and appeal(member.standing.appeal),
+            }
             for person, member in zip(people, file.members, strict=True)
         ],
         "exhibits": [_exhibit_context(exhibit) for exhibit in (file, *file.further)],

@@ -14,6 +14,7 @@ from django.utils.translation import ngettext
 class News(Enum):
     CASE = auto()
     REPLY = auto()
+    APPEAL = auto()
     FAILURE = auto()
 
 
@@ -38,5 +39,7 @@ def _lines(counts: Counter[News]) -> Iterator[str]:
         yield "- " + ngettext("%(count)s new case", "%(count)s new cases", count) % {"count": count}
     if count := counts[News.REPLY]:
         yield "- " + ngettext("%(count)s new reply", "%(count)s new replies", count) % {"count": count}
+    if count := counts[News.APPEAL]:
+        yield "- " + ngettext("%(count)s new appeal", "%(count)s new appeals", count) % {"count": count}
     if counts[News.FAILURE]:
         yield "- " + _("The last scan failed")

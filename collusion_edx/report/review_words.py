@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from collusion_edx.analysis.inputs import Learner
-from collusion_edx.review import Actor, Happening, HistoryLine, Lapse, MemberState, Status
+from collusion_edx.review import Actor, Appeal, Happening, HistoryLine, Lapse, MemberState, Status
 
 from . import wording
 from .formats import day
@@ -40,15 +40,23 @@ def standing(label: str) -> str:
     return words[label]
 
 
+def appeal(value: Appeal) -> str:
+    return {
+        Appeal.WAITING: _("Appeal waiting"),
+        Appeal.UPHELD: _("Outcome upheld on appeal"),
+        Appeal.OVERTURNED: _("Outcome overturned on appeal"),
+    }[value]
+
+
 def lapse(cause: str) -> str:
     """Empty where the cause was not recorded."""
     words: dict[str, str] = {
         Lapse.LEFT_OUT: _("One of its members no longer counts as a learner: they are staff, left out or retired."),
         Lapse.TEAM: _("Some of its members are now allowed to work together."),
-        Lapse.EXAMS: _("An exam in which it showed no longer counts."),
-        Lapse.SETTINGS: _("It does not pass the bar under the changed settings."),
-        Lapse.RELEASE: _("It does not pass the bar in the upgraded version of the check."),
-        Lapse.ANSWERS: _("It no longer passes the bar, now that there are newer answers from the class."),
+        Lapse.EXAMS: _("An exam on which it rested no longer counts."),
+        Lapse.SETTINGS: _("Under the changed settings, it is not strong enough for a case."),
+        Lapse.RELEASE: _("In the upgraded version of the software, it is not strong enough for a case."),
+        Lapse.ANSWERS: _("With the class's newer answers, it is no longer strong enough for a case."),
     }
     return words.get(cause, "")
 
@@ -102,10 +110,19 @@ def _happened(line: HistoryLine, names: str) -> str:
         Happening.REPLIED: _("Statement by %(names)s"),
         Happening.HEARD: _("Statement by %(names)s, written down by staff"),
         Happening.STATE_SET: "%(decision)s: %(names)s",
+        Happening.UNHEARD: _("Why staff went on without a statement from %(names)s"),
+        Happening.TOLD: _("Outcome letter to %(names)s, who can appeal until %(until)s")
+        if line.appeal_until
+        else _("Outcome letter to %(names)s"),
+        Happening.APPEALED: _("Appeal by %(names)s, written down by staff") if line.actor else _("Appeal by %(names)s"),
+        Happening.APPEAL_DECIDED: appeal(Appeal.OVERTURNED if line.state is MemberState.CLEARED else Appeal.UPHELD)
+        + whom,
+        Happening.SAME_DECIDER: _("Why the same person decided the outcome and the appeal of %(names)s"),
     }[line.happening]
     return text % {
         "names": names,
         "number": line.other,
+        "until": line.appeal_until and due_day(line.appeal_until),
         "cause": lapse(line.detail),
         "decision": standing(line.state) if line.state else line.status and wording.status(line.status),
         "due": line.happening is Happening.INVITED and due_day(date.fromisoformat(line.detail)),

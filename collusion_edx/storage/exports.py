@@ -119,6 +119,7 @@ def _member(view: CaseView, member: MemberView) -> dict[str, Cell]:
         "learner": people_of([member.learner])[0].name,
         "state": member.standing.label,
         "referred": member.standing.referred,
+        "appeal": member.standing.appeal and member.standing.appeal.value,
         "sanction": member.standing.sanction,
         "closed_as": view.status.value if closed else "",
         "current": member.position is not None,
@@ -129,7 +130,7 @@ def _member(view: CaseView, member: MemberView) -> dict[str, Cell]:
 
 def _members(course: CourseView) -> Rows:
     own = ("learner", "state", "sanction", "closed_as", "current", "strength", "once_in")
-    yield "case", "kind", *own, "closest", "exams", "referred"
+    yield "case", "kind", *own, "closest", "exams", "referred", "appeal"
     evidence = get_evidence(course.course_id)
     for view in (*course.cases, *course.past_cases):
         people = people_of(view.learners)
@@ -140,7 +141,7 @@ def _members(course: CourseView) -> Rows:
                 *(view.number, view.kind.value, *(cells[column] for column in own)),
                 people[member.tally.partner].name if cells["strength"] and member.tally else None,
                 [exam.title for exam in course.exams if exam.key in exams],
-                cells["referred"],
+                *(cells["referred"], cells["appeal"]),
             )
 
 

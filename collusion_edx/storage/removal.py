@@ -14,7 +14,7 @@ from collusion_edx.conf import conf
 from collusion_edx.errors import InputError
 from collusion_edx.models import Course, DeletedCourse, Entry, Member
 from collusion_edx.records.facts import ANSWERED
-from collusion_edx.review import OUTCOMES, MemberState
+from collusion_edx.review import OUTCOMES, Appeal, MemberState
 
 from . import directory
 from .courses import Superseded, ensure_course, locked, pending_course_ids
@@ -22,14 +22,17 @@ from .entries import BATCH
 
 log = logging.getLogger(__name__)
 
-_PURSUED = Q(referred=True) | Q(due__isnull=False) | Q(state=MemberState.REPLIED)
+_PURSUED = Q(referred=True) | Q(due__isnull=False) | Q(token__isnull=False) | Q(state=MemberState.REPLIED)
+_PURSUED |= ~Q(appeal="")
 
 
 def purge_course(course_id: str, *, force: bool = False) -> None:
     """Removes all that is stored of a course. Raises InputError while that is held, unless forced."""
     with suppress(Superseded), locked(ensure_course(course_id)) as course:
         if not force and _is_held(course):
-            raise InputError(f"{course_id} has a learner who was invited or referred, and who has no outcome yet.")
+            raise InputError(
+                f"{course_id} has a review that is not finished: a learner has no outcome yet, or an appeal is open."
+            )
         _delete(course)
     directory.forget_idle()
 
@@ -116,8 +119,10 @@ def _remove(course: Course, deleted: bool) -> bool:
 
 
 def _is_held(course: Course) -> bool:
-    """Someone who was invited, heard or referred has no outcome yet."""
-    return Member.objects.filter(_PURSUED, case__course=course).exclude(state__in=OUTCOMES).exists()
+    """Someone who was invited, heard or referred has no outcome yet, or an appeal waits or can still be made."""
+    may_appeal = Q(appeal="", appeal_until__gte=timezone.localdate())
+    held = (_PURSUED & ~Q(state__in=OUTCOMES)) | Q(appeal=Appeal.WAITING) | may_appeal
+    return Member.objects.filter(held, case__course=course).exists()
 
 
 def _entries(course: Course) -> QuerySet[Entry]:

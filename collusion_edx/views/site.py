@@ -77,6 +77,7 @@ def site(request: HttpRequest, titles: Titles) -> HttpResponse:
         "count": len(lines),
         "to_review": sum(line.to_review for line in lines),
         "replies_due": sum(line.replies_due for line in lines),
+        "appeals": sum(line.appeals for line in lines),
         "failed": sum(line.failed for line in lines),
         "cannot_tell": sum(line.cannot_tell for line in lines),
         "courses": [(line, titles[line.course_id]) for line in page],

@@ -35,7 +35,7 @@
   // A form with `data-cx-draft` keeps what was typed until the server has it, through any reload or a new login.
   // Other forms keep it only through the page's own reloads: their values may have been changed by a colleague.
   function keepDraft(all) {
-    for (const field of fields().filter((field) => all || lasts(field))) {
+    for (const field of fields().filter((field) => (all || lasts(field)) && !field.disabled)) {
       // A form that was refused comes back filled in, and nothing in it is saved.
       const refused = field.form.querySelector("[aria-invalid]") || (lasts(field) && field.form.querySelector("[role=alert]"));
       if (edited(field) || refused) draft[keyOf(field)] = ticked(field) ? field.checked : field.value;
@@ -52,7 +52,12 @@
   function restoreDraft() {
     for (const field of fields()) {
       const key = keyOf(field);
-      if (key in draft && !("cxNamesHidden" in root.dataset && "cxNames" in field.dataset)) {
+      if (!(key in draft)) continue;
+      if ("cxNamesHidden" in root.dataset && "cxNames" in field.dataset) {
+        // The form waits until the names are shown again: sent now, it would go without what was typed.
+        Object.assign(field, { value: "", placeholder: root.dataset.cxNamesHidden, disabled: true });
+        field.form.querySelectorAll("button").forEach((button) => (button.disabled = true));
+      } else {
         field[ticked(field) ? "checked" : "value"] = draft[key];
         if (!lasts(field)) delete draft[key];
         if (edited(field)) field.closest("details")?.setAttribute("open", "");

@@ -12,16 +12,17 @@ from msgspec.structs import replace
 from collusion_edx import api
 from collusion_edx.analysis.detectors.raised import Occasion
 from collusion_edx.views.cases.documents import copy_token
+from collusion_edx.views.cases.steps import STEPS
 from tests import lms
 from tests.storage.helpers import ADA
 
-from .courses import body, form_values, names, page, store_before_the_last_exam, text, url
-from .deciding import decide
+from .courses import body, names, page, store_before_the_last_exam, text, url
+from .deciding import decide, step_form
 
 
 def states(response):
     return {
-        row.strong.text: row.select_one(".cx-chip").text for row in page(response).select("#decision .cx-members li")
+        row.strong.text: row.select_one(".cx-chip").text for row in page(response).select("#decision .cx-members > li")
     }
 
 
@@ -35,7 +36,7 @@ def test_it_is_neutral_and_names_only_its_members(teacher, scanned):
 def test_a_decision_and_a_visit_are_recorded(teacher, scanned):
     response = decide(teacher, 1, "dismissed", note="They are twins.")
     assert "It is saved." in text(response)
-    latest = page(response).select_one(".cx-history li").text
+    latest = page(response).select_one("#history .cx-history li").text
     assert all(part in latest for part in ("Decision: Dismissed", "a_teacher", "They are twins."))
     assert "a_teacher Opened case 1" in text(response)
     assert set(states(response).values()) == {"Cleared"}
@@ -50,29 +51,19 @@ def test_members_get_their_own_outcomes_and_the_case_is_decided_only_with_the_la
     assert "Decided" in text(decide(teacher, 1, "cleared", members=[c]))
 
 
-def test_a_dismissal_with_only_some_members_ticked_is_questioned(teacher, scanned):
-    response = decide(teacher, 1, "dismissed", note="Only this one.", members=[min(names(scanned.groups[0]))])
-    assert "To clear only those ticked" in text(response)
-    assert (set(states(response).values()), page(response).textarea.text.strip()) == ({"To review"}, "Only this one.")
-    assert len(page(response).select("[name=members][checked]")) == 1
-
-
 def test_two_people_deciding_at_once_lose_nothing(teacher, client, scanned):
     client.force_login(lms.add_role(lms.add_user("a_colleague"), lms.COURSE))
-    stale = form_values(page(client.get(url("case", 1))).select_one("#decision"))
+    address, stale = step_form(client, "dismiss", 1)
     decide(teacher, 1, "referred", note="To the committee.")
-    late = text(client.post(url("case", 1), stale | {"choice": "dismissed", "note": "Seems fine."}, follow=True))
+    late = text(client.post(address, stale | {"note": "Seems fine."}, follow=True))
     assert all(part in late for part in ("changed while you had it open", "To the committee.", "Seems fine."))
     assert api.get_case(lms.COURSE, 1).case.status == api.Status.REFERRED
 
 
 def test_a_double_click_saves_once(teacher, scanned):
-    form = form_values(page(teacher.get(url("case", 1))).select_one("#decision")) | {
-        "choice": "allowed",
-        "note": "Lab.",
-    }
+    address, form = step_form(teacher, "allow", 1)
     for _ in range(2):
-        assert "It is saved." in text(teacher.post(url("case", 1), form, follow=True))
+        assert "It is saved." in text(teacher.post(address, form | {"note": "Lab."}, follow=True))
     assert [line.note for line in api.get_case(lms.COURSE, 1).history].count("Lab.") == 1
 
 
@@ -125,7 +116,7 @@ def test_a_member_who_becomes_staff_can_neither_read_nor_decide_their_case(teach
     client.force_login(lms.add_role(lms.add_users([own])[0], lms.COURSE))
     for _ in range(2):
         members = {"members": [member.id for member in view.members]}
-        pages = [url(name, 2) for name in ("case", "case_file", "invite", "letters")]
+        pages = [url(name, 2) for name in ("case", "case_file", "invite", "tell", "letters", *STEPS)]
         pages += [url(name, 2, copy_token(other)) for name in ("case_copy", "interview")]
         assert {client.get(address, members).status_code for address in pages} == {403}
         for address in (url("overview"), url("download", "cases", "csv"), reverse("collusion_edx:site_export")):
@@ -199,7 +190,7 @@ def test_saves_on_two_cases_at_once_do_not_deadlock(transactional_db, staff, sca
         client = Client()
         client.force_login(staff)
         try:
-            return client.post(url("case", number), {"choice": "note", "note": "Kept.", "seen": 0}).status_code
+            return client.post(url("case", number), {"note": "Kept.", "seen": 0}).status_code
         finally:
             connection.close()
 

@@ -72,7 +72,7 @@ def test_a_learners_documents_have_no_trace_of_the_others(teacher):
         return replace(record, learner=f"7654{record.learner}")
 
     group = store(distinctive).groups[0]
-    rows = page(decide(teacher, 1, "referred", note=" and ".join(names(group)))).select("#decision .cx-members li")
+    rows = page(decide(teacher, 1, "referred", note=" and ".join(names(group)))).select("#decision .cx-members > li")
     links = [(row.strong.text, link["href"]) for row in rows for link in row.select(".cx-documents a")]
     assert len(links) == 6
     for reader, address in links:

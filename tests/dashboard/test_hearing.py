@@ -11,11 +11,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from collusion_edx import api
+from collusion_edx.views.cases.steps import STEPS
 from tests import lms
 from tests.storage.helpers import tables_holding
 
 from .courses import body, bystanders, names, page, simulated, text, url
-from .deciding import decide, invitation_form, invite
+from .deciding import decide, invite, open_step, step_form
 from .evidence.raw import Term
 
 
@@ -44,7 +45,7 @@ def address(teacher, users, mailoutbox):
 
 
 def test_nothing_is_sent_until_staff_send_it(teacher, users, mailoutbox):
-    for choice in ("invite", "referred", "upheld", "cleared"):
+    for choice in ("referred", "upheld", "cleared"):
         decide(teacher, 1, choice)
     teacher.post(url("scan"))
     assert mailoutbox == []
@@ -65,7 +66,7 @@ def test_each_gets_a_neutral_letter_of_their_own_in_their_own_language(teacher, 
 
 
 def test_an_edited_letter_goes_as_written_and_a_double_click_sends_it_once(teacher, users, mailoutbox):
-    address, values = invitation_form(teacher, 1, names(users[:1]))
+    address, values = step_form(teacher, "invite", 1, names(users[:1]))
     for _ in range(2):
         teacher.post(address, values | {"by_mail": "on", "letter": "Come & see me <today>.\r\n{{ 7 }}"})
     (mail,) = mailoutbox
@@ -76,8 +77,11 @@ def test_an_edited_letter_goes_as_written_and_a_double_click_sends_it_once(teach
 @pytest.mark.parametrize(
     ("change", "refusal"),
     [
-        (lambda users: {"letter": f"You and {users[1].username.upper()} gave the same answers."}, "take the name out"),
-        (lambda users: {"letter": "Ask Odile Vane about it."}, "take the name out"),
+        (
+            lambda users: {"letter": f"You and {users[1].username.upper()} gave the same answers."},
+            "is the name of another member",
+        ),
+        (lambda users: {"letter": "Ask Odile Vane about it."}, "is the name of another member"),
         (lambda users: {"due": timezone.localdate() - timedelta(days=2)}, "That day has passed"),
         (lambda users: {"seen": 99}, "The case changed"),
     ],
@@ -95,7 +99,7 @@ def test_a_letter_that_is_refused_is_handed_back(teacher, users, mailoutbox, cha
 def test_staff_are_told_of_a_letter_that_did_not_go(teacher, users, mailoutbox):
     users[0].is_active = False
     users[0].save()
-    assert "can only be printed" in text(decide(teacher, 1, "invite", members=names(users[:1])))
+    assert "can only be printed" in text(open_step(teacher, "invite", 1, names(users[:1])))
     shown = text(invite(teacher, 1, names(users[:2])))
     assert all(part in shown for part in ("Not every letter", f"could not be mailed to {users[0].username}"))
     assert [mail.to for mail in mailoutbox] == [[users[1].email]]
@@ -105,7 +109,9 @@ def test_a_letter_can_be_printed_instead(teacher, users, mailoutbox):
     link = page(invite(teacher, 1, names(users[:1]), by_mail="")).find("a", string="Open the letters to print")
     printed = text(teacher.get(link["href"]))
     assert mailoutbox == []
-    assert all(part in printed for part in ("Nothing has been decided", "/letter/", "What was seen", users[0].username))
+    assert all(
+        part in printed for part in ("Nothing has been decided", "/letter/", "What was noticed", users[0].username)
+    )
     assert not any(user.username in printed for user in users[1:])
 
 
@@ -113,7 +119,7 @@ def test_each_printed_letter_is_wholly_in_its_learners_language(teacher, users):
     lms.set_profile(users[1], language="es")
     link = page(invite(teacher, 1, names(users[:2]), by_mail="")).find("a", string="Open the letters to print")
     letters = {one["lang"]: one.get_text() for one in page(teacher.get(link["href"])).select("div[lang]")}
-    english = ("Nothing has been decided", "Please reply by", "in person or on paper", "What was seen")
+    english = ("Nothing has been decided", "Please reply by", "What happens next", "What was noticed")
     assert all(part in letters["en"] for part in english)
     assert "No se ha decidido nada" in letters["es"]
     assert not any(part in letters["es"] for part in english)
@@ -134,7 +140,7 @@ def test_staff_are_warned_of_an_exam_that_is_still_open(teacher, scanned, days, 
     ]
     lms.add_course(exams=exams)
     api.scan_course(lms.COURSE)
-    assert ("may still be open" in text(decide(teacher, 1, "invite"))) == warned
+    assert ("may still be open" in text(open_step(teacher, "invite", 1))) == warned
 
 
 def test_an_exam_without_times_is_given_no_last_answer(teacher, tmp_path):
@@ -142,14 +148,14 @@ def test_an_exam_without_times_is_given_no_last_answer(teacher, tmp_path):
     table.write_text("".join(f"{row.rpartition(',')[0]}\n" for row in table.read_text().splitlines()))
     api.import_files([table], course_id=lms.COURSE)
     api.scan_course(lms.COURSE)
-    assert page(decide(teacher, 1, "invite")).select_one(".cx-warning li").text == "Exam 1: no due date is known"
+    assert page(open_step(teacher, "invite", 1)).select_one(".cx-warning li").text == "Exam 1: no due date is known"
 
 
 def test_the_learner_reads_their_copy_and_replies(teacher, users, address):
     decide(teacher, 1, "note", note="For staff only.")
     learner = signed_in(users[0])
     response = learner.get(address)
-    assert all(part in text(response) for part in ("What was seen", "What happens next", "Please reply by"))
+    assert all(part in text(response) for part in ("What was noticed", "What happens next", "Please reply by"))
     assert not any(word in body(response) for word in ("For staff only.", "a_teacher", *names(users[1:])))
     assert "no-store" in response["Cache-Control"]
     assert "has been received" in text(learner.post(address, {"statement": "<b>We share a tutor.</b>"}, follow=True))
@@ -176,7 +182,7 @@ def test_an_anonymous_visitor_cannot_tell_a_letter_from_none(client, address):
 
 def test_an_invited_learner_reaches_nothing_of_the_staffs(users, address):
     query = f"?members={api.get_case(lms.COURSE, 1).case.members[0].id}"
-    for name in ("case", "case_file", "invite", "letters"):
+    for name in ("case", "case_file", "invite", "tell", "letters", *STEPS):
         assert signed_in(users[0]).get(url(name, 1) + query).status_code == 404
 
 
@@ -187,7 +193,7 @@ def test_a_reply_needs_the_csrf_token(users, address):
 @pytest.mark.parametrize("choice", ["cleared", "upheld", "to_review", "dismissed"])
 def test_the_page_stays_open_whatever_is_decided(teacher, users, address, choice):
     decide(teacher, 1, choice, note="A reason.")
-    assert "What was seen" in text(signed_in(users[0]).get(address))
+    assert "What was noticed" in text(signed_in(users[0]).get(address))
 
 
 def test_the_page_closes_where_the_operator_leaves_the_course_out(users, address, settings):

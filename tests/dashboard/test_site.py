@@ -129,7 +129,7 @@ def test_a_course_that_is_switched_off_or_left_out_shows_nothing(client, officer
 
 def test_courses_are_ranked_by_what_they_need(client, officer, people):
     ann, bo, cy, dee = people
-    names = ("two", "old", "new", "failed", "patterns", "small", "quiet")
+    names = ("old", "two", "new", "failed", "patterns", "small", "quiet")
     columns = {"patterns": {"patterns": 2}, "small": {"can_tell": False}}
     made = {name: scanned_course(f"course-v1:A+{name}+1", name, **columns.get(name, {})) for name in reversed(names)}
     lms.add_course("course-v1:A+empty+1", "empty")
@@ -216,6 +216,7 @@ def test_the_csv_has_a_row_for_each_learner_and_case_and_the_command_writes_the_
         **{"course": SCIENCE, "case": "1", "user_id": str(ann.id), "username": "ann_alder", "kind": "shared-answers"},
         **{"strength": "very strong", "still_found": "yes", "case_status": "open", "state": "warned", "reply_due": ""},
         **{"referred": "no", "outcome": "warned", "sanction": "'=1+1 é", "decided_by": "teacher"},
+        **{"outcome_told": "no", "appeal": ""},
         **dict.fromkeys(("found_at", "state_since", "decided_at"), "2024-05-06T07:08:09+00:00"),
     }
     assert [(row["strength"], row["state"], row["outcome"]) for row in (second, raised)] == [

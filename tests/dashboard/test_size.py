@@ -48,8 +48,8 @@ def test_a_larger_course_takes_no_more_queries(teacher, staff, scanned):
     lms.add_role(staff, lms.OTHER_COURSE)
     for number in range(5):
         address = url("case", 1, course_id=lms.OTHER_COURSE)
-        form = form_values(page(teacher.get(address)).select_one("#decision"))
-        assert teacher.post(address, form | {"choice": "note", "note": f"Note {number}."}).status_code == 302
+        form = form_values(page(teacher.get(address)).select_one("#note"))
+        assert teacher.post(address, form | {"note": f"Note {number}."}).status_code == 302
     teacher.get(url("case", 1))
     assert queries(teacher, large) == queries(teacher, scanned)
     assert "of the 220 learners: the closest pairs and their neighbours" in text(

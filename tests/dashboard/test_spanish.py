@@ -22,7 +22,7 @@ from tests.passed_on.courses import Term, detect
 from tests.patterns.courses import with_both_patterns
 
 from .courses import form_values, names, page, save_settings, simulated, text, url
-from .deciding import decide, invite
+from .deciding import decide, invite, open_step
 
 CATALOGUE = "locale/es/LC_MESSAGES/django"
 # Words that few English sentences do without, and that no Spanish one has.
@@ -101,7 +101,7 @@ def test_no_page_of_the_tab_keeps_an_english_sentence(spanish, scanned):
 def test_a_learner_is_heard_in_spanish(spanish, scanned, mailoutbox):
     (user,) = lms.add_users(scanned.groups[0][:1])
     lms.set_profile(user, language="es")
-    assert_spanish(decide(spanish, 1, "invite", members=[user.username]), "Fecha límite para contestar")
+    assert_spanish(open_step(spanish, "invite", 1, [user.username]), "Fecha límite para contestar")
     invited = invite(spanish, 1, [user.username])
     assert_spanish(invited, "Carta enviada por correo")
     assert_spanish(spanish.get(page(invited).select_one("a[href*='/interview/']")["href"]), "¿Cómo se preparó")

@@ -45,7 +45,7 @@ def test_decisions_outlast_a_restart_and_files_given_again_add_nothing(tmp_path)
     write_table(COURSE, table)
     other.write_text("course_id,username,item,answer,correct\nDrawing,ada,q1,x,1\n")
     with serving(data, table) as first:
-        Browser().submit(case_page(first), "choice", choice="dismissed", note="They share notes.")
+        Browser().submit(f"{case_page(first)}/dismiss", "note", note="They share notes.")
         assert "Another collusion-edx serve" in refusal(data)
     assert {stat.S_IMODE(path.stat().st_mode) for path in data.iterdir()} == {0o600}
     assert stat.S_IMODE(data.stat().st_mode) == 0o700

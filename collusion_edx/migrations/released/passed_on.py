@@ -47,7 +47,7 @@ def finding(data: Plain, people: Sequence[Person], reader: int | None) -> Plain:
         "people": people,
         "strength": strength(once_in),
         "chance": chance(once_in),
-        "assumption": f"{assumption} {_('It is not the chance that a learner is innocent.')}",
+        "assumption": assumption + " " + _("It is not the chance that a learner is innocent."),
         "pairs": [
             {
                 "names": len(pairs) > 1

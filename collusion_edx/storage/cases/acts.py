@@ -2,7 +2,8 @@
 
 Each function takes the revision that its author has `seen`, and says whether the decision was applied. If the case
 has changed since, it is not, and the wish and the note go into the history. `once` is the one-time token of the
-form: a request that comes again with it counts once. Without one, every call is an act.
+form: a request that comes again with it counts once. Without one, every call is an act. `unheard` is the reason for
+referring or upholding those members who have made no statement; the pages ask for it.
 """
 
 from __future__ import annotations
@@ -22,7 +23,18 @@ from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.errors import InputError, gettext_noop
 from collusion_edx.models import CaseRecord, HistoryRecord, Member
-from collusion_edx.review import CLOSED, LONGEST_TEXT, OUTCOMES, Actor, Happening, MemberState, Status
+from collusion_edx.review import (
+    ADVERSE,
+    CLOSED,
+    LONGEST_TEXT,
+    OUTCOMES,
+    STATEMENTS,
+    Actor,
+    Appeal,
+    Happening,
+    MemberState,
+    Status,
+)
 
 from .. import jobs
 from ..courses import ensure_course, locked, mark_changed, restart_retention, settings_of
@@ -84,7 +96,14 @@ class Act:
             member.snapshot_id = snapshot
         return snapshot
 
+    def excuse(self, members: Sequence[Member], unheard: str) -> None:
+        silent = [member for member in members if unheard and not member.lines.filter(happening__in=STATEMENTS)]
+        if silent:
+            self.write(Happening.UNHEARD, silent, note=unheard)
+
     def decide(self, member: Member, state: MemberState) -> None:
+        if member.appeal == Appeal.WAITING:
+            raise InputError(gettext_noop("One of them has appealed. Decide the appeal first."))
         set_state(member, state, self.now)
         if state in OUTCOMES:
             member.decided_at, member.decider_key, member.decider_name = self.now, self.by.key, self.by.username
@@ -119,6 +138,10 @@ def token_of(once: str, request: object) -> str:
     return digest((once, request)) if once else ""
 
 
+def joined(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
 def check_length(*texts: str) -> None:
     if any(len(text) > LONGEST_TEXT for text in texts):
         raise InputError(gettext_noop("A text can have %(limit)s characters at most."), limit=LONGEST_TEXT)
@@ -140,11 +163,20 @@ def decide(
 
 
 def refer(
-    course_id: str, number: int, members: Collection[int], *, by: Actor, seen: int, note: str = "", once: str = ""
+    course_id: str,
+    number: int,
+    members: Collection[int],
+    *,
+    by: Actor,
+    seen: int,
+    note: str = "",
+    unheard: str = "",
+    once: str = "",
 ) -> bool:
     """Refers these members, given by id, with the evidence and the history as they stand."""
-    with acting(course_id, number, by, seen, once, Status.REFERRED, sorted(members), note) as act:
-        if act.goes_ahead(members, status=Status.REFERRED, note=note):
+    with acting(course_id, number, by, seen, once, Status.REFERRED, sorted(members), note, unheard) as act:
+        if act.goes_ahead(members, status=Status.REFERRED, note=joined(note, unheard)):
+            act.excuse(act.chosen(members), unheard)
             _refer(act, act.chosen(members), note)
     return act.applies
 
@@ -159,18 +191,20 @@ def set_outcome(
     seen: int,
     note: str = "",
     sanction: str = "",
+    unheard: str = "",
     once: str = "",
 ) -> bool:
     """Gives these members an outcome. TO_REVIEW takes back an outcome, an invitation or a referral."""
     state = MemberState(state)
     if state not in (*OUTCOMES, MemberState.TO_REVIEW):
         raise ValueError(f"{state} is no outcome.")
-    if sanction and state not in (MemberState.WARNED, MemberState.UPHELD):
+    if sanction and state not in ADVERSE:
         raise InputError(gettext_noop("A sanction goes only with the outcomes warned and upheld."))
     wish = {"state": state, "note": note, "detail": sanction}
-    with acting(course_id, number, by, seen, once, state, sorted(members), note, sanction) as act:
-        if act.goes_ahead(members, **wish):
+    with acting(course_id, number, by, seen, once, state, sorted(members), note, sanction, unheard) as act:
+        if act.goes_ahead(members, **wish | {"note": joined(note, unheard)}):
             chosen = act.chosen(members)
+            act.excuse(chosen, unheard)
             snapshot = act.freeze(chosen) if state in OUTCOMES else None
             for member in chosen:
                 act.decide(member, state)
@@ -241,7 +275,7 @@ def _raise(act: Act, case: Case, note: str, now: datetime, *, is_new: bool) -> N
 
 
 def _close_or_reopen(act: Act, status: Status, note: str) -> None:
-    if status in CLOSED and any(member.state in (MemberState.WARNED, MemberState.UPHELD) for member in act.members):
+    if status in CLOSED and any(member.state in ADVERSE for member in act.members):
         raise InputError(
             gettext_noop("A member has the outcome warned or upheld. Change that outcome first, or clear the others.")
         )

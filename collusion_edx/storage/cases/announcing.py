@@ -29,6 +29,10 @@ def announce(line: HistoryRecord, members: Sequence[Member]) -> None:
             signal = events.REPLY_RECEIVED
         case Happening.STATE_SET | Happening.DECIDED:
             signal, about = events.OUTCOME_RECORDED, [one for one in members if one.decided_at == line.at]
+        case Happening.APPEALED:
+            signal = events.APPEAL_RECEIVED
+        case Happening.APPEAL_DECIDED:
+            signal = events.OUTCOME_RECORDED
         case _:
             return
     for member in about:

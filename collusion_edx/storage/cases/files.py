@@ -23,7 +23,6 @@ from .listing import (
     history_of,
     in_sight,
     is_present,
-    line_ids,
     lines_with,
     members_of,
     standing_of,
@@ -70,7 +69,7 @@ def get_case_file(course_id: str, number: int, *, referral: int | None = None, b
     members = in_sight(record, members_of(record))
     if record.merged_into and not any(member.snapshot_id for member in members):
         return get_case_file(course_id, record.merged_into, referral=referral, by=by)
-    freezing = HistoryRecord.objects.filter(id__in=line_ids(members), snapshot__isnull=False).order_by("id")
+    freezing = HistoryRecord.objects.filter(members__in=members, snapshot__isnull=False).distinct()
     if referral is None:
         resting = {member.snapshot_id for member in members if _rests_on_snapshot(record, member)}
         shown = {member.snapshot_id for member in members} | {line.snapshot_id for line in freezing}

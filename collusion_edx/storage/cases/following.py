@@ -15,7 +15,7 @@ from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.findings import CaseKind, Tally, strength_of
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import Access, CaseRecord, Course, HistoryRecord, Member, Snapshot
-from collusion_edx.review import CLOSED, Happening, Lapse, MemberState, Status
+from collusion_edx.review import CLOSED, OUTCOMES, Happening, Lapse, MemberState, Status
 
 from ..packing import pack, unpack
 from .announcing import announce
@@ -93,7 +93,9 @@ def _update(row: Member, values: Mapping[str, object]) -> None:
 
 def set_state(member: Member, state: MemberState, now: datetime) -> None:
     """Gives the state, with nothing left of an earlier outcome but its line of history."""
+    member.waiting_since = None if member.state in OUTCOMES else member.waiting_since or member.since
     member.state, member.since = state, now
+    member.told, member.appeal_until, member.appeal = False, None, ""
     member.sanction, member.with_the_case, member.cleared_on = "", False, None
     member.decided_at, member.decider_key, member.decider_name = None, "", ""
 

@@ -17,6 +17,7 @@ from collusion_edx.review import (
     CLOSED,
     OF_THE_GROUPING,
     Actor,
+    Appeal,
     Happening,
     HistoryLine,
     Lapse,
@@ -161,6 +162,7 @@ def member_view(member: Member, present: bool) -> MemberView:
         tally=None if partner is None else Tally(partner, member.questions, member.matching, member.telling),
         standing=standing_of(member),
         due=member.due,
+        appeal_until=member.appeal_until,
         token=member.token,
         decided_at=member.decided_at,
         decided_by=Actor(member.decider_key, member.decider_name) if member.decided_at else None,
@@ -169,7 +171,8 @@ def member_view(member: Member, present: bool) -> MemberView:
 
 
 def standing_of(member: Member) -> Standing:
-    return Standing(MemberState(member.state), member.referred, member.sanction)
+    appeal = Appeal(member.appeal) if member.appeal else None
+    return Standing(MemberState(member.state), member.referred, member.sanction, member.told, appeal)
 
 
 def history_of(record: CaseRecord, members: Collection[Member]) -> tuple[HistoryLine, ...]:
@@ -194,7 +197,7 @@ def lines_with(ids: Collection[int]) -> tuple[HistoryLine, ...]:
             id=line.pk,
             happening=Happening(line.happening),
             at=line.at,
-            actor=Actor(line.actor_key, line.actor_name) if line.happening in BY_STAFF else None,
+            actor=Actor(line.actor_key, line.actor_name) if line.actor_key or line.happening in BY_STAFF else None,
             status=Status(line.status) if line.status else None,
             note=line.note,
             other=line.other,
@@ -202,6 +205,7 @@ def lines_with(ids: Collection[int]) -> tuple[HistoryLine, ...]:
             about=tuple(about[line.pk]),
             state=MemberState(line.state) if line.state else None,
             detail=line.detail,
+            appeal_until=line.appeal_until,
         )
         for line in HistoryRecord.objects.filter(id__in=ids).order_by("at", "id")
     )

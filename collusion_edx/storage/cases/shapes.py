@@ -15,11 +15,13 @@ from collusion_edx.review import (
     CLOSED,
     OUTCOMES,
     Actor,
+    Appeal,
     Copy,
     Exhibit,
     HistoryLine,
     Lapse,
     MemberState,
+    Phase,
     Standing,
     Status,
 )
@@ -49,6 +51,7 @@ class MemberView(Struct, frozen=True):
     tally: Tally | None
     standing: Standing
     due: date | None
+    appeal_until: date | None
     token: UUID | None
     decided_at: datetime | None
     decided_by: Actor | None
@@ -105,12 +108,22 @@ class CaseView(Struct, frozen=True):
     def decided(self) -> bool:
         """Everyone in it has an outcome of their own."""
         states = [member.standing.state for member in self.members + self.former_members]
-        return bool(states) and self.status not in CLOSED and all(state in OUTCOMES for state in states)
+        return (
+            bool(states)
+            and self.status not in CLOSED
+            and not self.appealed
+            and all(state in OUTCOMES for state in states)
+        )
 
     @property
     def replied(self) -> bool:
         """Someone in it has made a statement and has no outcome yet."""
         return any(member.standing.state is MemberState.REPLIED for member in self.members + self.former_members)
+
+    @property
+    def appealed(self) -> bool:
+        """Someone's appeal waits for a decision."""
+        return any(member.standing.appeal is Appeal.WAITING for member in self.members + self.former_members)
 
 
 class CaseDetail(Struct, frozen=True):
@@ -122,13 +135,23 @@ class CaseDetail(Struct, frozen=True):
 
 
 class Letter(Struct, frozen=True):
-    """All that an invited learner may see."""
+    """All that a learner to whom staff have written may see. An outcome is in it only once they have been told."""
 
     course_id: str
     learner: Learner
-    text: str
-    sent_at: datetime
-    due: date
-    standing: Standing
-    copy: Copy
-    statements: tuple[HistoryLine, ...]
+    phase: Phase
+    outcome: Standing | None
+    due: date | None  # While a reply is awaited.
+    appeal_until: date | None  # Also once that day has passed.
+    letters: tuple[HistoryLine, ...]  # Newest first, like the copies.
+    copies: tuple[Copy, ...]
+    statements: tuple[HistoryLine, ...]  # With their appeals. Oldest first.
+
+    @property
+    def text(self) -> str:
+        return self.letters[0].note
+
+    @property
+    def copy(self) -> Copy | None:
+        """None only for an outcome from before evidence was frozen."""
+        return next(iter(self.copies), None)

@@ -78,11 +78,15 @@ def send_digests() -> None:
 
 def _since(time: datetime) -> list[_Happened]:
     cases = CaseRecord.objects.filter(found_at__gt=time, rank__isnull=False).exclude(status__in=CLOSED)
-    replies = HistoryRecord.objects.filter(at__gt=time, happening=Happening.REPLIED)
+    news: dict[str, News] = {Happening.REPLIED: News.REPLY, Happening.APPEALED: News.APPEAL}
+    lines = HistoryRecord.objects.filter(at__gt=time, happening__in=news)
     failures = Job.objects.filter(finished_at__gt=time, name=JobKind.SCAN).exclude(failure="")
     happened = [
         *(_Happened(key, at, News.CASE) for key, at in cases.values_list("course__key", "found_at")),
-        *(_Happened(key, at, News.REPLY) for key, at in replies.values_list("case__course__key", "at")),
+        *(
+            _Happened(key, at, news[what])
+            for key, at, what in lines.values_list("case__course__key", "at", "happening")
+        ),
         *(_Happened(key, at, News.FAILURE) for key, at in failures.values_list("course__key", "finished_at")),
     ]
     shown = set(filter(conf.allows, switched_on(stored_courses({one.course_id for one in happened})).values()))

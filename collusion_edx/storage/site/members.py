@@ -14,7 +14,7 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import Access, Course, HistoryRecord, Member
 from collusion_edx.records.keys import user_id
 from collusion_edx.report.tables import Cell
-from collusion_edx.review import OF_THE_GROUPING, OUTCOMES, Actor, Happening, MemberState, Standing, Status
+from collusion_edx.review import OF_THE_GROUPING, OUTCOMES, Actor, Appeal, Happening, MemberState, Standing, Status
 
 from ..access_log import AccessKind
 from ..cases.listing import ACTED_ON, PRESENT, own_cases
@@ -34,6 +34,7 @@ class Involvement(Struct, frozen=True, gc=False):
     score: float
     standing: Standing
     since: datetime
+    waiting_since: datetime  # For a decision. Neither an invitation nor a statement starts it anew.
     due: date | None
     decided_at: datetime | None
     decided_by: str
@@ -72,13 +73,22 @@ def involvements(course_ids: dict[int, str], by: Actor | None = None, only: Q | 
             learner=Learner(row["learner"], row["username"]),
             present=row["case__rank"] is not None and row["position"] is not None,
             score=row["score"],
-            standing=Standing(MemberState(row["state"]), row["referred"], row["sanction"]),
+            standing=Standing(
+                MemberState(row["state"]),
+                row["referred"],
+                row["sanction"],
+                row["told"],
+                Appeal(row["appeal"]) if row["appeal"] else None,
+            ),
+            waiting_since=row["waiting_since"] or row["since"],
             since=row["since"],
             due=row["due"],
             decided_at=row["decided_at"],
             decided_by=row["decider_name"],
         )
-        for row in rows.values(*(f"case__{name}" for name in columns), *own, "decider_name")
+        for row in rows.values(
+            *(f"case__{name}" for name in columns), *own, "decider_name", "waiting_since", "told", "appeal"
+        )
         if row["case__number"] not in hidden.get(course_ids[row["case__course"]], ())
     ]
     return sorted(found, key=lambda one: (one.course_id, one.number))
@@ -117,6 +127,7 @@ def _rows(found: Sequence[Involvement]) -> Iterator[Sequence[Cell]]:
     yield (
         *("course", "case", "user_id", "username", "kind", "strength", "still_found", "case_status", "found_at"),
         *("state", "state_since", "reply_due", "referred", "outcome", "sanction", "decided_at", "decided_by"),
+        *("outcome_told", "appeal"),
     )
     for one in found:
         yield (
@@ -124,6 +135,7 @@ def _rows(found: Sequence[Involvement]) -> Iterator[Sequence[Cell]]:
             *(one.strength, _yes_no(one.present), one.status.value, _iso(one.found_at)),
             *(one.standing.label, _iso(one.since), str(one.due or ""), _yes_no(one.standing.referred)),
             *(one.outcome, one.standing.sanction, _iso(one.decided_at), one.decided_by),
+            *(_yes_no(one.standing.told), one.standing.appeal),
         )
 
 

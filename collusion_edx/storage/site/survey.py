@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from collusion_edx import edxapp
 from collusion_edx.models import Course, Job
-from collusion_edx.review import Actor, MemberState, Status
+from collusion_edx.review import Actor, Appeal, MemberState, Status
 
 from ..jobs import JobKind
 from .members import Involvement, involvements, stored_courses, switched_on
@@ -25,17 +25,18 @@ class CourseLine(Struct, frozen=True):
     course_id: str
     enabled: bool = True
     scanned_at: datetime | None = None
-    to_review: int = 0  # Cases in which someone has no outcome and is not referred.
+    to_review: int = 0  # Cases in which someone has no outcome and is not referred, or has appealed.
     waiting_since: datetime | None = None  # Of whoever has waited longest for staff.
     replies_due: int = 0
     overdue: int = 0
+    appeals: int = 0
     patterns: int = 0
     cannot_tell: bool = False
     failed: bool = False
 
 
 class SiteView(Struct, frozen=True):
-    courses: list[CourseLine]  # Those that most need attention first.
+    courses: list[CourseLine]  # Those in which someone has waited longest first.
     learners: list[Recurrence]
     pairs: list[Recurrence]
     # By year, newest first: how often each `Standing.label` applies, and the TOTAL. "referred" counts every referral.
@@ -77,18 +78,21 @@ def _line(course: Course, found: Sequence[Involvement], failed: bool) -> CourseL
         course.key,
         scanned_at=course.scanned_at,
         to_review=len({one.number for one in awaiting}),
-        waiting_since=min(
-            (one.since for one in awaiting if one.standing.state is not MemberState.INVITED), default=None
-        ),
+        waiting_since=min((one.waiting_since for one in awaiting if not _may_still_reply(one)), default=None),
         replies_due=len(due),
         overdue=sum(day < timezone.localdate() for day in due),
+        appeals=sum(one.standing.appeal is Appeal.WAITING for one in found),
         patterns=course.patterns,
         cannot_tell=course.can_tell is False,
         failed=failed,
     )
 
 
+def _may_still_reply(one: Involvement) -> bool:
+    return one.standing.state is MemberState.INVITED and one.due is not None and one.due >= timezone.localdate()
+
+
 def _urgency(line: CourseLine) -> tuple[object, ...]:
     waiting = line.waiting_since.timestamp() if line.waiting_since else float("inf")
     rest = (-line.replies_due, not line.failed, -line.patterns, not line.cannot_tell, line.scanned_at is None)
-    return (-line.to_review, waiting, *rest, not line.enabled, line.course_id)
+    return (waiting, -line.to_review, *rest, not line.enabled, line.course_id)

@@ -28,6 +28,7 @@ class Course(Struct):
     waiting_since: datetime | None
     replies_due: int
     overdue: int
+    appeals: int
     patterns: int
     cannot_tell: bool
     failed: bool
@@ -43,6 +44,7 @@ class CaseMember(Struct):
     learner: str
     state: str
     referred: bool
+    appeal: api.Appeal | None
     sanction: str
     closed_as: str
     current: bool
@@ -89,6 +91,8 @@ class Member(Struct):
     sanction: str
     decided_at: datetime | None
     decided_by: str
+    outcome_told: YesOrNo
+    appeal: api.Appeal | None
 
 
 def openapi(root: str) -> dict[str, Any]:

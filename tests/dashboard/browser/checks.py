@@ -8,6 +8,15 @@ def follow(page, name, role="link"):
         page.get_by_role(role, name=name, exact=True).click()
 
 
+def take_step(page, step, whom):
+    """Opens the page of a step in a case, also from under "More"."""
+    link = page.locator(f'a[aria-label="{step}: {whom}"]')
+    if not link.is_visible():
+        page.get_by_label(f"More: {whom}").click()
+    with page.expect_navigation():
+        link.click()
+
+
 def assert_accessible(page):
     """No finding of axe-core at all, with everything unfolded, and no sideways scrolling on the narrowest phone."""
     page.evaluate("document.querySelectorAll('.cx-data').forEach(details => details.open = true)")

@@ -41,11 +41,12 @@ def test_from_the_overview_to_a_case_file(page, tmp_path):
 
     follow(page, "Case 1")
     expect(page.get_by_role("heading", name="What speaks for innocence").first).to_be_visible()
-    for member in page.locator("#decision [name=members]").all():
-        member.check()
-    page.get_by_role("radio", name="Refer to a committee").check()
-    page.locator("#decision [name=note]").fill("Sent to the committee.")
-    follow(page, "Save", "button")
+    page.locator(".cx-together summary").click()
+    with page.expect_navigation():
+        page.locator(".cx-together").get_by_text("Refer to a committee").click()
+    page.get_by_label("Why go on without a statement?").fill("The committee hears them.")
+    page.get_by_role("textbox", name="Note").fill("Sent to the committee.")
+    follow(page, "Refer", "button")
     expect(page.locator(".cx-success")).to_be_in_viewport()
     assert_accessible(page)
 

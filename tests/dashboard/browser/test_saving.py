@@ -14,7 +14,7 @@ from tests import lms
 from tests.dashboard.courses import store, url
 from tests.storage.helpers import ADA
 
-from .checks import follow
+from .checks import follow, take_step
 
 
 class Site:
@@ -64,13 +64,14 @@ def note_field(page):
 
 
 def save_note(page):
-    follow(page, "Save", "button")
+    follow(page, "Add the note", "button")
 
 
-def decide(page, choice, member):
-    page.get_by_role("checkbox", name=member).check()
-    page.get_by_role("radio", name=re.compile(f"^{choice}")).check()
-    follow(page, "Save", "button")
+def warn(page, member=None):
+    if member:
+        take_step(page, "Decide", member)
+    page.get_by_role("radio", name="Warned").check()
+    follow(page, "Save the outcome", "button")
 
 
 def test_the_same_note_twice_is_two_notes_and_leaves_no_draft(page):
@@ -86,11 +87,13 @@ def test_the_same_note_twice_is_two_notes_and_leaves_no_draft(page):
 
 def test_an_outcome_that_a_colleague_took_back_is_not_reported_as_saved(site, page):
     other = site.colleague(page)
-    decide(other, "Warned", site.learner)
-    decide(other, "Back to review", site.learner)
-    decide(page, "Warned", site.learner)
+    take_step(page, "Decide", site.learner)
+    warn(other, site.learner)
+    take_step(other, "Back to review", site.learner)
+    follow(other, "Take it back", "button")
+    warn(page)
     expect(page.get_by_text("your decision was not applied")).to_be_visible()
-    decide(page, "Warned", site.learner)
+    warn(page, site.learner)
     expect(page.locator(".cx-members .cx-warned")).to_have_count(1)
 
 
@@ -99,7 +102,7 @@ def test_a_statement_that_crosses_the_outcome_is_kept(site, page):
     page.goto(site.letter)
     page.get_by_label("Your statement").fill("I was ill that week.")
     other = site.colleague(page)
-    decide(other, "Warned", site.learner)
+    warn(other, site.learner)
     follow(page, "Send my statement", "button")
     expect(page.get_by_text("Your statement has been received.")).to_be_visible()
     other.reload()
@@ -142,3 +145,12 @@ def test_a_draft_outlasts_a_reload_and_an_expired_login(site, page, who):
     site.sign_in(page, username)
     page.goto(address)
     expect(field).to_have_value("A long account.")
+
+
+def test_a_draft_about_one_member_does_not_come_up_for_another(site, page):
+    first, second = page.locator("#decision .cx-member strong").all_inner_texts()
+    for member, draft in ((first, ""), (second, ""), (first, f"What {first} said.")):
+        page.goto(site.case)
+        take_step(page, "Enter a statement", member)
+        expect(page.get_by_label("Their own words")).to_have_value(draft)
+        page.get_by_label("Their own words").fill(f"What {member} said.")

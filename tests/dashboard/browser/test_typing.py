@@ -24,15 +24,14 @@ def page(page, demo):
     return page
 
 
-def test_hiding_names_keeps_a_note(page):
+def test_hiding_names_hides_a_typed_note_and_keeps_it(page):
     follow(page, "Case 1")
-    page.locator("#decision textarea").fill("Half a thought")
-    page.locator("[name=choice][value=dismissed]").check()
-    for _ in range(2):
-        follow(page, "Hide names", "switch")
-        expect(page.get_by_role("switch")).to_be_focused()
-        expect(page.locator("#decision textarea")).to_have_value("Half a thought")
-        expect(page.locator("[name=choice][value=dismissed]")).to_be_checked()
+    page.locator("#note textarea").fill("Half a thought")
+    follow(page, "Hide names", "switch")
+    expect(page.locator("#note textarea")).to_have_value("")
+    expect(page.get_by_role("button", name="Add the note")).to_be_disabled()
+    follow(page, "Hide names", "switch")
+    expect(page.locator("#note textarea")).to_have_value("Half a thought")
 
 
 def test_typed_names_are_hidden_with_the_rest_and_come_back(page):
