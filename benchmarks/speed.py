@@ -27,6 +27,7 @@ INPUTS = {
     "mooc.csv": "write_large mooc --learners 20000",
     "bank.csv": "write_large bank --learners 10000",
     "weekly.csv": "write_large weekly --learners 5000",
+    "essays.csv": "write_large essays --learners 10000",
     "1gb.log": "write_course together --learners 1500",
 }
 SHAPES = {"mooc.csv": 1.5, "bank.csv": 1, "weekly.csv": 1}  # Limits against `together`, which has as many answers.
@@ -38,6 +39,14 @@ from scipy.spatial.distance import pdist
 table = pandas.read_csv(sys.argv[1])
 table["code"] = pandas.factorize(table["answer"])[0]
 pdist(table.pivot(index="username", columns="item", values="code").fillna(-1).to_numpy(), "hamming")
+"""
+TEXT_BASELINE = """
+import sys
+import pandas
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics.pairwise import cosine_similarity
+
+cosine_similarity(TfidfVectorizer().fit_transform(pandas.read_csv(sys.argv[1])["answer"]))
 """
 
 
@@ -77,7 +86,7 @@ def scan(bench: Bench, name: str) -> tuple[Measured, bool]:
     print(f"  found {len(planted & reported):,} of {len(planted):,} planted groups. {course['headline']}")
     honest = frozenset().union(*reported) - frozenset().union(*planted)
     right = verdict("  honest learners named", len(honest), 0, "learners")
-    if course["reach"]["can_tell"]:
+    if course["reach"]["can_tell"] or "shared-text" in course["checked"]:
         right &= verdict("  planted groups missed", 100 * len(planted - reported) / len(planted), 1, "%")
     return measured, right
 
@@ -99,6 +108,12 @@ def shapes(bench: Bench) -> bool:
     return all([right, *(held_against(bench, name, plain, ratio, 600) for name, ratio in SHAPES.items())])
 
 
+def essays(bench: Bench) -> bool:
+    baseline = bench.fastest(python(TEXT_BASELINE, bench.input("essays.csv")))
+    print(f"TF-IDF and cosine_similarity: {baseline}")
+    return held_against(bench, "essays.csv", baseline, 0.5, 600)
+
+
 def large(bench: Bench) -> bool:
     return held_against(bench, "100k.csv", scan(bench, "20k.csv")[0], 10, 2000)
 
@@ -111,6 +126,7 @@ def log(bench: Bench) -> bool:
 PARTS = {
     "table": table,
     "shapes": shapes,
+    "essays": essays,
     "large": large,
     "log": log,
     "commands": lambda bench: bench.script("commands", bench.input("2k.csv"), bench.input("20k.csv")),

@@ -16,11 +16,12 @@ from .course.layout import build_matrix
 from .detectors import Detector
 from .detectors.passed_on import detector as passed_on
 from .detectors.patterns.detector import find_patterns, unexplained
-from .detectors.patterns.evidence import FoundPattern
+from .detectors.patterns.evidence import Basis, FoundPattern, basis_of
 from .detectors.patterns.raising import as_raised
 from .detectors.raised import Raised
 from .detectors.shared_answers import detector as shared_answers
 from .detectors.shared_text import detector as shared_text
+from .detectors.shared_text.evidence import SharedText
 from .findings import CaseKind
 from .groups import Teams
 from .inputs import Attempts, Learner, Stage
@@ -46,6 +47,7 @@ from .settings import Settings
 Progress = Callable[[Stage, float], None]  # A stage, and the share of it that is done.
 
 MOST_PAIRS = 2_000_000
+MOST_COMPARED = 6  # Learners whose texts are all lined up with one another.
 
 
 class Scan:
@@ -121,6 +123,15 @@ class Scan:
 
     def patterns_as_raised(self) -> list[Raised]:
         return [as_raised(self.matrix, found) for found in self.patterns]
+
+    def patterns_texts(self) -> dict[int, SharedText]:
+        """By position among the patterns, the texts behind each slight match of written answers."""
+        found = (
+            (at, self._shared_text.compare(one.rows.tolist(), only_alike=True))
+            for at, one in enumerate(self.patterns)
+            if self._shared_text and basis_of(one.pattern) is Basis.SHARED_TEXT and len(one.rows) <= MOST_COMPARED
+        )
+        return {at: texts for at, texts in found if texts}
 
     def describe(self, learners: Iterable[Learner]) -> Group:
         return self.survey.describe(self.rows(learners))

@@ -7,7 +7,7 @@ Members of a planted group then take answers from the group's first member.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -27,6 +27,7 @@ from collusion_edx.analysis.inputs import (
     Moments,
 )
 
+from .essays import WRITERS, Essay, essays
 from .syllabus import OPTIONS, exam_paper, usernames
 
 COURSE_ID = "course-v1:Fernhill+SCI101+2026"
@@ -61,6 +62,7 @@ class SimulatedCourse:
     choices: Ints
     times: Floats
     key: Ints
+    essays: tuple[Essay, ...] = ()  # Only a log has them.
 
     @property
     def truth(self) -> set[frozenset[str]]:
@@ -69,9 +71,13 @@ class SimulatedCourse:
 
 
 def sample_course() -> SimulatedCourse:
-    """The demo's course: groups from blatant to slight, a second account, and strangers who ask one chatbot."""
+    """The demo's course: groups from blatant to slight, a second account, a copied essay, and users of one chatbot."""
     groups = [Plant(4), Plant(3, share=0.85, lag=900), Plant(2, share=0.8, lag=DAY), Plant(2, share=0.8, exams=2)]
-    return simulate(learners=140, groups=groups, absence=0.08, show_answer=0.4, second_accounts=1, sheet_users=18)
+    course = simulate(learners=140, groups=groups, absence=0.08, show_answer=0.4, second_accounts=1, sheet_users=18)
+    planted = {member for group in course.groups for member in group}
+    writers = [learner for learner in course.attempts.learners if learner not in planted][:WRITERS]
+    written = essays(writers, float(np.nanmax(course.times)) - DAY)
+    return replace(course, essays=written, groups=(*course.groups, tuple(writers[:2])))
 
 
 def simulate(

@@ -18,6 +18,7 @@ from opaque_keys.edx.keys import CourseKey
 from collusion_edx.analysis.inputs import Action, Learner
 from collusion_edx.reading.tables.headers import COLUMNS
 
+from .essays import TITLE
 from .simulator import SimulatedCourse
 
 Event = dict[str, Any]
@@ -49,7 +50,9 @@ def write_table(course: SimulatedCourse, path: Path) -> None:
 def events(course: SimulatedCourse) -> Iterator[Event]:
     """Everything that the LMS would log, in the shape of a log's lines and in order of time."""
     lms = _Lms(course)
-    return heapq.merge(lms.exam_events(), lms.presses(), lms.study_events(), key=lambda event: event["time"])
+    return heapq.merge(
+        lms.exam_events(), lms.presses(), lms.study_events(), lms.essays(), key=lambda event: event["time"]
+    )
 
 
 def _iso(time: float) -> str:
@@ -89,6 +92,18 @@ class _Lms:
             else:
                 unit = self.key.make_usage_key("vertical", f"reading{row % 40}")
                 yield self.event(f"/xblock/{unit}", "server", '{"GET": {}, "POST": {}}', learner, time)
+
+    def essays(self) -> Iterator[Event]:
+        """An open response in the last exam."""
+        block = str(self.key.make_usage_key("openassessment", "essay"))
+        for learner, text, time in self.course.essays:
+            submitted = {"attempt_number": 1, "submitted_at": _iso(time), "answer": {"parts": [{"text": text}]}}
+            module = {"display_name": TITLE, "usage_key": block}
+            yield self.event("openassessmentblock.create_submission", "server", submitted, learner, time, module=module)
+            graded = {"course_id": self.attempts.course_id, "event_transaction_id": f"essay-{learner.key}"}
+            yield self.event("edx.grades.problem.submitted", "server", graded | {"problem_id": block}, learner, time)
+            subsection = graded | {"block_id": self.attempts.exams[-1].key}
+            yield self.event("edx.grades.subsection.grade_calculated", "server", subsection, learner, time)
 
     def presses(self) -> Iterator[Event]:
         """Of Show Answer."""

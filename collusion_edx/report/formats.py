@@ -145,6 +145,7 @@ class Person:
     letter: str
     name: str
     full_name: str = ""
+    hidden: bool = False  # The reader asked for a page without names.
 
 
 def letter(position: int) -> str:
@@ -173,7 +174,7 @@ def people_of(
         )
 
     return [
-        Person(letter(position), name(position, learner), known.get(learner.key, ""))
+        Person(letter(position), name(position, learner), known.get(learner.key, ""), hide_names)
         for position, learner in enumerate(learners)
     ]
 

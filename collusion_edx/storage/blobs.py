@@ -22,6 +22,7 @@ SUMMARY = "summary"
 LEARNERS = "learners"
 MATRICES = "matrices"
 PATTERN_ANSWERS = "pattern_answers"  # For each pattern, what a case that staff raise from it will hold.
+PATTERN_TEXTS = "pattern_texts"  # And the texts, for slight matches of written answers.
 ENGAGEMENT = "engagement"
 IMPORTS = "import/"  # What unfinished imports have yet to store. Unlike the others, these cannot be computed again.
 

@@ -76,6 +76,7 @@ def add(course: Course, ledger: Ledger[Fact], progress: Callable[[int], None] = 
     ranks = np.argsort(sorted(range(len(ledger.accounts)), key=lambda number: ledger.accounts[number].key))
     ledger = ledger.take(np.argsort(ranks[ledger.account], kind="stable"))
     of_table = ledger.where(lambda fact: type(fact) is Answered and fact.source == Source.TABLE)
+    of_table = of_table & ~ledger.where(is_written)  # A log may repeat a text of the ORA report, which is stored once.
     singly, added = ledger.take(~of_table), 0
     for start in range(0, len(singly), BATCH):
         batch = singly.take(slice(start, start + BATCH))

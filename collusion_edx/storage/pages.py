@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.detectors.raised import Raised
+from collusion_edx.analysis.detectors.shared_text.evidence import SharedText
 from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Exam, Learner
@@ -100,10 +101,13 @@ def get_matrices(course_id: str) -> Matrices | None:
     return _shown(course_id, blobs.MATRICES, Matrices)
 
 
-def pattern_evidence(course_id: str, number: int, learners: Sequence[Learner]) -> list[Raised]:
+def pattern_evidence(course_id: str, number: int, learners: Sequence[Learner]) -> list[Raised | SharedText]:
     """The `findings` of a case raised from a pattern. Empty if these learners are no longer in it."""
     held = (_shown(course_id, blobs.PATTERN_ANSWERS, list[Raised]) or [])[number - 1 : number]
-    return [one.among(learners) for one in held if {*learners} <= {*one.members}]
+    texts = (_shown(course_id, blobs.PATTERN_TEXTS, dict[int, SharedText]) or {}).get(number - 1)
+    findings: list[Raised | SharedText] = [*held, *([texts] if texts else [])]
+    among = [one.among(learners) for one in findings if {*learners} <= {*one.members}]
+    return [one for one in among if isinstance(one, Raised) or one.links]
 
 
 def get_engagement(course_id: str) -> Engagement | None:

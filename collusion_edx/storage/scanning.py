@@ -137,6 +137,7 @@ def _analyse(lease: Lease, course: Course, material: Material, progress: Progres
     packed = {Work(JobKind.METHOD, (name,)).name: pack(analysis.method(name)) for name in methods}
     packed[blobs.SUMMARY] = pack(StoredScan(bare, material.attempts.exams, __version__))
     packed[blobs.LEARNERS] = pack(analysis.learners)
+    packed[blobs.PATTERN_TEXTS] = pack(analysis.patterns_texts())
     packed[blobs.PATTERN_ANSWERS] = pack(analysis.patterns_as_raised())
     matrices = analysis.matrices()
     packed[blobs.MATRICES] = pack(matrices) if matrices else b""

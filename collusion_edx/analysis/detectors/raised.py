@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from collusion_edx.analysis.findings import CaseKind, Finding, Pair
 from collusion_edx.analysis.inputs import Exam, Learner
 
-from .patterns.evidence import Basis
+from .patterns.evidence import Basis, Excerpt
 
 IN_A_COPY = 5  # Questions. From all of them, a member could work out another's mark.
 
@@ -53,6 +53,7 @@ class Raised(Finding, frozen=True, tag=CaseKind.RAISED.value):
     questions: tuple[PatternQuestion, ...] = ()
     seconds: tuple[float, float] | None = None  # For an answer, where quickness is the pattern: its own, and others'.
     differs: bool = False  # In a member's copy: some of their answers are not the pattern's.
+    passages: tuple[Excerpt, ...] = ()  # In place of questions, for written answers.
 
     def among(self, learners: Sequence[Learner]) -> Self:
         """With only these of its members."""
@@ -87,4 +88,5 @@ class Raised(Finding, frozen=True, tag=CaseKind.RAISED.value):
         fitting = [one for one, answer in own if answer.fits]
         rarest = sorted(fitting, key=lambda one: (one.others_gave + 1) / (one.others_answered + 2))[:IN_A_COPY]
         copy = replace(self, questions=tuple(rarest), differs=self.differs or len(fitting) < len(own))
+        copy = replace(copy, passages=())  # They are in the words of one member, who may be another.
         return copy.without({*range(len(self.members))} - {member})

@@ -128,4 +128,6 @@ def as_json(finding: Raised, places: Sequence[int]) -> Json:
         for one in finding.questions
     ]
     pattern = finding.basis and {"basis": finding.basis.value, "size": finding.size, "questions": questions}
+    if pattern and finding.passages:
+        pattern["passages"] = [fields(one, "key title exam text words") for one in finding.passages]
     return {"occasion": finding.occasion.value, "pattern": pattern, "links": [], "exams": exams, "doubts": []}

@@ -98,7 +98,7 @@ def test_a_copy_counts_nothing_and_shows_only_a_few_questions(cases, shape):
         copy, seen = parsed(copy_of(case, reader)), case.seen_by(reader)
         assert all(len(table.select("tbody tr")) <= EXAMPLES for table in copy.select("table"))
         tables = len([table.extract() for table in copy.select("table")])
-        for counted in copy.select(".cx-written :is(.cx-sides, .cx-asked, .cx-writer)"):  # Words give away no mark.
+        for counted in copy.select(".cx-shared-text :is(.cx-sides, .cx-asked, .cx-writer)"):  # Words give away no mark.
             counted.extract()
         assert not re.findall(r".{0,30}\d.{0,30}", HARMLESS.sub("", words(copy)))
         assert re.search(r"\byour?\b", words(copy))

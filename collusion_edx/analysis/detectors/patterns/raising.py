@@ -30,6 +30,7 @@ def as_raised(matrix: AnswerMatrix, found: FoundPattern) -> Raised:
         exams=pattern.exams,
         questions=tuple(questions(matrix, found)),
         seconds=(pattern.seconds, pattern.usual_seconds) if isinstance(pattern, QuickAndRight) else None,
+        passages=shared_passages(pattern),
     )
 
 

@@ -17,11 +17,11 @@ from collusion_edx.analysis.findings import unmeasured_score
 from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.settings import Settings
 
-from .evidence import SharedAnswer, SharedText, Span, TextLink, TextOverlap, WrittenQuestion, WrittenText
+from .evidence import SharedAnswer, SharedText, Span, TextLink, TextOverlap, WrittenQuestion, WrittenText, name_parts
 from .reach import reach_of
 from .score import SLIGHT_SHARE, Match, Scorer, Weighed
 from .search import widespread_passages
-from .words import WORD, places_of
+from .words import WORD, places_of, spellings_of
 
 CLOSEST_SHOWN, CLOSEST_LINED_UP = 5, 20
 MOST_SLIGHT_MATCHES = 100  # That are described. The scan keeps fewer.
@@ -50,10 +50,12 @@ class Detector:
         ]
         self.reach = reach_of(scorer)
 
-    def compare(self, rows: Sequence[int]) -> SharedText | None:
-        """All answers to the questions that any two of these learners both answered, if there are any."""
+    def compare(self, rows: Sequence[int], *, only_alike: bool = False) -> SharedText | None:
+        """The answers to the questions that any two of these learners both answered, if there are any."""
         pairs = [pair for a, b in combinations(sorted(rows), 2) if (pair := self._scorer.weigh(a, b)).matches]
-        return self._finding(list(rows), sorted(pairs, key=lambda pair: -pair.words), 0) if pairs else None
+        pairs = [pair for pair in pairs if pair.rows in self._overlaps or not only_alike]
+        pairs.sort(key=lambda pair: -pair.words)
+        return self._finding(list(rows), pairs, SLIGHT_SHARE if only_alike else 0) if pairs else None
 
     def _connected(self, pairs: list[Weighed]) -> list[list[Weighed]]:
         linked, groups = Components(len(self._learners)), defaultdict(list)
@@ -139,21 +141,23 @@ class Detector:
         for match in (match for pair in pairs for match in pair.matches if match.share >= SLIGHT_SHARE):
             question = int(self._writing.question[match.texts[0]])
             longest[question] = max(match, longest.get(question, match), key=lambda one: one.words)
+        rows, exams = np.sort(_rows(pairs)), self._writing.exams_of(np.array(list(longest)))
         passages = tuple(
-            self._excerpt(match.texts[0], np.array(match.passages[int(match.sizes.argmax())].a), match.words)
+            self._excerpt(rows, match.texts[0], np.array(match.passages[int(match.sizes.argmax())].a), match.words)
             for _, match in sorted(longest.items())
         )
-        rows, exams = np.sort(_rows(pairs)), self._writing.exams_of(np.array(list(longest)))
         return FoundPattern(rows, SlightMatch(len(rows), exams, None, None, Basis.SHARED_TEXT, (), passages=passages))
 
     def _shared_passage(self, rows: Ints, text: int, positions: Ints) -> FoundPattern:
         words, exams = self._scorer.runs.words, self._writing.exams_of(self._writing.question[[text]])
-        excerpt = self._excerpt(text, positions, words.length[words.span(text)][positions].sum() / WORD)
+        excerpt = self._excerpt(rows, text, positions, words.length[words.span(text)][positions].sum() / WORD)
         return FoundPattern(rows, SharedPassage(len(rows), exams, None, None, (excerpt,)))
 
-    def _excerpt(self, text: int, positions: Ints, words: float) -> Excerpt:
-        """Only the words at these positions, so that it has none that are one learner's own."""
+    def _excerpt(self, rows: Ints, text: int, positions: Ints, words: float) -> Excerpt:
+        """Only the words at these positions, without a signature: a pattern names nobody."""
         whole, question = self._writing.texts[text], self._question(int(self._writing.question[text]))
+        names = {part for row in rows.tolist() for part in name_parts(self._learners[row].username)}
+        positions = positions[[word not in names for word in np.array(spellings_of(whole))[positions]]]
         pieces = (whole[span.start : span.end] for span in _spans(positions, np.array(places_of(whole))))
         shown = " ".join(" \N{HORIZONTAL ELLIPSIS} ".join(pieces).split())
         shown = shown if len(shown) <= LONGEST_ANSWER else shown[: LONGEST_ANSWER - 1] + "\N{HORIZONTAL ELLIPSIS}"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import Self
 
@@ -11,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from collusion_edx.analysis.findings import CaseKind, Finding, Pair, Tally
-from collusion_edx.analysis.inputs import Exam
+from collusion_edx.analysis.inputs import Exam, Learner
 
 FEWEST_WORDS = 40  # Chosen on trials: no case rests on fewer, whatever is usual in the class.
 
@@ -87,6 +88,19 @@ class SharedText(Finding, frozen=True, tag=CaseKind.SHARED_TEXT.value):
     def links_of(self, member: int) -> list[TextLink]:
         return [link for link in self.links if member in (link.a, link.b)]
 
+    def among(self, learners: Sequence[Learner]) -> Self:
+        """With only these of its members."""
+        place = {self.members.index(learner): at for at, learner in enumerate(learners)}
+        return replace(
+            self,
+            members=tuple(learners),
+            scores=tuple(self.scores[old] for old in place),
+            texts=tuple(replace(one, member=place[one.member]) for one in self.texts if one.member in place),
+            links=tuple(
+                replace(one, a=place[one.a], b=place[one.b]) for one in self.links if {one.a, one.b} <= {*place}
+            ),
+        )
+
     def pairs(self) -> list[Pair]:
         return [Pair(link.a, link.b, self.kind, link.score) for link in self.links if link.overlap is TextOverlap.CASE]
 
@@ -122,3 +136,8 @@ class SharedText(Finding, frozen=True, tag=CaseKind.SHARED_TEXT.value):
     def seen_by(self, member: int) -> Self:
         own = replace(self, links=tuple(self.links_of(member)))
         return own.without(set(range(len(self.members))) - {member})
+
+
+def name_parts(username: str) -> set[str]:
+    """The words by which a learner might sign a text, in lower case."""
+    return {username.casefold(), *re.findall(r"[^\W\d_]{3,}|[^\W_]{4,}", username.casefold())} - {""}

@@ -35,7 +35,7 @@ _QUOTATION_MARKS = '"“„«「『\u2018'
 _YEAR = r"(?:1[5-9]|20)\d\d"
 # An entry in a list of references: a short line with an address, or with a year where citation styles put it.
 _REFERENCE = regex.compile(
-    rf"https?://|\bdoi\b|\bISBN\b|^[^\n]{{3,120}}\({_YEAR}[a-z]?(?:, [^)]{{1,20}})?\)[.,:]|, {_YEAR}\.?\s*$"
+    rf"https?://|\bdoi\b|\bISBN\b|^[^\n]{{3,120}}\({_YEAR}[a-z]?(?:, [^)]{{1,20}})?\)[.:]|, {_YEAR}\.?\s*$"
     rf"|[,.] \(?{_YEAR}\)?[,.;:] ?(?:pp?\.|\d|[\"“])|^\[\d+\] |^\p{{Lu}}\p{{L}}+, \p{{Lu}}[^\n]{{0,80}}\. {_YEAR}\. "
 )
 _LONGEST_REFERENCE = 400  # Characters.

@@ -47,7 +47,7 @@ class Words:
         # What stands between spaces repeats, so each distinct piece is cut and spelled only once.
         pieces: defaultdict[str, int] = defaultdict(count().__next__)
         numbers = [np.fromiter(map(pieces.__getitem__, text.split()), np.int32) for text in texts]
-        cut = [_WORDS.findall(piece) for piece in pieces]
+        cut = [[piece] if piece.isascii() and piece.isalnum() else _WORDS.findall(piece) for piece in pieces]
         table = np.array([_coded(word) for words in cut for word in words], np.int32).reshape(-1, 2)
         sizes = np.fromiter(map(len, cut), np.int32, len(cut))
         piece = np.concatenate([np.zeros(0, np.int32), *numbers])

@@ -36,8 +36,8 @@ def reach_words(reach: Reach) -> str:
     if Remedy.MORE_LEARNERS in reach.remedies:
         return _("Too few learners answered the written questions to show which passages the whole class was given.")
     found = _(
-        "Of learners who hand in a classmate's written answers with a few words changed, this course would reveal "
-        "%(all)s. Of those who mix half of them with their own writing, it would reveal %(half)s.",
+        "If some learners here handed in a classmate's writing with a few words changed, the scan would find "
+        "%(all)s. If they mixed half of it with their own, it would find %(half)s.",
         all=in_ten(reach.sharing_all),
         half=in_ten(reach.sharing_most),
     )

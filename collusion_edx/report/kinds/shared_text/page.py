@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from collusion_edx.analysis.detectors.shared_text.evidence import SharedText, Span, TextLink, TextOverlap, WrittenText
+from collusion_edx.analysis.detectors.shared_text.evidence import (
+    SharedText,
+    Span,
+    TextLink,
+    TextOverlap,
+    WrittenText,
+    name_parts,
+)
 from collusion_edx.records.facts import MAX_ANSWER
 from collusion_edx.report import wording
 from collusion_edx.report.formats import Person, _, moment, percent
+from collusion_edx.report.names import STRUCK_OUT, without_names
 
 from . import sentences
 
@@ -74,6 +83,7 @@ def page_context(
         "proven": any(pair.proven for pair in pairs),
         "left_out": left_out,
         "bars": _bars(finding, people),
+        "hidden": people[0].hidden,
         "is_copy": reader is not None,
         "caution": wording.CAUTION,
     }
@@ -81,10 +91,11 @@ def page_context(
 
 def _answers(finding: SharedText, link: TextLink, people: Sequence[Person]) -> Iterator[Answer]:
     """Those that share most come first."""
+    shown = partial(_unsigned, finding) if people[0].hidden else list
     for answer in sorted(link.answers, key=lambda one: -one.words):
         question = finding.questions[answer.question]
         sides = [
-            Side(people[member], _note(text, answer.words), list(_pieces(text, spans)))
+            Side(people[member], _note(text, answer.words), shown(_pieces(text, spans)))
             for member, spans in ((link.a, answer.in_a), (link.b, answer.in_b))
             if (text := finding.text(member, answer.question))
         ]
@@ -109,6 +120,18 @@ def _pieces(text: WrittenText, shared: Sequence[Span]) -> Iterator[Fragment]:
         at = span.end
         seen.add(span.passage)
     yield Fragment(text.text[at:])
+
+
+def _unsigned(finding: SharedText, pieces: Iterable[Fragment]) -> list[Fragment]:
+    """A learner's own words may hold any name, so they go. A copied signature goes too, as far as it is known."""
+    names = {part for member in finding.members for part in name_parts(member.username)}
+
+    def kept(piece: Fragment) -> str:
+        if piece.passage is not None:
+            return without_names(piece.text, names)
+        return f" {STRUCK_OUT} " if any(map(str.isalnum, piece.text)) else piece.text
+
+    return [piece._replace(text=kept(piece)) for piece in pieces]
 
 
 def _bars(finding: SharedText, people: Sequence[Person]) -> list[WordsBar]:
