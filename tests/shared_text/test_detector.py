@@ -215,3 +215,8 @@ def test_any_texts_are_scanned_and_their_words_are_where_they_are_said_to_be(tex
     words = Words.of(texts)
     assert [len(words.code[words.span(at)]) for at in range(len(texts))] == [len(places_of(text)) for text in texts]
     assert not cases(scan_of([*texts, "?"]))
+
+
+def test_a_large_ring_does_not_hide_a_pair():
+    ring = [changed(classmates(1, 400, seed=8)[0], every) for every in range(5, 14)]
+    assert cases(scan_of([ESSAY, mixed(ESSAY), *ring, *classmates(14)])) == [{0, 1}]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Floats
+from collusion_edx.analysis.arrays import Floats, Ints
 from collusion_edx.analysis.course.writing import Writing
 from collusion_edx.analysis.groups import Teams
 
@@ -83,8 +83,9 @@ class Scorer:
         pairs, pair = np.unique(writing.row[a].astype(np.int64) * size + writing.row[b], return_inverse=True)
         rare = np.bincount(pair, words, len(pairs)).astype(float)
         # Over all questions, and in each: the words that are beyond the class's own pairs, and that a case needs.
-        self._bar = _bar(rare, self.learners)
-        self._bars = np.array([_bar(words[question == at], count) for at, count in enumerate(self.writers.tolist())])
+        self._bar = _bar(pairs // size, pairs % size, rare, self.learners)
+        each = (np.flatnonzero(question == at) for at in range(len(self.writers)))
+        self._bars = np.array([_bar(a[at], b[at], words[at], n) for at, n in zip(each, self.writers, strict=True)])
         self.needed = max(self._bar, FEWEST_WORDS * (1 + SMALL_CLASS / self.learners))
         self.needed_in = np.maximum(self._bars, FEWEST_WORDS * (1 + SMALL_CLASS / self.writers))
 
@@ -173,11 +174,17 @@ def _word_for_word(passage: Passage, a: list[str], b: list[str]) -> bool:
     return same >= WORD_FOR_WORD * (1 + max(side[-1] - side[0] for side in passage))
 
 
-def _bar(words: Floats, writers: int) -> float:
+def _bar(a: Ints, b: Ints, words: Floats, writers: int) -> float:
     """The rare words that no honest pair of this class should reach, given those of each pair that has any.
 
-    What is usual is taken as far down the list of pairs as there are writers, so that it stands even if each of them
-    copied from another. The closest honest pair lies further above it in a larger class, as the logarithm does.
+    What is usual is what the median writer shares with their second closest classmate. So it stands if everyone
+    copied from one other, or if nearly half of the class are in larger groups. The closest honest pair lies further
+    above it in a larger class, as the logarithm does.
     """
-    usual = -np.partition(-words, writers)[writers] if len(words) > writers else 0
+    row, words = np.r_[a, b], np.r_[words, words]
+    closest, second = np.zeros((2, max(int(row.max(initial=0)) + 1, writers)))
+    np.maximum.at(closest, row, words)
+    is_closest = words == closest[row]
+    np.maximum.at(second, row, np.where(is_closest & (np.bincount(row, is_closest)[row] == 1), 0, words))
+    usual = np.sort(second)[-(writers // 2) - 1]
     return float(max(usual, 1) * (2 + math.log(writers) / 2))

@@ -6,8 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import count, groupby
+from itertools import chain, count, groupby
 from zlib import crc32
 
 import numpy as np
@@ -47,8 +46,9 @@ class Words:
         # What stands between spaces repeats, so each distinct piece is cut and spelled only once.
         pieces: defaultdict[str, int] = defaultdict(count().__next__)
         numbers = [np.fromiter(map(pieces.__getitem__, text.split()), np.int32) for text in texts]
-        cut = [[piece] if piece.isascii() and piece.isalnum() else _WORDS.findall(piece) for piece in pieces]
-        table = np.array([_coded(word) for words in cut for word in words], np.int32).reshape(-1, 2)
+        words: defaultdict[str, int] = defaultdict(count().__next__)
+        cut = [list(map(words.__getitem__, _WORDS.findall(piece))) for piece in pieces]
+        table = np.array(list(map(_coded, words)), np.int32).reshape(-1, 2)[np.fromiter(chain(*cut), np.int32)]
         sizes = np.fromiter(map(len, cut), np.int32, len(cut))
         piece = np.concatenate([np.zeros(0, np.int32), *numbers])
         ends, sizes = sizes.cumsum(dtype=np.int32)[piece], sizes[piece]
@@ -70,14 +70,17 @@ def spellings_of(text: str) -> list[str]:
 
 
 def word_count(text: str) -> float:
-    return sum(_coded(word)[1] for word in _WORDS.findall(text)) / WORD
+    return sum(map(_length, _WORDS.findall(text))) / WORD
 
 
-@lru_cache(maxsize=1 << 16)
 def _coded(word: str) -> tuple[int, int]:
     """A number that does not depend on the other texts, and the word's length."""
-    script = _SCRIPT.match(word)
-    return crc32(_outline(word).encode()) >> 1, WORD if not script else _IDEOGRAPH if script[1] else _SYLLABLE
+    return crc32(_outline(word).encode()) >> 1, _length(word)
+
+
+def _length(word: str) -> int:
+    script = None if word.isascii() else _SCRIPT.match(word)
+    return WORD if not script else _IDEOGRAPH if script[1] else _SYLLABLE
 
 
 def _outline(word: str) -> str:
