@@ -45,9 +45,12 @@ class AllPairs:
         counts = np.array([np.maximum(expected, expected.T).round(), (errors @ errors.T).toarray()], np.intp)
         self._width = int(counts[1].max()) + 1
         self._cell = counts[0] * self._width + counts[1]
+        self._known: dict[tuple[int, int, int], tuple[int, int, int]] = {}  # Thousands of findings share these.
 
     def without(self, members: list[int]) -> ClassPairs:
         member = np.isin(self._rows, members)
         pairs = np.bincount(self._cell[self._upper & ~member & ~member[:, None]], minlength=1)
         cells = np.transpose([*np.divmod(np.flatnonzero(pairs), self._width), pairs[pairs > 0]])
-        return ClassPairs(tuple(map(tuple, cells.tolist())), self._sampled)
+        return ClassPairs(
+            tuple(self._known.setdefault(cell, cell) for cell in map(tuple, cells.tolist())), self._sampled
+        )
