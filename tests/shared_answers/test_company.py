@@ -30,7 +30,7 @@ def half_alike(seed, timing):
 
 
 def link_of(course, *names):
-    return Scan(course.attempts(), Settings()).compare(*names).links[0]
+    return Scan(course.attempts(), Settings()).compare(*names).findings[0].links[0]
 
 
 def test_starting_together_gives_a_slight_match_and_keeping_step_a_case():
@@ -42,7 +42,7 @@ def test_starting_together_gives_a_slight_match_and_keeping_step_a_case():
             slight = [found.rows for found in scan.patterns if isinstance(found.pattern, SlightMatch)]
             found = [{scan.learners[row].username for row in rows} for rows in slight]
             assert (set(names) in found) != bool(scan.verdict.cases)
-            assert bool(scan.compare(*names).links[0].steps) == (timing is sit_together)
+            assert bool(scan.compare(*names).findings[0].links[0].steps) == (timing is sit_together)
             cases[timing] += len(scan.verdict.cases)
     assert cases[start_together] == 0
     assert cases[sit_together] >= 4
@@ -136,7 +136,7 @@ def test_best_stretch_is_the_highest_sum_less_the_price_of_its_ends():
 
 def test_expected_errors_are_what_honest_pairs_share():
     course = plain(np.random.default_rng(0))
-    finding = Scan(course.attempts(), Settings()).compare("u0", "u1")
+    finding = Scan(course.attempts(), Settings()).compare("u0", "u1").findings[0]
     expected, shared, pairs = np.transpose(finding.class_pairs.cells)
     same_wrong = ((course.text[2:, None] == course.text[2:]) & ~course.correct[2:]).sum(2)[np.triu_indices(78, 1)]
     assert np.bincount(shared, pairs).tolist() == np.bincount(same_wrong).tolist()
@@ -146,7 +146,7 @@ def test_expected_errors_are_what_honest_pairs_share():
 def test_classmates_who_gave_an_answer_at_a_later_attempt_count():
     rng = np.random.default_rng(0)
     course = SHAPES["retries"](rng)
-    finding = Scan(course.attempts(), Settings()).compare("u78", "u79")
+    finding = Scan(course.attempts(), Settings()).compare("u78", "u79").findings[0]
     for question in (question for exam in finding.exams for question in exam.questions):
         column, given = int(question.key[1:]), question.answers[0]
         assert given.classmates == ((course.text == given.text) | (course.retry == given.text))[:78, column].sum()
@@ -158,7 +158,7 @@ def test_dates_alone_give_no_time_apart(clock):
     course = plain(rng)
     pair = plant(course, rng, middling(course, 2), rate=1)
     course.time = (course.time + 3 * DAY * (np.arange(80) < 20)[:, None]) // clock * clock
-    finding = Scan(course.attempts(), Settings()).compare(*pair)
+    finding = Scan(course.attempts(), Settings()).compare(*pair).findings[0]
     (link,) = finding.links
     assert link.likeness is Likeness.LINKED
     assert {exam.clock for exam in finding.exams} == {clock}
