@@ -182,6 +182,7 @@ class Remedy(StrEnum):
     MORE_OVERLAP = "more_overlap"
     TIMES = "times"  # Without them, or without feedback, answers passed on cannot be checked at all.
     FEEDBACK = "feedback"
+    SAME_FIGURES = "same_figures"  # Nor can they where every question is randomised, which is no fault of a course.
 
 
 class Reach(Struct, frozen=True):
@@ -192,6 +193,7 @@ class Reach(Struct, frozen=True):
     can_tell: bool
     remedies: tuple[Remedy, ...]
     searched: float = 1  # In a large course, the share of learners who were tried as the source of answers passed on.
+    sharing_working: float | None = None  # In a randomised course: pairs who put their own figures into one solution.
 
 
 class Unjudged(StrEnum):

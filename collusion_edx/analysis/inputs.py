@@ -15,6 +15,7 @@ NO_MARK = -1
 NO_VARIANT = -1
 # The texts for the "answers" in a table of 0 and 1. They are stored.
 SCORE_TEXTS = {"0": "(wrong; the answer is not known)", "1": "(right)"}
+TIMES_THE_KEY = " \N{MULTIPLICATION SIGN} the right answer"  # Follows the factor of an error in a randomised problem.
 
 
 class Learner(Struct, frozen=True):

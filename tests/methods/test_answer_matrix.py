@@ -99,10 +99,11 @@ def test_questions_are_in_the_order_answered_or_else_as_people_number_them():
     assert [q.key for q in build_matrix(untimed, Settings(exams=("q",))).questions] == ["q2", "q10"]
 
 
-def test_variants_are_split_only_where_they_ask_different_questions():
+def test_a_few_variants_are_split_unless_they_ask_for_a_number():
     course = attempts(
-        ("ann", "q2", "a", 1, 0), ("bob", "q2", "a", 1, 7), ("ann", "q3", "a4", 2, 0), ("bob", "q3", "a9", 2, 7)
+        ("ann", "q2", "1.5", 1, 0), ("bob", "q2", "2.5", 1, 7), ("ann", "q3", "a4", 2, 0), ("bob", "q3", "a9", 2, 7)
     )
+    course = replace(course, correct=np.ones(4, np.int8))
     assert set(cells(course)) == {("ann", "q2"), ("bob", "q2"), ("ann", "q3#0"), ("bob", "q3#7")}
 
 

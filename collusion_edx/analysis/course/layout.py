@@ -17,7 +17,8 @@ from collusion_edx.analysis.settings import Settings
 
 from .equal_answers import canonical
 from .matrix import AnswerMatrix, Cells, check_size
-from .variants import split_variants
+from .typed import Numbers, read_typed
+from .variants import pool_variants, split_variants
 from .writing import last_written, without_writing, writing_of
 
 ABSENT = -1
@@ -30,10 +31,11 @@ class _Part(NamedTuple):
     answer: Ints
     correct: Ints
     time: Floats
+    attempt: Ints  # Their positions among the course's.
 
     @staticmethod
-    def of(source: Attempts | _Part, own: Ints | slice) -> _Part:
-        return _Part(source.learner[own], source.answer[own], source.correct[own], source.time[own])
+    def of(source: Attempts, own: Ints) -> _Part:
+        return _Part(source.learner[own], source.answer[own], source.correct[own], source.time[own], own)
 
 
 class _ItemAttempts(NamedTuple):
@@ -50,15 +52,22 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
     """Lay out the attempts that the settings select. Raises InputError for a course past the limits."""
     whole, written = attempts, last_written(attempts, _check_selection(attempts, settings))
     attempts = without_writing(attempts)
-    attempts = split_variants(attempts)
+    numbers = Numbers(attempts)
+    attempts = split_variants(attempts, numbers.asked_for)
     chosen = _check_selection(attempts, settings)
+    typed, typed_row, kinds = None, None, 0
+    if found := read_typed(attempts, chosen, numbers):
+        typed, typed_row = found
+        attempts, kinds = pool_variants(attempts, typed, typed_row)
     columns = _columns(attempts, chosen)
     lost_firsts = sum(len(column.lost) for column in columns)
     columns = [column for column in columns if len(column.firsts.learner)]
     exams, columns, submitted_at = _in_course_order(attempts, columns)
 
     distinct: dict[str, int] = {}
-    meaning = np.array([distinct.setdefault(canonical(text), len(distinct)) for text in attempts.answers], np.int32)
+    # No canonical answer begins with a space.
+    texts = [*map(canonical, attempts.answers[: len(attempts.answers) - kinds]), *(f" {n}" for n in range(kinds))]
+    meaning = np.array([distinct.setdefault(text, len(distinct)) for text in texts], np.int32)
     column_of = _inverse([column.item for column in columns], len(attempts.items))
     shown = attempts.show_answer
     shown = _some(shown, _selected(attempts, settings, shown) & (column_of[shown.subject] != ABSENT))
@@ -69,7 +78,7 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
     spelled = [_recode(attempts, column, meaning, row_of) for column in columns]
     code_type = np.int16 if max(map(len, spelled), default=0) < 2**15 - 1 else np.int32
     items = [attempts.items[column.item] for column in columns]
-    firsts = _cells([column.firsts for column in columns], row_of, code_type)
+    firsts = _cells([column.firsts for column in columns], row_of, code_type, typed_row)
     unchanged = all(column.finals is column.firsts for column in columns)
     problems = attempts.outline.problems if attempts.outline else {}
     return AnswerMatrix(
@@ -85,7 +94,7 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
         spelling=tuple(meaning[answers] for answers in spelled),
         answers=tuple(distinct),
         firsts=firsts,
-        retries=_cells([column.retries for column in columns], row_of, code_type),
+        retries=_cells([column.retries for column in columns], row_of, code_type, typed_row),
         finals=firsts if unchanged else _cells([column.finals for column in columns], row_of, code_type),
         blanks=_moments(_some(_as_moments(attempts), chosen & (attempts.answer == BLANK)), row_of, column_of),
         show_answer=_moments(shown, row_of, column_of),
@@ -95,6 +104,7 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
         attempts=int(chosen.sum()),
         lost_firsts=lost_firsts,
         writing=writing_of(whole, written, row_of),
+        typed=typed,
     )
 
 
@@ -142,7 +152,7 @@ def _columns(attempts: Attempts, chosen: Bools) -> list[_ItemAttempts]:
     unusual = np.bincount(attempts.item[~plain], minlength=len(attempts.items)) > 0
     columns, none = [], _Part.of(attempts, by_item[:0])
     for item, span in enumerate(map(slice, [0, *ends], ends)):
-        own, every = by_item[span], _Part.of(together, span)
+        own, every = by_item[span], _Part._make(values[span] for values in together)
         latest[every.learner] = own
         # Most items have one attempt for each learner, and need no sorting.
         repeated = (latest.take(every.learner) != own).any()
@@ -259,7 +269,7 @@ def _recode(attempts: Attempts, column: _ItemAttempts, meaning: Ints, row_of: In
     return spelling
 
 
-def _cells(by_column: list[_Part], row_of: Ints, code_type: DTypeLike) -> Cells:
+def _cells(by_column: list[_Part], row_of: Ints, code_type: DTypeLike, typed_row: Ints | None = None) -> Cells:
     def joined(field: str, dtype: DTypeLike) -> NDArray[Any]:
         return np.concatenate([np.empty(0, dtype), *(getattr(part, field) for part in by_column)], dtype=dtype)
 
@@ -282,6 +292,7 @@ def _cells(by_column: list[_Part], row_of: Ints, code_type: DTypeLike) -> Cells:
         code=joined("answer", code_type)[table.data],
         right=joined("correct", np.int8)[table.data],
         time=time,
+        typed=None if typed_row is None else typed_row[joined("attempt", np.int32)[table.data]],
     )
 
 

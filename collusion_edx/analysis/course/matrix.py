@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced
-from collusion_edx.analysis.inputs import NO_MARK, Exam, Item, Learner, Moments, ProblemSettings, table_item
+from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT, Exam, Item, Learner, Moments, ProblemSettings, table_item
 from collusion_edx.errors import InputError
 
+from .typed import NONE, Typed
 from .writing import Writing
 
 GAP = -1
@@ -34,6 +36,7 @@ class Cells:
     code: Ints  # Within a question, two answers have one code if and only if they are equal. The commonest has 0.
     right: Ints  # 1, 0 or NO_MARK.
     time: Floats  # Seconds since 1970, or NaN.
+    typed: Ints | None = None  # The row in `AnswerMatrix.typed`, or NONE.
 
     def __len__(self) -> int:
         return len(self.row)
@@ -54,7 +57,7 @@ class Cells:
 class AnswerMatrix:
     """Rows are in an order drawn from the answers alone; columns are in course order, exam by exam.
 
-    Variants that ask different questions have a column each. A blank and a question never dealt both have no cell.
+    A blank and a question never dealt both have no cell. variants.py says when answers to variants are equal.
     """
 
     course_id: str
@@ -76,6 +79,7 @@ class AnswerMatrix:
     attempts: int
     lost_firsts: int  # Answers that `firsts` lacks because only retries were recorded.
     writing: Writing
+    typed: Typed | None  # None in a course with neither typed numbers nor randomised questions.
 
     def dense(self, cells: Cells, values: NDArray[Any], missing: float, dtype: DTypeLike) -> NDArray[Any]:
         """A value for each cell, as (learners, questions). That is large in a course with dropouts or item banks."""
@@ -103,6 +107,28 @@ class AnswerMatrix:
         question = int(self.question_of[option])
         text = self.options[question][option - int(self.first_option[question])]
         return text if len(text) <= LONGEST_ANSWER else text[: LONGEST_ANSWER - 1] + "\N{HORIZONTAL ELLIPSIS}"
+
+    def own_text(self, cells: Cells, at: int) -> str:
+        """One learner's answer. To a randomised question, that is more than its code says."""
+        if self.typed and cells.typed is not None and cells.typed[at] != NONE:
+            return self.typed.text(cells.typed[at])
+        return self.options[int(cells.column[at])][int(cells.code[at])]
+
+    @cached_property
+    def randomised(self) -> Bools:
+        """(questions,): learners get it with figures of their own."""
+        return self._questions_with(lambda typed: typed.seed != NO_VARIANT)
+
+    @cached_property
+    def numeric(self) -> Bools:
+        """(questions,): it asks for a number."""
+        return self._questions_with(lambda typed: ~np.isnan(typed.value))
+
+    def _questions_with(self, answers: Callable[[Typed], Bools]) -> Bools:
+        found = np.zeros(len(self.questions), bool)
+        if self.typed and self.firsts.typed is not None:
+            found[self.firsts.column[np.append(answers(self.typed), False)[self.firsts.typed]]] = True
+        return found
 
     def names(self, column: int) -> tuple[str, str, str, str]:
         """A question's key, its `item` as the source names it, its title, and its exam's title."""

@@ -33,7 +33,9 @@ def design_advice(graded: GradedFirsts, exams_with_a_sheet: Collection[str]) -> 
     problems = graded.matrix.problems
     for kind, allows, seen in ((AnswersShown, _shows_answer, _shown_early), (ManyAttempts, _allows_trying, _tried)):
         observed = seen(graded) if None in problems else np.zeros(len(problems), bool)
-        if count := sum(allows(one) if one else bool(observed[at]) for at, one in enumerate(problems)):
+        open_to_it = [allows(one) if one else observed[at] for at, one in enumerate(problems)]
+        # The key to one's own figures is of no use to a classmate.
+        if count := int((np.array(open_to_it, bool) & ~graded.matrix.randomised).sum()):
             yield kind(count)
 
     known = graded.answers_by_question >= FEWEST_LEARNERS
@@ -82,6 +84,7 @@ def _on_exams(graded: GradedFirsts, exams_with_a_sheet: Collection[str]) -> Iter
     banked = {
         one.exam for one, problem in zip(matrix.questions, matrix.problems, strict=True) if problem and problem.in_bank
     }
+    banked |= set(np.flatnonzero(2 * np.bincount(matrix.exam_of, matrix.randomised) >= sizes).tolist())
     windows, alike = [], 0
     for exam, at in enumerate(sittings.by_exam):
         if len(at) < FEWEST_LEARNERS:

@@ -16,6 +16,7 @@ from tests.dashboard.courses import parsed
 from tests.passed_on import test_claims as passing_on
 from tests.passed_on.courses import Term, detect
 from tests.patterns.courses import with_both_patterns
+from tests.problems.courses import Numbers
 from tests.shared_answers.courses import middling, plain, plant
 from tests.shared_text.classes import ESSAY, changed, classmates, scan_of
 
@@ -68,6 +69,8 @@ SHAPES = {
     "most": partial(found, rate=0.75, questions=120),
     "ring": partial(found, size=5),
     "compared": compared,
+    "other figures": lambda rng: Numbers(1).types_over(0, 1).scan().verdict.cases[0],
+    "one worksheet": lambda rng: Numbers(1).one_worksheet(0, 1).scan().verdict.cases[0],
     "essay": lambda rng: scan_of([ESSAY, changed(ESSAY), *classmates()]).verdict.cases[0],
     **{shape.__name__: partial(passed_on, shape) for shape in passing_on.SHAPES},
     "from a sheet": partial(from_a_pattern, 0),

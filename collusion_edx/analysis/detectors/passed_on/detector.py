@@ -49,6 +49,7 @@ class Detector:
         feedback = Feedback(matrix)
         lacking = {
             Remedy.TIMES: (matrix.clocks >= 3600).all(),  # Hours or dates cannot show who came first.
+            Remedy.SAME_FIGURES: matrix.randomised.any() and matrix.randomised.all(),
             Remedy.FEEDBACK: not feedback.given.any() or not (matrix.firsts.right >= 0).any(),
         }
         if any(lacking.values()):

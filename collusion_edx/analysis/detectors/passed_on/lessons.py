@@ -40,7 +40,8 @@ class Feedback:
         reacting = np.zeros(len(matrix.questions), bool)
         reacting[matrix.retries.column] = reacting[matrix.show_answer.subject] = True
         silent = ~self._outlined & ~np.isin(matrix.exam_of, matrix.exam_of[reacting])
-        self._marks_from[silent] = np.inf
+        # The key to one's own figures is of no use to a classmate.
+        self._marks_from[silent | matrix.randomised] = np.inf
         self.given: Bools = self._marks_from == -np.inf  # Whether a question tells anything while it is open.
 
     def lessons(self, rows: Ints) -> Lessons:

@@ -100,8 +100,8 @@ class Writer:
         lessons = {column: Lesson(time, WAYS[way]) for column, time, way in learnt}
         chance, errors = self.ability.chances(replies.column, replies.right), TOLD_ERRORS[-1]
         weights = followed * np.log(np.where(replies.right, (1 - errors * (1 - chance)) / chance, errors))
-        columns = replies.column, matrix.firsts.code[at], replies.right, matrix.firsts.time[at], followed, weights
-        for column, code, right, time, soon, weight in zip(*(values.tolist() for values in columns), strict=True):
+        columns = replies.column, at, replies.right, matrix.firsts.time[at], followed, weights
+        for column, cell, right, time, soon, weight in zip(*(values.tolist() for values in columns), strict=True):
             question = matrix.questions[column]
             yield Exchange(
                 key=question.key,
@@ -111,7 +111,10 @@ class Writer:
                 followed=soon,
                 lesson=lessons.get(column),
                 reply=Reply(
-                    None if math.isnan(time) else time, matrix.options[column][code], bool(right), round(weight, 3)
+                    None if math.isnan(time) else time,
+                    matrix.own_text(matrix.firsts, cell),
+                    bool(right),
+                    round(weight, 3),
                 ),
             )
 
@@ -121,5 +124,5 @@ class Writer:
         answers |= dict.fromkeys(asked.subject[asked.learner == row].tolist())
         for column, at in sorted(answers.items()):
             question, usual = matrix.questions[column], round(float(self.effort.class_right[column]), 3)
-            text = None if at is None else matrix.options[column][cells.code[at]]
+            text = None if at is None else matrix.own_text(cells, at)
             yield Guess(question.title, question.exam, usual, text, at is not None and bool(cells.right[at]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from .chance import AllPairs
 from .evidence import Likeness, SharedAnswers, spanning
 from .reasons import Reasons
 from .search import LinkedGroup, Linker, Links, Weighing, linked_groups
+from .traces import Traces, may_hold_traces
+from .tracing import SHARE, Tracer
 
 # Chosen on trials: the least to which the model can be fitted.
 LEAST_ANSWERS, LEAST_LEARNERS = 5, 8
@@ -28,7 +30,8 @@ class Detector:
 
     It fits a model of learners who work alone (model.py), bounds every pair's evidence (screen.py), tests the pairs
     that remain (score.py, pace.py, company.py), gathers the links into groups (search.py) and writes out their
-    evidence (reasons.py). docs/method/shared-answers.md gives the argument.
+    evidence (reasons.py). Typed numbers and variants get a second test (traces.py, tracing.py).
+    docs/method/shared-answers.md gives the argument.
 
     Parameters
     ----------
@@ -60,11 +63,15 @@ class Detector:
     def __init__(
         self, matrix: AnswerMatrix, settings: Settings, progress: Callable[[float], None] = lambda done: None
     ) -> None:
-        self._matrix, self._settings = matrix, settings
+        self._matrix = matrix
         self._judged = np.flatnonzero(np.diff(matrix.firsts.starts) >= LEAST_ANSWERS)
-        self._linker = Linker(matrix, settings, self._judged) if len(self._judged) >= LEAST_LEARNERS else None
+        self._teams, self._linker, tracer = Teams(matrix.learners, settings.teams), None, None
+        if len(self._judged) >= LEAST_LEARNERS:
+            if matrix.typed and may_hold_traces(matrix.typed):
+                tracer = Tracer(Traces(matrix, matrix.typed), self._judged, self._teams, settings)
+            self._linker = Linker(matrix, settings, self._judged, 1 - SHARE if tracer else 1)
         # The statistics of any two rows. As a method it would make a cycle, which keeps the model's memory.
-        self.weigh = self._linker.weigh if self._linker else _unweighed
+        self.weigh = partial(_weigh, self._linker, tracer)
         unjudged = {Unjudged.TOO_FEW_ANSWERS: len(matrix.learners) - len(self._judged)}
         self.slight_matches: list[FoundPattern] = []
         self.groups: list[LinkedGroup] = []
@@ -74,7 +81,9 @@ class Detector:
             self.reach = Reach(0.0, 0.0, False, (remedy,))
         else:
             links, slight = self._linker.links(progress)
-            self.groups, self.reach = linked_groups(links, self._linker.alike), self._linker.reach
+            links = links.joined(*tracer.links()) if tracer else links
+            self.groups = linked_groups(links, self._linker.alike)
+            self.reach = self._linker.planting.reach(self._linker.test, tracer.reach() if tracer else (0, 0))
             parts = slight.connected()[: 2 * MOST_SLIGHT_MATCHES]  # Some will lie within a case or a larger pattern.
             self.slight_matches = [_slight_match(matrix, self._linker, part) for part in parts]
             unnamed = np.setdiff1d(self._judged, links.pairs)
@@ -89,9 +98,8 @@ class Detector:
 
     @cached_property
     def _reasons(self) -> Reasons:
-        teams = Teams(self._matrix.learners, self._settings.teams)
         all_pairs = AllPairs(self._linker.honest, self._judged) if self._linker else None
-        return Reasons(self._matrix, teams, self.weigh, len(self._judged), all_pairs)
+        return Reasons(self._matrix, self._teams, self.weigh, len(self._judged), all_pairs)
 
 
 def _slight_match(matrix: AnswerMatrix, linker: Linker, links: Links) -> FoundPattern:
@@ -99,5 +107,23 @@ def _slight_match(matrix: AnswerMatrix, linker: Linker, links: Links) -> FoundPa
     return slight_match(matrix, np.unique(links.pairs), Basis.SHARED_ANSWERS, errors, kept_step=kept_step)
 
 
-def _unweighed(a: int, b: int) -> Weighing:
-    return Weighing((a, b), Likeness.CLASS_TOO_SMALL)
+def _weigh(linker: Linker | None, tracer: Tracer | None, a: int, b: int) -> Weighing:
+    if linker is None:
+        return Weighing((a, b), Likeness.CLASS_TOO_SMALL)
+    errors = linker.weigh(a, b)
+    if not (tracer and (traced := tracer.weigh(a, b))):
+        return errors
+    if errors.likeness is Likeness.LINKED:
+        weights = {**errors.weights, **{column: traced.weights[column] for column in traced.traces}}
+        return errors._replace(score=max(errors.score, traced.score), weights=weights, traced=traced)
+    return Weighing(
+        rows=(a, b),
+        likeness=Likeness.LINKED,
+        score=traced.score,
+        weights=traced.weights,
+        kept_step=errors.kept_step,
+        steps=errors.steps,
+        closer_pairs=errors.closer_pairs,
+        traced=traced,
+        only_traced=True,
+    )

@@ -16,9 +16,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.course.matrix import DAY
 from collusion_edx.analysis.findings import MOST_ONCE_IN, Agreement, Amount, CaseKind, Finding, Pair, Tally
-from collusion_edx.analysis.inputs import Exam
+from collusion_edx.analysis.inputs import NO_VARIANT, Exam
 
 RARE = 0.1  # Pages call an answer rare if under this share of the classmates who answered gave it.
 SMALL_GROUP = 6  # It keeps all of its links. A larger group keeps only those that hold it together.
@@ -38,6 +39,16 @@ class Given(Struct, frozen=True, gc=False):
     classmates: int  # How many gave it too.
     time: float | None
     commonest_error: bool = False  # No wrong answer was given by more classmates.
+
+    # Only where learners get figures of their own. There the code, and so `classmates`, is that of all right answers,
+    # or of all errors by one factor.
+    variant: int | None = None
+    key: str | None = None  # The variant's, if any learner had that right.
+    factor: float | None = None  # A wrong number over that key.
+
+    def matches(self, other: Given) -> bool:
+        """By their code or, on any figures, by what was typed."""
+        return self.code == other.code or (self.variant is not None and canonical(self.text) == canonical(other.text))
 
 
 class QuestionEvidence(Struct, frozen=True, gc=False):
@@ -142,6 +153,26 @@ class Outline(Struct, frozen=True):
         )
 
 
+class TraceKind(StrEnum):
+    OTHER_FIGURES = "other_figures"  # It is wrong for their own figures, and right for the other's.
+    SAME_NUMBER = "same_number"  # Both typed this wrong number, although their figures differ.
+    SAME_DIGITS = "same_digits"  # Both typed this right answer, whose last digits few others have.
+
+
+class Trace(Struct, frozen=True):
+    """An answer of one of a pair that leads to the other. Of a retired member's, only `kind` and `typed_by` remain."""
+
+    kind: TraceKind
+    typed_by: int
+    key: str = ""  # The question's.
+    text: str = ""
+    own_key: str | None = None  # The keys of the two variants, where known.
+    others_key: str | None = None
+    retried: bool = False  # Not both were first attempts.
+    classmates: int = 0  # To how many other learners it leads as well,
+    answered: int = 0  # of how many.
+
+
 class Link(Struct, frozen=True):
     """Two members who were compared."""
 
@@ -157,6 +188,9 @@ class Link(Struct, frozen=True):
     expected_errors: float | None = None  # `counts.same_wrong`, if these two had answered independently.
     steps: Steps | None = None  # Only if they kept step, in the exams that have `kept_pace`.
     outline: Outline | None = None  # Only in a member's copy.
+    traces: tuple[Trace, ...] = ()  # Only if they link the two by themselves. The rarest come first.
+    only_traces: bool = False  # Their shared errors do not.
+    next_best_fit: int | None = None  # The most of the OTHER_FIGURES traces that fit any one other learner.
 
     def other(self, member: int) -> int:
         return self.a + self.b - member
@@ -169,7 +203,7 @@ class Compared(NamedTuple):
 
     @property
     def shared_error(self) -> bool:
-        return self.a.code == self.b.code and self.a.wrong and self.b.wrong
+        return self.a.wrong and self.b.wrong and self.a.matches(self.b)
 
 
 def compared(
@@ -189,7 +223,7 @@ def matching(answers: Iterable[tuple[Given | None, Given | None]]) -> tuple[int,
     for a, b in answers:
         if a and b:
             shared += 1
-            if a.code == b.code:
+            if a.matches(b):
                 same += 1
                 same_wrong += a.wrong and b.wrong
     return shared, same, same_wrong
@@ -198,11 +232,15 @@ def matching(answers: Iterable[tuple[Given | None, Given | None]]) -> tuple[int,
 def count(answers: Sequence[Compared], set_aside: Sequence[str]) -> MatchCounts:
     errors = [one for one in answers if one.shared_error]
     counted = [one for one in errors if one.question.key not in set_aside]
+    # How many classmates gave an answer is known by code.
+    coded = [one for one in errors if one.a.code == one.b.code]
     return MatchCounts(
         *matching((one.a, one.b) for one in answers),
         set_aside=len(errors) - len(counted),
-        rare=sum(one.a.classmates < RARE * one.question.classmates for one in counted),
-        commonest=sum(one.a.commonest_error for one in errors),
+        rare=sum(
+            one.a.classmates < RARE * one.question.classmates for one in coded if one.question.key not in set_aside
+        ),
+        commonest=sum(one.a.commonest_error for one in coded),
     )
 
 
@@ -251,7 +289,8 @@ def spanning(pairs: Sequence[tuple[int, int]]) -> list[int]:
 class SharedError(NamedTuple):
     exam: Exam
     question: QuestionEvidence
-    answer: Given
+    answer: Given  # That of `Link.a`.
+    other: Given  # That of `Link.b`. On other figures it is another number.
     retried: bool  # `Link.last_of` gave it only at the last attempt.
     seconds_apart: float | None
 
@@ -303,19 +342,20 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
 
     def telling_errors(self, link: Link) -> list[SharedError]:
         """The pair's shared errors that counted, in the exams in which the match shows. The rarest come first."""
-        if link.likeness is Likeness.TEAMMATES:
+        if link.likeness is Likeness.TEAMMATES or link.only_traces:
             return []
         errors = [
             SharedError(
                 self.exams[part.exam].exam,
                 one.question,
                 one.a,
+                one.b,
                 one.question.key in part.retries,
                 None if None in (part.gap, one.a.time, one.b.time) else abs((one.a.time or 0) - (one.b.time or 0)),
             )
             for part in counting(link)
             for one in self.compared(link, part)
-            if one.shared_error and one.question.key not in part.set_aside
+            if one.shared_error and one.a.code == one.b.code and one.question.key not in part.set_aside
         ]
         return sorted(errors, key=lambda error: (error.answer.classmates + 1) / (error.question.classmates + 1))
 
@@ -331,8 +371,15 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
         return found
 
     def telling_questions(self) -> frozenset[str]:
-        linked = (link for link in self.links if link.likeness is Likeness.LINKED)
-        return frozenset(error.question.key for link in linked for error in self.telling_errors(link))
+        linked = [link for link in self.links if link.likeness is Likeness.LINKED]
+        errors = frozenset(error.question.key for link in linked for error in self.telling_errors(link))
+        return errors | {trace.key for link in linked for trace in link.traces if trace.key}
+
+    @property
+    def randomised(self) -> bool:
+        """Whether some question gave its members figures of their own."""
+        questions = (question for exam in self.exams for question in exam.questions)
+        return any(given and given.variant is not None for question in questions for given in question.answers)
 
     def without(self, members: Collection[int]) -> Self:
         """Their pairs keep the counts, but nothing by question, from which the other's answers would give theirs."""
@@ -348,7 +395,8 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
         def link(one: Link) -> Link:
             if one.a not in members and one.b not in members:
                 return one
-            return replace(one, exams=tuple(replace(part, weights=(), set_aside=(), retries={}) for part in one.exams))
+            parts = tuple(replace(part, weights=(), set_aside=(), retries={}) for part in one.exams)
+            return replace(one, exams=parts, traces=tuple(Trace(trace.kind, trace.typed_by) for trace in one.traces))
 
         return replace(self, links=tuple(map(link, self.links)), exams=tuple(map(exam, self.exams)))
 
@@ -364,6 +412,19 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
         for link, keys in zip(own, shown, strict=True):
             for key in keys:
                 givers.setdefault(key, set()).update((link.a, link.b))
+        traces = {(link.a, link.b): link.traces[:MOST_TELLING] for link in own[:PAIRS_IN_A_COPY]}
+        givers = {trace.key: set[int]() for some in traces.values() for trace in some} | givers
+
+        def seen(given: Given, at: int | None) -> Given:
+            """Of another's answer to other figures, only that it is the same error."""
+            return (
+                given
+                if at == member or given.variant is None
+                else replace(given, text="", variant=NO_VARIANT, key=None)
+            )
+
+        def trace(one: Trace) -> Trace:
+            return replace(one, others_key=None) if one.typed_by == member else replace(one, own_key=None)
 
         def question(one: QuestionEvidence) -> QuestionEvidence:
             answers = [given if at in givers[one.key] else None for at, given in enumerate(one.answers)]
@@ -372,7 +433,7 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
                     # The other's first attempt was not compared, and may have been right.
                     retry = next((part.retries[one.key] for part in link.exams if one.key in part.retries), None)
                     answers[link.last_of] = retry or answers[link.last_of]
-            return replace(one, answers=tuple(answers), blank=())
+            return replace(one, answers=tuple(given and seen(given, at) for at, given in enumerate(answers)), blank=())
 
         def pair(link: Link, keys: set[str]) -> Link:
             parts = tuple(
@@ -382,10 +443,11 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
                     weights=(),
                     earlier=(0, 0),
                     set_aside=(),
-                    retries={key: retry for key, retry in part.retries.items() if key in keys},
+                    retries={key: seen(retry, link.last_of) for key, retry in part.retries.items() if key in keys},
                 )
                 for part in link.exams
             )
+            link = replace(link, traces=tuple(map(trace, traces.get((link.a, link.b), ()))), next_best_fit=None)
             outline = Outline.of(link.counts) if link.counts else link.outline
             # The errors to expect depend on the other's ability.
             return replace(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigh
@@ -15,6 +15,7 @@ from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
 from collusion_edx.analysis.inputs import NO_MARK
 
 from .responses import NO_TRAIT, Overlap, Responses
+from .slips import carried_slips, repeated_slips, share_in_own_variant
 
 # The constants of the model were all chosen on trials.
 LEAST_CHANCE = 0.01  # No answer counts as rarer than this, which bounds what one question can contribute.
@@ -33,6 +34,7 @@ MOST_CHOICES = 8  # A question with more distinct answers is typed.
 REPEATING, LONGEST_CYCLE = 0.9, 8  # How closely one who ticks a cycle of options keeps to it, and its greatest length.
 MOST_FOR_A_CYCLE = 0.4  # By question. With more, a few ticked answers would outweigh all that two really copied.
 SURPRISING = 0.001  # The p-value at which repeating an answer counts as a habit.
+MIXED = 0.1  # With at least this share of each, randomised questions and the others are also compared apart.
 STRONG_CORRELATION = 0.5  # Between errors on adjacent questions, above which one follows from the other.
 
 
@@ -48,12 +50,19 @@ class Answers:
     sources: Bools  # (learners,): who is looked at as a source. For last attempts, only those who changed an answer.
     changed: Bools  # It differs from the first attempt.
     popularity: Floats  # (options,): each one's share of its question's wrong answers.
+    counted: Bools  # False where it is left out altogether.
+
+    def only(self, cells: Bools) -> Answers:
+        return replace(self, counted=self.counted & cells, set_aside=self.set_aside | ~cells)
 
 
 class Honest:
     """The model, fitted to a course's first attempts and to its last ones.
 
-    `counted` is false for answers that lost their mark, which would drag an ability down.
+    `counted` is false for answers that lost their mark, and for slips carried on from an earlier part. Both would
+    drag an ability down.
+    In a course with both kinds of question, `by_kind` holds the first attempts at those that everyone gets alike, and
+    at the randomised ones. Two who share one kind may well do the other alone.
     """
 
     def __init__(self, matrix: AnswerMatrix) -> None:
@@ -62,21 +71,37 @@ class Honest:
         checkboxes = responses.ticks[responses.key] != NO_TRAIT
         if checkboxes.any() and not checkboxes.all():
             sortings.append(checkboxes.astype(np.intp))
+        randomised = matrix.randomised.take(responses.column) if matrix.randomised.any() else np.zeros(1, bool)
+        self.share_randomised = float(randomised.mean())
+        if mixed := MIXED < self.share_randomised < 1 - MIXED:
+            sortings.append(matrix.randomised.astype(np.intp))
 
         fit = Fit(responses, np.ones(len(responses.option), bool), sortings)
         rough = fit.as_fitted()
-        self.counted = ~unmarked(responses, matrix.firsts)
+        self.counted = ~(unmarked(responses, matrix.firsts) | carried_slips(matrix, responses))
         aside = habits(responses, rough, responses.wording) | habits(responses, rough, responses.ticks)
-        aside |= carried_errors(responses, rough) | ~self.counted
+        aside |= carried_errors(responses, rough) | repeated_slips(matrix, responses) | ~self.counted
         sortings += topic_splits(responses, rough)
         start = fit.irt
         del rough, fit  # Five arrays of all cells, which the second fit would hold beside its own.
         fit = Fit(responses, self.counted, sortings, start)
         model, self.chance_if_copied = fit.left_out()
+        errors, share = share_in_own_variant(matrix, responses)
+        for chances in (model.chance, self.chance_if_copied):
+            chances[errors] = np.maximum(chances[errors], model.wrong[errors] * share)
         sources, unchanged = responses.answers > 0, np.broadcast_to(False, len(aside))
         self.first = Answers(
-            responses.option, responses.wrong, model.chance, model.wrong, aside, sources, unchanged, model.popularity
+            responses.option,
+            responses.wrong,
+            model.chance,
+            model.wrong,
+            aside,
+            sources,
+            unchanged,
+            model.popularity,
+            self.counted,
         )
+        self.by_kind = [self.first.only(~randomised), self.first.only(randomised)] if mixed else []
         self.guessing = Guessing(responses)
         self.last = self._last(matrix.retries)
 
@@ -112,6 +137,7 @@ class Honest:
             sources,
             changed,
             popularity * responses.is_error,
+            self.counted,
         )
 
 

@@ -8,10 +8,10 @@ from collusion_edx.analysis.arrays import Floats, Ints
 from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.findings import Reach, Remedy
 
-from .model import Honest
+from .model import MIXED, Answers, Honest
 from .pace import random_pairs
 from .responses import Overlap
-from .score import RATES, PairAnswers, PairTest, over_rates
+from .score import RATES, PairAnswers, Pairing, PairTest, over_rates
 
 PLANTED = 400  # Derived: the share that passes then has a standard error of at most 0.025.
 PATH = 100  # Chosen on trials: the answers after which nearly every planted copier has passed.
@@ -45,7 +45,7 @@ class Planting:
         every single answer, in a course that goes on for ever with questions like these.
         """
         pair = self._overlap.pair
-        steps = self._compared(RATES[pair % len(RATES)]).copying[:, 0]
+        steps = self._compared(RATES[pair % len(RATES)], self._honest.first).copying[:, 0]
         counts = np.bincount(pair, minlength=PLANTED)
         starts, counts = (counts.cumsum() - counts)[counts > 0, None], counts[counts > 0, None]
         paths = over_rates(steps[:, starts + self._rng.integers(counts, size=(len(counts), PATH))].cumsum(2))
@@ -54,11 +54,22 @@ class Planting:
         # Ten imagined paths with no overshoot keep the estimate on the safe side where few pass.
         return -float(np.log((np.exp(-overshoot).sum() + 10) / (len(overshoot) + 10)))
 
-    def reach(self, test: PairTest) -> Reach:
-        """With no help from time. Those who share only most answers are often no more than a slight match."""
-        first = test.pairings[0]
-        sharing_all = float((test.scores(first, self._compared(1), None).overall > test.bar).mean())
-        sharing_most = float((test.slight_untimed(first, self._compared(0.6)) > test.slight_bar).mean())
+    def reach(self, test: PairTest, traced: tuple[float, float]) -> Reach:
+        """With no help from time. Those who share only most answers are often no more than a slight match.
+
+        `traced` has the same two shares for tracing.py. On randomised questions, only that sees answers that are
+        copied as they stand. This test sees those who share their working.
+        """
+
+        def found(pairing: Pairing) -> tuple[float, float]:
+            every, most = (self._compared(rate, pairing.answers[0]) for rate in (1, 0.6))
+            passing = test.scores(pairing, every, None).overall > test.bar
+            return float(passing.mean()), float((test.slight_untimed(pairing, most) > test.slight_bar).mean())
+
+        copied, working = found(test.pairings[0]), None
+        if self._honest.share_randomised > MIXED:
+            copied, working = found(test.pairings[1]) if self._honest.by_kind else (0, 0), copied[0]
+        sharing_all, sharing_most = map(max, copied, traced)
         lacking = {
             Remedy.MORE_QUESTIONS: True,
             Remedy.HARDER_QUESTIONS: self._share_wrong < 0.2,
@@ -68,9 +79,11 @@ class Planting:
         remedies = tuple(
             remedy for remedy, helps in lacking.items() if helps and (sharing_all < 0.9 or sharing_most < 0.5)
         )
-        return Reach(sharing_all, sharing_most, sharing_all >= 0.5, remedies)
+        return Reach(
+            sharing_all, sharing_most, max(sharing_all, working or 0) >= 0.5, remedies, sharing_working=working
+        )
 
-    def _compared(self, rate: float | Floats) -> PairAnswers:
+    def _compared(self, rate: float | Floats, first: Answers) -> PairAnswers:
         honest, cells = self._honest, self._overlap.cells
         same = self._same_anyway | (self._rng.random(len(self._same_anyway)) < rate)
         wrong = honest.first.wrong[cells]
@@ -78,8 +91,8 @@ class Planting:
         return PairAnswers(
             self._overlap,
             same,
-            honest.counted[cells[0]],
-            honest.first.set_aside[cells],
+            first.counted[cells[0]],
+            first.set_aside[cells],
             wrong,
             honest.chance_if_copied[cells],
             honest.first.any_wrong[cells],

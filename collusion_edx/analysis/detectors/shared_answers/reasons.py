@@ -10,10 +10,12 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from collusion_edx.analysis.arrays import Floats
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.course.matrix import DAY, AnswerMatrix, Cells
+from collusion_edx.analysis.course.typed import NONE
 from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.inputs import NO_MARK
 
@@ -41,7 +43,7 @@ MARKS = {canonical("0"), canonical("1")}
 QUANTILES = 41
 LEAST_SCORE = -1e3  # JSON has no infinity.
 
-Cell = tuple[int, int, float]  # Code, mark and time.
+Cell = tuple[int, int, float, int]  # Code, mark, time, and the row in `AnswerMatrix.typed` or NONE.
 
 
 class Reasons:
@@ -121,7 +123,14 @@ class Reasons:
     ) -> Link:
         a, b = sorted(map(rows.index, weighing.rows))
         likeness, weights, counted = weighing.likeness, weighing.weights, set(weighing.counted_errors)
-        weighed = likeness in (Likeness.LINKED, Likeness.CHANCE, Likeness.SLIGHT, Likeness.OUTSIDE_CAUSE)
+        traces = weighing.traced.traces if weighing.traced else {}
+        counted.update(traces)
+        weighed = not weighing.only_traced and likeness in (
+            Likeness.LINKED,
+            Likeness.CHANCE,
+            Likeness.SLIGHT,
+            Likeness.OUTSIDE_CAUSE,
+        )
         last_of, last = None, {}
         if weighing.last_of is not None and weighing.retried:
             last_of, cells = rows.index(weighing.last_of), _cells_of(self._matrix.retries, weighing.last_of)
@@ -170,6 +179,12 @@ class Reasons:
             company=weighing.company,
             expected_errors=weighing.expected_errors,
             steps=weighing.steps,
+            traces=tuple(
+                replace(trace, typed_by=rows.index(trace.typed_by))
+                for _, trace in sorted(traces.items(), key=lambda one: (one[1].classmates, one[0]))
+            ),
+            only_traces=weighing.only_traced,
+            next_best_fit=weighing.traced.next_best_fit if weighing.traced else None,
         )
 
     def _left_blank(self, row: int) -> set[int]:
@@ -222,7 +237,7 @@ class _Classmates:
         return QuestionEvidence(item.key, item.title, answers, answered - len(members), blank)
 
     def given(self, column: int, cell: Cell) -> Given:
-        code, right, time = cell
+        code, right, time, row = cell
         gave, _, stand_in, errors = self._popularity(column)
         wrong = right == 0 or (right == NO_MARK and stand_in not in (None, code))
         classmates = gave[code] - len(self._gave[column][code])
@@ -232,13 +247,22 @@ class _Classmates:
                 break
             commonest = gave[rival] - len(self._gave[column].get(rival, ())) <= classmates
         correct = None if right == NO_MARK else right == 1
-        return Given(code, self._matrix.options[column][code], correct, wrong, classmates, _known(time), commonest)
+        given = Given(code, self._matrix.options[column][code], correct, wrong, classmates, _known(time), commonest)
+        if row == NONE or not (typed := self._matrix.typed):
+            return given
+        if not self._matrix.randomised[column]:
+            return replace(given, text=typed.text(row))
+        factor = None if typed.right[row] else _known(float(typed.ratio[row]))
+        return replace(
+            given, text=typed.text(row), variant=int(typed.seed[row]), key=typed.key_text(row), factor=factor
+        )
 
 
 def _cells_of(cells: Cells, row: int) -> dict[int, Cell]:
     """By column; of several attempts, the last."""
     own = slice(cells.starts[row], cells.starts[row + 1])
-    values = zip(cells.code[own].tolist(), cells.right[own].tolist(), cells.time[own].tolist(), strict=True)
+    typed = [NONE] * (own.stop - own.start) if cells.typed is None else cells.typed[own].tolist()
+    values = zip(cells.code[own].tolist(), cells.right[own].tolist(), cells.time[own].tolist(), typed, strict=True)
     return dict(zip(cells.column[own].tolist(), values, strict=True))
 
 

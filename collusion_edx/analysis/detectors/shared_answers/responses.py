@@ -107,6 +107,7 @@ class Responses:
         ticks = np.array([matrix.answers[text].count(TICKS) + 1 for text in self.wording.tolist()])
         # (questions,): its key is a number.
         self.is_number = np.array([is_number(matrix.answers[text]) for text in self.wording[self.key].tolist()])
+        self.is_number |= matrix.numeric
         has_boxes = np.maximum.reduceat(ticks, self.key) > 1
         self.ticks = np.where(has_boxes[self.question_of], ticks, NO_TRAIT)  # (options,): how many boxes it ticks.
 

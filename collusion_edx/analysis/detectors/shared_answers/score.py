@@ -103,7 +103,7 @@ class PairAnswers:
         Nobody copies such a sheet. It is what strangers share who tick one pattern, or who give up halfway.
         """
         steps = self.copying[[0, -1], None] + guessing.ratios(self.overlap, self.option[::-1])
-        steps *= guessing.ticked.take(self.option[0])
+        steps *= guessing.ticked.take(self.option[0]) & self.counted
         return over_rates(over_exams(self.overlap.best_stretch(steps.reshape(4, *self.option.shape))))
 
     @cached_property
@@ -179,7 +179,10 @@ class PairTest:
     allows for overshoot. By Ville's inequality, N ever passes t in an honest course with a chance of at most 1 / t.
     """
 
-    def __init__(self, honest: Honest, judged: Ints, settings: Settings, allowance: Callable[[float], float]) -> None:
+    def __init__(
+        self, honest: Honest, judged: Ints, settings: Settings, allowance: Callable[[float], float], share: float = 1
+    ) -> None:
+        """`share` is this test's part of the detector's false-alarm rate."""
         self._honest = honest
         self.bar = -float(np.log(settings.false_alarm_rate))
         self.slight_bar = min(self.bar, -float(np.log(SLIGHT_RATE)))
@@ -187,12 +190,15 @@ class PairTest:
         self.timing = Timing(honest.responses, judged, settings.seed)
         self._pairs = float(np.log(len(judged) * (len(judged) - 1) / 2))
         self._class_size = float(np.log(max(len(judged) / USUAL_CLASS, 1)))
-        price = -np.log(BUDGETS[CaseKind.SHARED_ANSWERS]) - allowance(self._pairs + self.bar)
+        price = -np.log(share * BUDGETS[CaseKind.SHARED_ANSWERS]) - allowance(self._pairs + self.bar)
 
         first, last = honest.first, honest.last
         even = np.zeros(honest.responses.shape[0])
-        self.pairings = [Pairing((first, first), None, price - (np.log1p(-LAST_SHARE) if last else 0), even)]
+        firsts = [first, *honest.by_kind]
+        each = price + np.log(len(firsts)) - (np.log1p(-LAST_SHARE) if last else 0)
+        self.pairings = [Pairing((answers, answers), None, each, even) for answers in firsts]
         if last:
+            first = honest.by_kind[0] if honest.by_kind else first  # Another's last number is of no use.
             shares = np.log(LAST_SHARE * _shares_by_score(honest.responses, judged))
             terms = price - shares.max(), shares.max() - shares
             self.pairings += [Pairing((first, last), 1, *terms), Pairing((last, first), 0, *terms)]
@@ -211,7 +217,7 @@ class PairTest:
             sides = zip(pairing.answers, overlap.cells, strict=True)
             return np.array([getattr(answers, name).take(cells) for answers, cells in sides])
 
-        option, set_aside, counted = both("option"), both("set_aside"), self._honest.counted.take(overlap.cells)
+        option, set_aside, counted = both("option"), both("set_aside"), both("counted")
         same = option[0] == option[1]
         return PairAnswers(
             overlap, same, counted[0] & counted[1], set_aside, both("wrong"), both("chance"), both("any_wrong"), option
@@ -219,9 +225,9 @@ class PairTest:
 
     def margin(self, pairing: Pairing, overlap: Overlap) -> Floats:
         """(pairs,): positive for every pair that could pass. It predicts only the first of each pair, and is quick."""
-        (own, theirs), (copier, source), counted = overlap.cells, pairing.answers, self._honest.counted
+        (own, theirs), (copier, source) = overlap.cells, pairing.answers
         same = copier.option.take(own) == source.option.take(theirs)
-        surprise = (same / copier.chance.take(own) - 1) * (counted.take(own) & counted.take(theirs))
+        surprise = (same / copier.chance.take(own) - 1) * (copier.counted.take(own) & source.counted.take(theirs))
         exams = overlap.by_exam(at_each_rate(surprise))
         # No mixture exceeds the best rate in the best exams.
         margin = exams.clip(0).sum(-1).max(0) - self.level(pairing, self.search_bar)

@@ -119,7 +119,7 @@ class ProductScreen:
         self._layouts: dict[int, OneHot] = {}
         self._sources: dict[int, dict[int, Ints]] = {}
         self._packed: dict[tuple[int, int], Floats] = {}
-        self._given = np.bincount(answers[1].option, honest.counted, len(responses.is_error))
+        self._given = np.bincount(answers[1].option, answers[1].counted, len(responses.is_error))
         answered = np.add.reduceat(self._given, responses.key)
         self.share_in_common = answered @ answered / max(answered.sum() * self._sitters.max(), 1)
 
@@ -161,7 +161,7 @@ class ProductScreen:
         """For each exam, a block's cells with their rows in the block and their questions in the exam."""
         responses, rows = self._honest.responses, self.rows[block]
         cells, row = responses.cells.of(rows), np.repeat(np.arange(len(rows)), responses.answers[rows])
-        counted = self._honest.counted[cells] & side.sources[rows][row]
+        counted = side.counted[cells] & side.sources[rows][row]
         cells, row = cells[counted], row[counted]
         exam = responses.exam[cells]
         order = np.argsort(exam, kind="stable")

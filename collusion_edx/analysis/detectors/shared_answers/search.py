@@ -23,6 +23,7 @@ from .reach import Planting
 from .responses import Overlap, over_exams
 from .score import LEAST_SHARED_ERRORS, MOST_FOCUS, RATES, PairAnswers, Pairing, PairTest, over_rates
 from .screen import ROUNDING, Levels, Screen, choose_screen, strongest
+from .tracing import TracedPair
 
 # All chosen on trials.
 LINKS_EACH = 10  # The strongest links that are kept for each learner.
@@ -50,6 +51,8 @@ class Weighing(NamedTuple):
     steps: Steps | None = None  # In those exams.
     closer_pairs: Mapping[int, float] = {}  # By exam: the share of the class's pairs who were as close in time, or NaN.
     company: int = 0  # Classmates who give the pair's shared errors too. Looked for only where chance is ruled out.
+    traced: TracedPair | None = None  # Only if that links them by itself.
+    only_traced: bool = False  # Their shared errors do not.
 
 
 class Links(NamedTuple):
@@ -65,6 +68,12 @@ class Links(NamedTuple):
 
     def only(self, at: Ints) -> Links:
         return Links(self.pairs[at], self.scores[at], self.pairing[at])
+
+    def joined(self, pairs: Ints, scores: Floats) -> Links:
+        """With further (2, links) pairs. One that comes up twice keeps its higher score."""
+        pairs, scores = np.hstack([self.pairs.T, np.sort(pairs, axis=0)]), np.append(self.scores, scores)
+        both = Links.above(-np.inf, pairs, scores, np.pad(self.pairing, (0, len(scores) - len(self.pairing))))
+        return both.only(np.sort(np.unique(both.pairs, axis=0, return_index=True)[1]))
 
     def connected(self) -> list[Links]:
         """Split into the parts that have no learner in common, the strongest first."""
@@ -87,12 +96,12 @@ class LinkedGroup(NamedTuple):
 class Linker:
     """Fits the course's honest model on creation. `judged` holds the rows that may be named."""
 
-    def __init__(self, matrix: AnswerMatrix, settings: Settings, judged: Ints) -> None:
+    def __init__(self, matrix: AnswerMatrix, settings: Settings, judged: Ints, share: float = 1) -> None:
         self._judged, self._teams = judged, Teams(matrix.learners, settings.teams)
         self.honest = Honest(matrix)
         planting = Planting(self.honest, judged, settings.seed)
-        self.test = PairTest(self.honest, judged, settings, planting.allowance)
-        self.reach = planting.reach(self.test)
+        self.test = PairTest(self.honest, judged, settings, planting.allowance, share)
+        self.planting = planting
         self._responses = self.honest.responses
         self._crowds: list[Company] = []
         self._around: dict[tuple[int | None, ...], tuple[Surroundings, float]] = {}  # With the score that they give.
@@ -131,7 +140,7 @@ class Linker:
 
     def candidates(self, progress: Callable[[float], None]) -> Ints:
         """(2, pairs), sorted: those that chance does not explain, by the bar of a slight match."""
-        swept = self.test.pairings[:2]  # The third is the second with each pair turned round.
+        swept = [one for one in self.test.pairings if one.last_of != 0]  # The other is one of these, turned round.
 
         def report(number: int, done: float) -> None:
             progress((number + done) / len(swept))

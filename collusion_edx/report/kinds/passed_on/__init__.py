@@ -32,6 +32,8 @@ def gist(tally: Tally, member: str, partner: str) -> str:
 
 
 def reach_words(reach: Reach) -> str:
+    if Remedy.SAME_FIGURES in reach.remedies:
+        return _("This was not checked: each learner has their own figures, so another's right answer is of no use.")
     if Remedy.TIMES in reach.remedies:
         return _("This could not be checked, because the answers have no exact times.")
     if Remedy.FEEDBACK in reach.remedies:

@@ -19,6 +19,7 @@ from collusion_edx.report import wording
 from collusion_edx.report.formats import DAY, Person, _, filled, people_of
 from collusion_edx.report.kinds.presenter import Doubt, Json, Prompt, doubt_json, exam_json, fields
 
+from . import traces
 from .page import Layout
 from .sentences import doubts, group_doubts
 
@@ -31,6 +32,9 @@ def title() -> str:
 
 def gist(tally: Tally, member: str, partner: str) -> str:
     """A tally does not say whether answers or only marks are known, so this must be true of both."""
+    if not tally.telling:
+        words = _("%(a)s and %(b)s match on %(same)s of the %(shared)s questions that both answered.")
+        return filled(words, a=member, b=partner, same=tally.matching, shared=tally.questions)
     return _(
         "%(a)s and %(b)s match on %(same)s of %(shared)s questions. Both are wrong on %(wrong)s of those.",
         a=member,
@@ -42,7 +46,11 @@ def gist(tally: Tally, member: str, partner: str) -> str:
 
 
 def reach_words(reach: Reach) -> str:
-    return " ".join([wording.reach(reach), *wording.remedies(reach)])
+    sentences = [wording.reach(reach)]
+    if reach.sharing_working is not None:
+        words = _("If they shared all their working, and each put in their own figures, it would find %(share)s.")
+        sentences.append(filled(words, share=wording.in_ten(reach.sharing_working)))
+    return " ".join([*sentences, *wording.remedies(reach)])
 
 
 def context(
@@ -56,9 +64,11 @@ def prompts(finding: SharedAnswers, member: int) -> list[Prompt]:
     own = finding.seen_by(member)
     found: dict[str, Prompt] = {}
     for link in own.links:
+        found = dict(traces.prompts(own, link, member)) | found
         for error in own.telling_errors(link)[:MOST_TELLING]:
             why = _why(error, error.retried and link.last_of == member, finding.marks_only)
-            found.setdefault(error.question.key, Prompt(error.exam.title, error.question.title, error.answer.text, why))
+            text = (error.answer if link.a == member else error.other).text
+            found.setdefault(error.question.key, Prompt(error.exam.title, error.question.title, text, why))
     return list(found.values())
 
 
@@ -66,6 +76,8 @@ def _why(error: SharedError, retried: bool, marks_only: bool) -> str:
     words = filled(
         _("Another learner in the case got this wrong too. So did %(count)s of %(total)s classmates.")
         if marks_only
+        else _("Another learner in the case was out by the same factor. So were %(count)s of %(total)s classmates.")
+        if error.answer.factor is not None
         else _("Another learner in the case gave this wrong answer too. So did %(count)s of %(total)s classmates."),
         count=error.answer.classmates,
         total=error.question.classmates,
@@ -96,6 +108,14 @@ def _link(finding: SharedAnswers, link: Link, places: Sequence[int]) -> Json:
         **_counts(link.counts),
         "seconds_apart": link.seconds_apart,
         "last_of": None if link.last_of is None else places[link.last_of],
+        "traces": [
+            {
+                "kind": trace.kind.value,
+                "typed_by": places[trace.typed_by],
+                **fields(trace, "key text own_key others_key retried classmates answered"),
+            }
+            for trace in link.traces
+        ],
         "exams": [
             {
                 "key": finding.exams[part.exam].exam.key,
@@ -161,7 +181,8 @@ def _members_by_place(places: Sequence[int]) -> list[int | None]:
 
 
 def _given(given: Given, set_aside: bool) -> Json:
-    return fields(given, "text code correct classmates time") | {"set_aside": set_aside}
+    own = {} if given.variant is None else fields(given, "variant key factor")
+    return fields(given, "text code correct classmates time") | {"set_aside": set_aside} | own
 
 
 def _doubts(finding: SharedAnswers, places: Sequence[int]) -> list[Json]:

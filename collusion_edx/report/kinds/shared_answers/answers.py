@@ -10,6 +10,7 @@ from typing import NamedTuple
 from django.utils import dateformat
 from django.utils.text import Truncator
 
+from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.detectors.shared_answers.evidence import (
     ExamEvidence,
     Given,
@@ -17,8 +18,11 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
     QuestionEvidence,
     SharedAnswers,
     Sign,
+    TraceKind,
 )
-from collusion_edx.report.formats import DAY, MINUTE, Person, _, cut_apart, day, local, number, zone_name
+from collusion_edx.report.formats import DAY, MINUTE, Person, _, cut_apart, day, filled, local, zone_name
+
+from . import traces
 
 SIDE_BY_SIDE = 4  # A larger group's answers are listed once each, with who gave them.
 LONGEST_TEXT = 200
@@ -97,7 +101,13 @@ class _Writer:
         self._people, self._cut = people, cut
         self.retries: dict[str, dict[int, Given]] = defaultdict(dict)
         self._counted: dict[Attempt, bool] = {}  # The shared errors of the finding's pairs.
+        self._traced: dict[tuple[str, int], tuple[str, str]] = {}  # By question and member: the answer, and a note.
         for link in finding.links:
+            names = {member: people[member].name for member in (link.a, link.b)}
+            for trace in link.traces:
+                other = link.other(trace.typed_by)
+                for member in (trace.typed_by,) if trace.kind is TraceKind.OTHER_FIGURES else names:
+                    self._traced[trace.key, member] = canonical(trace.text), traces.meaning(trace, names, other, None)
             for part in link.exams:
                 # In a group, one pair's chance match would look like a part of what another pair shared.
                 marked = len(people) == 2 or (link.likeness is Likeness.LINKED and part.sign is not Sign.NONE)
@@ -115,6 +125,7 @@ class _Writer:
             "error": _("%(count)s of %(total)s classmates were wrong too")
             if finding.marks_only
             else _("%(count)s of %(total)s classmates gave it too"),
+            "factor": _("%(count)s of %(total)s classmates were out by that factor too"),
         }
 
     def row(self, question: QuestionEvidence, clock: Callable[[float], str] | None) -> AnswerRow:
@@ -127,22 +138,20 @@ class _Writer:
         cells: list[list[AnswerCell]] = [[] for _person in self._people]
         for member, last, given in attempts:
             when = "" if given.time is None else clock(given.time)
-            cells[member].append(
-                self._cell(question, given, last, self._counted.get((question.key, member, last)), when)
-            )
+            cells[member].append(self._cell(question, member, given, last, when))
         for member in question.blank:
             cells[member].append(AnswerCell(self._words["blank"], style="blank"))
         return AnswerRow(title, cells)
 
     def _together(self, question: QuestionEvidence, attempts: list[tuple[int, bool, Given]]) -> list[AnswerCell]:
-        alike: dict[tuple[int, bool | None, bool, bool | None], list[tuple[int, Given]]] = defaultdict(list)
+        alike: dict[tuple[object, ...], list[tuple[int, Given, bool]]] = defaultdict(list)
         for member, last, given in attempts:
-            alike[given.code, given.correct, last, self._counted.get((question.key, member, last))].append(
-                (member, given)
-            )
+            marked = self._counted.get((question.key, member, last)), self._traced.get((question.key, member))
+            own = given.variant is not None and (given.variant, given.text)
+            alike[given.code, own, given.correct, last, marked].append((member, given, last))
         cells = [
-            self._cell(question, givers[0][1], last, counted, self._letters([member for member, _given in givers]))
-            for (_code, _correct, last, counted), givers in sorted(alike.items(), key=lambda one: -len(one[1]))
+            self._cell(question, *givers[0], self._letters([giver[0] for giver in givers]))
+            for givers in sorted(alike.values(), key=lambda givers: -len(givers))
         ]
         if question.blank:
             cells.append(AnswerCell(self._words["blank"], style="blank", notes=[self._letters(question.blank)]))
@@ -151,12 +160,16 @@ class _Writer:
     def _letters(self, members: Sequence[int]) -> str:
         return ", ".join(self._people[member].letter for member in members)
 
-    def _cell(
-        self, question: QuestionEvidence, given: Given, last: bool, counted: bool | None, note: str
-    ) -> AnswerCell:
-        """`counted` is None unless it is a shared error."""
+    def _cell(self, question: QuestionEvidence, member: int, given: Given, last: bool, note: str) -> AnswerCell:
+        counted = self._counted.get((question.key, member, last))  # None unless it is a shared error.
         style = "" if counted is None else "error" if counted else "aside"
-        notes = [self._words["last"] if last else "", note, self._words.get(style, "")]
-        if counted:
-            notes[-1] %= {"count": number(given.classmates), "total": number(question.classmates)}
+        notes = [self._words["last"] if last else "", note, fitted(traces.figures(given), self._cut)]
+        if (traced := self._traced.get((question.key, member))) and traced[0] == canonical(given.text):
+            style = "error"
+            notes.append(traced[1])
+        elif counted:
+            words = self._words["error" if given.factor is None else "factor"]
+            notes += [traces.factor(given), filled(words, count=given.classmates, total=question.classmates)]
+        elif style:
+            notes.append(self._words[style])
         return AnswerCell(fitted(given.text, self._cut), given.correct, style, [note for note in notes if note])

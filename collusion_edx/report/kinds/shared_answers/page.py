@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from django.utils.translation import pgettext
@@ -18,6 +19,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
     MatchCounts,
     PairInExam,
     SharedAnswers,
+    SharedError,
     Sign,
     showing,
     spanning,
@@ -27,11 +29,13 @@ from collusion_edx.report import wording
 from collusion_edx.report.figures import Figure, Table
 from collusion_edx.report.formats import MISSING, Person, _, apart, ngettext, number, out_of
 
-from . import sentences
+from . import sentences, traces
 from .answers import SIDE_BY_SIDE, ExamAnswers, all_answers, exam_titles, fitted
 from .figures import Timelines, among_all_pairs, timelines
+from .traces import TraceRow
 
 PAIRS_ON_A_PAGE = 10
+TRACES_ON_A_PAGE = 10
 PAIRS_UNFOLDED = 2
 
 
@@ -39,6 +43,7 @@ class TellingRow(NamedTuple):
     exam: str
     question: str
     answer: str
+    typed: list[str]  # On figures of their own, what each typed.
     note: str
     gave: int
     classmates: int
@@ -79,7 +84,33 @@ class PairLayout:
 
     def reasons(self) -> list[str]:
         common = sentences.agreement(self.finding, self.link, self.a.name, self.b.name)
-        return [*common, *sentences.reasons(self.finding, self.link)]
+        if self.reader is None:
+            traced = list(traces.reasons(self.link, self._names))
+        else:
+            traced = traces.reasons_for(self.reader, self.link, self.other.name)
+        return [*traced, *common, *sentences.reasons(self.finding, self.link)]
+
+    @property
+    def _names(self) -> dict[int, str]:
+        return {self.link.a: self.a.name, self.link.b: self.b.name}
+
+    @cached_property
+    def traces(self) -> list[TraceRow]:
+        rows = traces.rows(self.finding, self.link, self._names, self.reader)
+        return list(islice(rows, TRACES_ON_A_PAGE if self.cut else None))
+
+    def _typed(self, error: SharedError) -> list[str]:
+        """Nothing, unless the answers differ but their factor does not."""
+        return [
+            _(
+                "%(name)s: %(answer)s instead of %(key)s",
+                name=_("You") if member == self.reader else self._names[member],
+                answer=given.text,
+                key=given.key,
+            )
+            for member, given in ((self.link.a, error.answer), (self.link.b, error.other))
+            if given.factor is not None and given.key is not None
+        ]
 
     def doubts(self) -> list[str]:
         own = sentences.doubts(self.finding, self.link, self.other.name)
@@ -99,7 +130,8 @@ class PairLayout:
             TellingRow(
                 exam=exams[error.exam][0],
                 question=fitted(error.question.title, self.cut),
-                answer=fitted(error.answer.text, self.cut),
+                answer=traces.factor(error.answer) or fitted(error.answer.text or error.other.text, self.cut),
+                typed=self._typed(error),
                 note=retried if error.retried else "",
                 gave=error.answer.classmates,
                 classmates=error.question.classmates,
@@ -290,6 +322,14 @@ class Layout:
     @cached_property
     def answers(self) -> list[ExamAnswers]:
         return all_answers(self.finding, self.people, self.budget and self.budget * 3 // 4)
+
+    @property
+    def has_traces(self) -> bool:
+        return any(link.traces for link in self.finding.links)
+
+    @property
+    def has_direction(self) -> bool:
+        return any(map(traces.has_direction, self.finding.links))
 
     @property
     def has_retired(self) -> bool:

@@ -24,6 +24,8 @@ from collusion_edx.analysis.findings import Amount
 from collusion_edx.report.formats import _, apart, cut_apart, filled, listed, ngettext
 from collusion_edx.report.kinds.presenter import Doubt
 
+from . import traces
+
 # These only choose what is printed.
 EXAMS_BY_NAME = 3
 LONGEST_TITLE = 60
@@ -83,6 +85,8 @@ def in_step(link: Link) -> list[PairInExam]:
 
 def claim(finding: SharedAnswers) -> str:
     """What the finding shows. A few strangers who follow one chatbot cannot be told from learners who copy."""
+    if any(map(traces.has_direction, finding.links)):
+        return _("Some answers that one learner gave were worked out from the figures that another was given.")
     stepping = [bool(in_step(link)) for link in finding.links if link.likeness is Likeness.LINKED]
     if all(stepping):
         return _("The answers point to one source, and their timing points to working together during the exam.")
@@ -127,6 +131,13 @@ def agreement(finding: SharedAnswers, link: Link, a: str, b: str) -> list[str]:
         wrong = ngettext(
             "Both were wrong on %(count)s question.", "Both were wrong on %(count)s questions.", counts.same_wrong
         )
+    elif finding.randomised:
+        same = _("%(a)s and %(b)s match on %(same)s of the %(shared)s questions that both answered.")
+        wrong = ngettext(
+            "They made the same mistake on %(count)s question.",
+            "They made the same mistake on %(count)s questions.",
+            counts.same_wrong,
+        )
     else:
         same = _("%(a)s and %(b)s gave the same answer to %(same)s of the %(shared)s questions that both answered.")
         wrong = ngettext(
@@ -140,7 +151,7 @@ def agreement(finding: SharedAnswers, link: Link, a: str, b: str) -> list[str]:
             if expected < 1
             else _("If they had answered independently, the expected number would be about %(count)s.", count=expected)
         )
-    return [filled(same, a=a, b=b, same=counts.same, shared=counts.shared), wrong]
+    return [filled(same, a=a, b=b, same=counts.same, shared=counts.shared), *([] if link.only_traces else [wrong])]
 
 
 def reasons(finding: SharedAnswers, link: Link) -> list[str]:
@@ -148,7 +159,7 @@ def reasons(finding: SharedAnswers, link: Link) -> list[str]:
     if link.likeness is not Likeness.LINKED:
         return []
     found = _exams(finding, link)
-    if rare := sum(part.counts.rare for part in counting(link) if part.counts):
+    if not link.only_traces and (rare := sum(part.counts.rare for part in counting(link) if part.counts)):
         found.append(
             ngettext(
                 "In the exams that show the match, they share %(count)s rare mistake. "
@@ -214,6 +225,8 @@ def doubts(finding: SharedAnswers, link: Link, other: str = "") -> list[Doubt]:
     """A member's copy has every one that staff see: in words, where a count would give away the other's mark."""
     found = _doubts_in_counts(finding, link.counts) if link.counts else []
     found += _doubts_in_words(finding, link.outline, other) if link.outline else []
+    if link.only_traces:  # The others are about shared errors.
+        found = [doubt for doubt in found if doubt.kind == "different_answers"]
     if without := [part for part in link.exams if part.sign is Sign.NONE]:
         words = _("There is no sign of a match in %(exams)s.", exams=where(finding, link, without))
         found.append(Doubt("exams_without", words, len(without), len(link.exams)))
@@ -231,6 +244,8 @@ def doubts(finding: SharedAnswers, link: Link, other: str = "") -> list[Doubt]:
             link.company,
         )
         found.append(Doubt("company", words, link.company))
+    if link.only_traces or traces.has_direction(link):
+        return [*found, traces.doubt(link)]
     if in_step(link):
         words = _("The records do not show who took from whom. A learner's screen can be seen without their knowing.")
         return [*found, Doubt("who_took", words)]
