@@ -34,7 +34,7 @@ LEAST_SHARED_ERRORS = 2  # No single question opens a case.
 LEAST_SHARED_LAST_ERRORS = 3
 # Where learners change answers, this share of the budget goes to comparing first attempts with last ones.
 LAST_SHARE = 0.5
-# Looking only at the exams in which a pair kept pace multiplies their likelihood ratio by at most this.
+# Looking only at the exams in which a pair was close multiplies their likelihood ratio by at most this.
 MOST_FOCUS = 60
 # The expected number of pairs in an honest course who share a strong outside cause that no classmate shows, such as
 # study partners. company.py raises it where classmates do show the cause. Few such pairs also keep step.

@@ -106,6 +106,8 @@ def _link(finding: SharedAnswers, link: Link, places: Sequence[int]) -> Json:
         "weight": link.score,
         "passed": link.likeness is Likeness.LINKED,
         **_counts(link.counts),
+        "expected_same_wrong": link.expected_errors,
+        "steps": link.steps and fields(link.steps, "together moves expected"),
         "seconds_apart": link.seconds_apart,
         "last_of": None if link.last_of is None else places[link.last_of],
         "traces": [
