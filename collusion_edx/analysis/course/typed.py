@@ -143,7 +143,9 @@ def _meanings(answers: tuple[str, ...], value: Floats, spelling: Ints) -> Ints:
 
 def chains(owner: Ints, factor: Floats, blur: Floats) -> tuple[Ints, Bools]:
     """Sorts factors by owner and size. Returns the order, and where one differs from the last by more than rounding."""
-    order = np.lexsort((factor, owner))
+    # Two sorts take half as long as `lexsort`, as the second is of small whole numbers.
+    order = np.argsort(factor)
+    order = order[np.argsort(owner[order].astype(np.min_scalar_type(owner.max(initial=0))), kind="stable")]
     owner, factor, blur = owner[order], factor[order], blur[order]
     begins = np.ones(len(order), bool)
     begins[1:] = (owner[1:] != owner[:-1]) | (np.diff(factor) > blur[1:] + blur[:-1])

@@ -234,7 +234,11 @@ def _table_number(items: list[str], answers: list[str], counts: list[int], accou
     given: defaultdict[tuple[str, str], int] = defaultdict(int)
     for item, answer, count in zip(items, answers, counts, strict=True):
         given[item, answer] += count
-    commonest = {item: answer for (item, answer), _ in sorted(given.items(), key=lambda pair: pair[::-1])}
+    best: dict[str, tuple[int, str]] = {}
+    for (item, answer), count in given.items():
+        if (count, answer) >= best.get(item, (0, "")):
+            best[item] = count, answer
+    commonest = {item: answer for item, (_, answer) in best.items()}
     # In a matrix of scores the commonest answer says too little.
     content = sorted(given.items()) if set(answers) <= SCORES else sorted(commonest.items())
     return 1 + crc32(repr((content, sorted(account.key for account in accounts))).encode())

@@ -62,8 +62,8 @@ def choose_screen(honest: Honest, answers: tuple[Answers, Answers], rows: Ints, 
     Where the two are the same, a pair comes up once, and otherwise once each way round.
     """
     by_products = ProductScreen(honest, answers, rows, levels)
-    # Where most pairs share most questions, nearly all share some rare errors.
-    if by_products.share_in_common > 0.5:
+    # Where most pairs share most questions, nearly all share some rare errors, unless answers are typed.
+    if by_products.share_in_common > 0.5 and len(honest.responses.is_error) < MOST_COLUMNS * honest.responses.shape[1]:
         return by_products
     by_errors = ErrorScreen(honest, answers, rows, levels)
     return by_errors if by_errors.cost() < by_products.cost() else by_products

@@ -65,7 +65,7 @@ class Traces:
         self.matrix, self.typed = matrix, typed
         parts = [(cells, cells.typed) for cells in (matrix.firsts, matrix.retries) if cells.typed is not None]
         row, column, answer = map(np.concatenate, zip(*((c.row, c.column, own) for c, own in parts), strict=True))
-        cell = row * np.int64(len(matrix.questions)) + column
+        cell = row.astype(np.int64) * len(matrix.questions) + column
         order = np.argsort(cell, kind="stable")
         order = order[answer[order] != NONE]
         self.row, self.column, self.answer, self._cell = row[order], column[order], answer[order], cell[order]
@@ -103,6 +103,18 @@ class Traces:
         )
         return csr_array(by_figures @ self._fits @ self._dealt + by_answer @ self._gave)
 
+    def shared_by(self, traces: Ints, weights: Floats) -> Floats:
+        """(learners,): the sum of the weights of those traces that may lead to each."""
+        total, kinds = np.zeros(len(self.matrix.learners)), self.traced.kind[traces].tolist()
+        for alike, kind, weight in zip(
+            self._alike[self.answer[self.traced.attempt[traces]]], kinds, weights, strict=True
+        ):
+            if kind == OTHER_FIGURES:
+                total[np.concatenate([_row(self._dealt, variant) for variant in _row(self._fits, alike)])] += weight
+            else:
+                total[_row(self._gave, alike)] += weight
+        return total
+
     def follow(self, traces: Ints, others: Ints) -> tuple[Ints, Floats, Floats]:
         """For each trace and classmate: the attempt of theirs to which it leads, or NONE; and the chance of that.
 
@@ -110,7 +122,7 @@ class Traces:
         """
         attempt, kind, chance, _ = Traced._make(values[traces] for values in self.traced)
         own, column, typed = self.answer[attempt], self.column[attempt], self.typed
-        wanted = others * np.int64(len(self.matrix.questions)) + column
+        wanted = others.astype(np.int64) * len(self.matrix.questions) + column
         starts, ends = (np.searchsorted(self._cell, wanted, side) for side in ("left", "right"))
         trace, at = positions_between(starts, ends)
         mine, theirs = own[trace], self.answer[at]
@@ -197,7 +209,7 @@ class Traces:
 
     def _first_of_each(self, attempts: Ints, unit: Ints) -> Ints:
         """Of each learner's attempts with one `unit`, the first."""
-        keys = self.row[attempts] * np.int64(unit.max(initial=0) + 1) + unit
+        keys = self.row[attempts].astype(np.int64) * (int(unit.max(initial=0)) + 1) + unit
         return np.asarray(attempts[np.sort(np.unique(keys, return_index=True)[1])])
 
 
@@ -255,6 +267,10 @@ def _deals(matrix: AnswerMatrix, typed: Typed, problem: Ints) -> Ints:
     deals, joined = Components(len(problem)), np.flatnonzero(together)
     deals.link(np.r_[np.arange(len(problem)), columns[joined]], np.r_[problem, columns[joined + 1]])
     return deals.root
+
+
+def _row(table: csr_array, row: int) -> Ints:
+    return np.asarray(table.indices[table.indptr[row] : table.indptr[row + 1]])
 
 
 def _ones(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:

@@ -66,20 +66,23 @@ class Tracer:
         self._bar = -float(np.log(settings.false_alarm_rate))
         rivals = len(judged) * (len(judged) - 1), LONE_PAIRS * max(len(judged) / USUAL_CLASS, 1)
         self._prices = np.log(np.array(rivals) / SHARE / BUDGETS[CaseKind.SHARED_ANSWERS])
+        self._ways: dict[tuple[int, int], TracedPair] = {}
 
     def links(self) -> tuple[Ints, Floats]:
         """(2, links) rows and their scores. A pair may come up both ways round."""
         pairs = np.hstack([np.empty((2, 0), np.intp), *self._candidates()])
         pairs = pairs[:, np.isin(pairs[1], self._judged) & ~self._teams.together(*pairs)]
         pairs = pairs[:, self._scores(self._follow(*pairs)[0], pairs.shape[1]) > self._bar]
-        scores = np.array([self._one_way(a, b).score for a, b in pairs.T.tolist()])
+        self._ways = {(a, b): self._one_way(a, b) for a, b in pairs.T.tolist()}
+        scores = np.array([way.score for way in self._ways.values()])
         return pairs[:, scores > self._bar], scores[scores > self._bar]
 
     def weigh(self, a: int, b: int) -> TracedPair | None:
         """None unless the two are linked. Traces count only in a direction that passes by itself."""
         if not np.isin([a, b], self._judged).all() or self._teams.together(np.array([a]), np.array([b]))[0]:
             return None
-        ways = sorted((self._one_way(*pair) for pair in sorted([(a, b), (b, a)])), key=lambda way: way.score)
+        ways = [self._ways.get(pair) or self._one_way(*pair) for pair in sorted([(a, b), (b, a)])]
+        ways.sort(key=lambda way: way.score)
         if not (ways := [way for way in ways if way.score > self._bar]):
             return None
         weaker, stronger = ways[0], ways[-1]
@@ -160,6 +163,8 @@ class Tracer:
     def _one_way(self, a: int, b: int) -> TracedPair:
         """Without the kinds of trace that do not show, and those that lead to others as well."""
         followed, at, reached = self._follow(np.array([a]), np.array([b]))
+        if followed.met.sum() < LEAST_TRACES:
+            return TracedPair(-np.inf, {}, {}, None)
         steps = at_each_rate(followed.met / followed.chances[0] - 1)
         gains = -np.log(followed.chances[0]) * followed.met
         singled_out = gains.sum() - self._shared(at, gains, [a, b]).max() > SINGLED_OUT
@@ -183,9 +188,9 @@ class Tracer:
 
     def _shared(self, traces: Ints, weights: Floats, pair: list[int]) -> Floats:
         """(learners,): the weight of the traces that lead to each of the others too."""
-        shared = weights @ self._traces.leads(traces).sign()
+        shared = self._traces.shared_by(traces[weights > 0], weights[weights > 0])
         shared[pair] = 0
-        return np.asarray(shared)
+        return shared
 
     def _trace(self, row: int, trace: int, reached: int) -> Trace:
         traces, typed = self._traces, self._traces.typed
