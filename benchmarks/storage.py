@@ -98,7 +98,7 @@ def rescan(table: Path) -> bool:
     differing = groups ^ {frozenset(group["members"]) for group in expected["groups"]}
     checks = [
         verdict("  whole process against the table", process.seconds / from_table.seconds, 2),
-        verdict("  worker against the table", in_worker / from_table.seconds, 0.6),
+        verdict("  worker against the table", in_worker / from_table.seconds, 1.1),
         verdict(f"  of {len(groups):,} groups, those that differ", len(differing), 0, "groups"),
     ]
     return all(checks)

@@ -70,7 +70,6 @@ def record(record: Record) -> None:
 
 def add(course: Course, ledger: Ledger[Fact], progress: Callable[[int], None] = lambda rows: None) -> int:
     """Stores the rows batch by batch, and returns how many were new. `progress` is given each batch's size."""
-    ledger = ledger.having(is_kept).pruned()
     encoded = [_encoded(fact) for fact in ledger.facts]
     # Learner by learner, so that a batch touches few pages of the indexes.
     ranks = np.argsort(sorted(range(len(ledger.accounts)), key=lambda number: ledger.accounts[number].key))

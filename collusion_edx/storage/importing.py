@@ -145,6 +145,8 @@ def _stored(course_id: str) -> Ledger[Fact]:
 
 def _add(changes: Mapping[str, _Change], progress: Callable[[int], None] = lambda rows: None) -> dict[str, int]:
     """Returns the number of new entries for each course."""
+    for change in changes.values():
+        change.parts = [part.having(entries.is_kept).pruned() for part in change.parts]
     courses, name = {key: ensure_course(key) for key in sorted(changes)}, blobs.IMPORTS + uuid4().hex
     with transaction.atomic():
         for key, course in courses.items():

@@ -135,6 +135,7 @@ def _review(member: Member, others: set[str], own_names: set[str]) -> Json:
         "state_since": member.since,
         "reply_due": member.due,
         "decided_at": member.decided_at,
+        "appeal_until": member.appeal_until,
         "evidence": evidence,
         "history": [_line(line, others, own_names) for line in lines],
         "accesses": list(looked.order_by("id").values("kind", "at")),

@@ -9,14 +9,14 @@ from django.utils import timezone
 from openedx_events.event_bus.avro.deserializer import deserialize_bytes_to_event_data
 from openedx_events.event_bus.avro.serializer import serialize_event_data_to_bytes
 
-from collusion_edx import api, events
-from collusion_edx.events import CASE_OPENED, OUTCOME_RECORDED, REPLY_RECEIVED, CaseData, MemberData
+from collusion_edx import api
+from collusion_edx.events import APPEAL_RECEIVED, CASE_OPENED, OUTCOME_RECORDED, REPLY_RECEIVED, CaseData, MemberData
 from tests.dashboard.courses import store
 from tests.lms import COURSE
 from tests.services import python_env
-from tests.storage.helpers import ADA
+from tests.storage.helpers import ADA, BEN
 
-SIGNALS = (CASE_OPENED, REPLY_RECEIVED, events.APPEAL_RECEIVED, OUTCOME_RECORDED)
+SIGNALS = (CASE_OPENED, REPLY_RECEIVED, APPEAL_RECEIVED, OUTCOME_RECORDED)
 
 
 @pytest.fixture
@@ -61,6 +61,10 @@ def test_each_step_is_announced_once(heard):
     api.set_outcome(COURSE, 1, [first.id], "upheld", by=ADA, seen=0)  # Overtaken by the reply.
     api.set_outcome(COURSE, 1, [first.id], "warned", **seen(1))
     assert heard() == [(OUTCOME_RECORDED, about(1, first, "warned"))]
+
+    api.enter_appeal(COURSE, 1, first.id, "I did not.", by=ADA)
+    api.decide_appeal(COURSE, 1, first.id, "overturned", **seen(1) | {"by": BEN})
+    assert heard() == [(APPEAL_RECEIVED, about(1, first, "warned")), (OUTCOME_RECORDED, about(1, first, "cleared"))]
 
     api.decide(COURSE, 2, api.Status.DISMISSED, **seen(2))
     assert heard() == [(OUTCOME_RECORDED, about(2, one, "cleared")) for one in api.get_case(COURSE, 2).case.members]

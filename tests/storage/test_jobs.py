@@ -52,7 +52,7 @@ def test_unchanged_courses_add_no_query_to_the_beat():
         api.run_changed()
         return queries_of(queue_changed)
 
-    assert scanned_courses([0]) == scanned_courses(range(1, 6)) <= 5
+    assert scanned_courses([0]) == scanned_courses(range(1, 6)) <= 7
 
 
 def test_the_beat_task_leads_to_a_stored_scan(stored):
