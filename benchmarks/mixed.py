@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+import warnings
 from pathlib import Path
 
 import collusion_edx
@@ -31,6 +32,7 @@ def main() -> int:
     )
     parser.add_argument("--write", type=Path, metavar="FOLDER", help="save the table of each course that has a case")
     args = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)  # The notes on how each table was read.
     pools = [make(args.data) for make in POOLS.values()]
     seeds = args.seeds or range(args.seed, args.seed + args.courses)
     wronged = noticed = 0

@@ -6,13 +6,14 @@ from math import comb
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.signal import convolve2d
 from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 from scipy.stats import norm
 
 from collusion_edx.analysis.course.matrix import GAP
 from collusion_edx.analysis.published.nominal import fit_nominal
-from collusion_edx.analysis.published.pair_tests import BinomialTest, OmegaTest, TrinomialTest, m4_tail
+from collusion_edx.analysis.published.pair_tests import BinomialTest, OmegaTest, TrinomialTest, m4_tail, outcome_chances
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import simulate
@@ -133,3 +134,15 @@ def test_the_exact_tests_hold_their_level_among_strangers(name):
     a, b = np.random.default_rng(0).choice(np.transpose(np.triu_indices(200, 1)), 400, replace=False).T
     _, p_values = test.measure_many(a, b)
     assert all(level / 4 < (p_values < level).mean() < level for level in (0.2, 0.5))  # Discrete tests are cautious.
+
+
+def test_the_chance_of_an_outcome_is_approximated_closely_or_not_at_all():
+    if_right, if_wrong, _ = np.random.default_rng(0).dirichlet([4, 1, 4], 40).T
+    exactly = np.ones((1, 1))
+    for right, wrong in zip(if_right, if_wrong, strict=True):
+        exactly = convolve2d(exactly, [[1 - right - wrong, wrong], [right, 0]])
+    counts = np.array(np.nonzero(exactly > 1e-14))
+    chances = np.array([if_right, if_wrong])[:, None].repeat(counts.shape[1], 1)
+    ratios = outcome_chances(chances, counts) / exactly[tuple(counts)]
+    assert np.count_nonzero(ratios) > len(ratios) / 2
+    assert ratios.max() < 1.3

@@ -53,6 +53,12 @@ class NominalModel:
         logits = self.ability[rows, None] * self.slope.T[:, None] + self.intercept.T[:, None]
         return np.ascontiguousarray(softmax(np.ascontiguousarray(logits), axis=0).transpose(1, 2, 0))
 
+    def rough_chances(self, rows: Ints) -> Floats:
+        """The same in single precision and shaped (categories, questions, rows), which suits products over pairs."""
+        slope, intercept = (one.T[..., None].astype(np.float32, order="C") for one in (self.slope, self.intercept))
+        odds = np.exp((slope * self.ability[rows].astype(np.float32) + intercept).clip(-20, 20))
+        return np.asarray(odds / odds.sum(0))
+
 
 def categories_of(matrix: AnswerMatrix, *, on_options: bool) -> Categories:
     """Without `on_options`, all right answers to a question match, and so do all wrong ones."""

@@ -14,6 +14,7 @@ Test fraud: Statistical detection and methodology.
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import partial
@@ -33,12 +34,13 @@ from .survey import Clustering, Survey
 
 CELLS_AT_ONCE = 100_000  # Pairs times questions.
 BLOCKS_AT_ONCE = 16  # With a leaked sheet, all of a block's pairs may be candidates.
-TILE = 32  # Learners whose range of ability one bound covers.
-ROUNDING = 1e-6  # Keeps a bound safe from rounding.
+TILE, MOST_TILES = 32, 150  # Learners whose range of ability one bound covers. A large class has larger tiles.
+ROUNDING, SINGLE_ROUNDING = 1e-6, 1e-4  # Keep a bound safe from rounding, in double and in single precision.
 LEAST_VARIANCE = 1e-9
 # A sum of trials that lies z standard deviations above its mean has a tail of about exp(-z²/2), and of exp(-z²) at
 # the least, where matches are nearly certain. Pairs are measured from this share of the z² that the least would need.
 MARGIN = 0.8  # Chosen, and tested against measuring every pair.
+NEWTON_STEPS, SADDLEPOINT_ERROR = 7, 2  # Chosen. Where it is trusted, the approximation is out by far less than this.
 TIE = 1 + 1e-9
 NEGLIGIBLE = 1e-15  # A p-value that is smaller still is right to within a small factor.
 
@@ -65,6 +67,14 @@ class SimilarityTest(ABC):
     def own_chances(self, rows: Ints) -> Floats:
         """Shaped (rows, questions, categories), and 0 on the questions that a learner did not answer."""
         return np.asarray(self.model.chances(rows) * self.graded[rows, :, None])
+
+    def rough_chances(self, rows: Ints) -> Floats:
+        """As `own_chances`, for `possible`: in single precision, and shaped (categories, questions, rows)."""
+        return np.asarray(self.model.rough_chances(rows) * self.graded[rows].T)
+
+    def worth_measuring(self, a: Ints, b: Ints, threshold: float) -> Bools:
+        """A second look at the pairs that are `possible`, for a test whose p-values are costly."""
+        return np.ones(len(a), bool)
 
     def matches(self, a: Ints, b: Ints) -> Bools:
         """Shaped (pairs, questions)."""
@@ -101,6 +111,7 @@ class SimilarityTest(ABC):
         components, smallest = Components(learners), np.ones(learners)
         for done, a, b in self.candidates(threshold):
             survey.progress(Stage.COMPARING, done)
+            a, b = np.compress(self.worth_measuring(a, b, threshold), [a, b], axis=1)
             _, p_values = self.measure_many(a, b)
             passed = p_values < threshold
             components.link(a[passed], b[passed])
@@ -112,8 +123,8 @@ class SimilarityTest(ABC):
 
 
 def products(left: Floats, right: Floats) -> Floats:
-    """Shaped (left, right): the sums over all questions and categories."""
-    return np.asarray(left.reshape(len(left), -1) @ right.reshape(len(right), -1).T)
+    """For every pair, the sum over all axes but the last, which is the learners'."""
+    return np.asarray(left.reshape(-1, left.shape[-1]).T @ right.reshape(-1, right.shape[-1]))
 
 
 class BinomialTest(SimilarityTest):
@@ -141,10 +152,11 @@ class BinomialTest(SimilarityTest):
         same, shared = self.answers.counts(left, right)
         own, graded = self.model.chances(left) * self.categories.alike, self.graded[left]
         log_product = np.empty(same.shape)
-        for start in range(0, len(right), TILE):
-            tile = right[start : start + TILE]
+        size = max(TILE, len(self.graded) // MOST_TILES)
+        for start in range(0, len(right), size):
+            tile = right[start : start + size]
             least = np.einsum("lqc,qc->lq", own, self.model.chances(tile).min(0)).clip(1e-300)
-            log_product[:, start : start + TILE] = (np.log(least) * graded) @ self.graded[tile].T
+            log_product[:, start : start + size] = (np.log(least) * graded) @ self.graded[tile].T
         log_mean = log_product / shared.clip(1) - ROUNDING
         mean = np.exp(log_mean)
         term = np.maximum(same, ((shared + 1) * mean).astype(np.int32))
@@ -192,8 +204,10 @@ class OmegaTest(SimilarityTest):
         return np.asarray(omega > -ndtri(threshold / 2) - ROUNDING)
 
     def _one_way(self, matches: Ints, copiers: Ints, sources: Ints) -> Floats:
-        chances, given = self.own_chances(copiers), self._given(sources)
-        return _standardised(matches, products(chances, given), products(chances**2, given**2))
+        chances, own = self.rough_chances(copiers), self.categories
+        given = (np.arange(len(chances))[:, None, None] == own.category[sources].T) * own.part[sources].T
+        mean, squares = products(chances * (1 - SINGLE_ROUNDING), given), products(chances**2, given**2)
+        return _standardised(matches.astype(np.float32), mean, squares)
 
     def _given(self, rows: Ints) -> Floats:
         """Shaped (rows, questions, categories): each answer's part of its own category, and 0 elsewhere."""
@@ -218,38 +232,65 @@ class TrinomialTest(SimilarityTest):
         self._alike = own.alike * own.right, own.alike * ~own.right
 
     def measure(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
-        matches, both = self.matches(a, b), self.own_chances(a) * self.own_chances(b)
-        wrong = (matches & self._wrong[a]).sum(1)
-        chances = ((both * alike).sum(2) for alike in self._alike)
-        pairs = zip(self.graded[a] & self.graded[b], *chances, matches.sum(1) - wrong, wrong, strict=True)
+        pairs = zip(self.graded[a] & self.graded[b], *self._chances(a, b), *(counts := self._counts(a, b)), strict=True)
         p_values = [m4_tail(if_right[shared], if_wrong[shared], r, w) for shared, if_right, if_wrong, r, w in pairs]
-        return wrong.astype(float), np.array(p_values)
+        return counts[1].astype(float), np.array(p_values)
+
+    def _counts(self, a: Ints, b: Ints) -> Ints:
+        """(2, pairs): the matching right answers, and the matching wrong ones."""
+        matches = self.matches(a, b)
+        return np.array([(matches & ~self._wrong[a]).sum(1), (matches & self._wrong[a]).sum(1)])
+
+    def _chances(self, a: Ints, b: Ints) -> Floats:
+        """(2, pairs, questions): of each of the two kinds of match."""
+        both = self.own_chances(a) * self.own_chances(b)
+        return np.array([(both * alike).sum(2) for alike in self._alike])
 
     def possible(self, left: Ints, right: Ints, threshold: float) -> Bools:
         """By the Mahalanobis distance from the expected counts to the outcomes with at least the pair's."""
-        own, other = self.own_chances(left), self.own_chances(right)
         wrong = self._wrong_answers.counts(left, right)[0]
         counts = self.answers.counts(left, right)[0] - wrong, wrong
-        z, deviations = [], []
+        chances = self.rough_chances(left), self.rough_chances(right)
+        z, deviations, lengths = [], [], []
         for count, alike in zip(counts, self._alike, strict=True):
-            mean = products(own * alike, other)
-            deviations.append(np.sqrt((mean - _products_of_sums(own, other, alike, alike)).clip(1e-9)))
-            z.append((count - mean) / deviations[-1])
-        correlation = (-_products_of_sums(own, other, *self._alike) / (deviations[0] * deviations[1])).clip(-0.999, 0)
+            # A question's chance of a match is the dot product of two of these vectors, and at most their lengths'.
+            own, other = (one * np.sqrt(alike.T[..., None], dtype=np.float32) for one in chances)
+            lengths.append([np.sqrt((one**2).sum(0)) for one in (own, other)])
+            mean = products(own[alike.T > 0], other[alike.T > 0])
+            deviations.append(np.sqrt((mean - products(*(length**2 for length in lengths[-1]))).clip(1e-9)))
+            z.append((count.astype(np.float32) - mean) / deviations[-1])
+        covariance = -products(*(of_right * of_wrong for of_right, of_wrong in zip(*lengths, strict=True)))
+        correlation = (covariance / (deviations[0] * deviations[1])).clip(-0.999, 0)
         at_the_corner = (z[0] > correlation * z[1]) & (z[1] > correlation * z[0])
         corner = (z[0] ** 2 + z[1] ** 2 - 2 * correlation * z[0] * z[1]) / (1 - correlation**2)
         distance = np.where(at_the_corner, corner, np.maximum(*z).clip(0) ** 2)
-        return np.asarray(distance > -MARGIN * np.log(threshold))
+        return np.asarray(distance > -MARGIN * math.log(threshold))
+
+    def worth_measuring(self, a: Ints, b: Ints, threshold: float) -> Bools:
+        """A p-value is at least the chance of the very outcome observed, which is quick to approximate."""
+        step = max(CELLS_AT_ONCE // max(self.graded.shape[1], 1), 1)
+        parts = ((a[at : at + step], b[at : at + step]) for at in range(0, len(a), step))
+        chances = [outcome_chances(self._chances(*part), self._counts(*part)) for part in parts]
+        return np.concatenate([np.empty(0), *chances]) < threshold * SADDLEPOINT_ERROR
 
 
-def _products_of_sums(own: Floats, other: Floats, first: Floats, second: Floats) -> Floats:
-    """For all pairs, the sum over questions of two chances of a match, multiplied. Each is a sum over categories."""
-    weights = first[:, :, None] * second[:, None, :]
-    weights = np.triu(weights) + np.triu(weights.transpose(0, 2, 1), 1)  # Two categories' order does not matter.
-    question, i, j = np.nonzero(weights)
-    ends = question * first.shape[1] + np.array([i, j])
-    left, right = (chances.reshape(len(chances), -1).take(ends, axis=1).prod(1) for chances in (own, other))
-    return products(np.asarray(left * weights[question, i, j]), right)
+def outcome_chances(chances: Floats, counts: Ints) -> Floats:
+    """The saddlepoint approximation to the chance of exactly these counts, or 0 where it cannot be trusted.
+
+    Newton's method tilts each question's chances, shaped (2, pairs, questions), until the counts are the expected ones.
+    """
+    tilt, neither = np.zeros(counts.shape), (1 - chances.sum(0)).clip(0)
+    for _ in range(NEWTON_STEPS):
+        tilted = chances * np.exp(tilt)[..., None]
+        total = neither + tilted.sum(0)
+        tilted /= total
+        off, variances = counts - tilted.sum(2), (tilted * (1 - tilted)).sum(2)
+        covariance = -(tilted[0] * tilted[1]).sum(1)
+        determinant = (variances.prod(0) - covariance**2).clip(1e-9)
+        exponent = np.log(total).sum(1) - (tilt * counts).sum(0)
+        tilt = tilt + ((variances[::-1] * off - covariance * off[::-1]) / determinant).clip(-1, 1)
+    trusted = (np.abs(off).max(0) < 0.01) & (determinant > 1)
+    return np.where(trusted, np.exp(exponent.clip(max=0)) / (2 * np.pi * np.sqrt(determinant)), 0)
 
 
 def m4_tail(if_right: Floats, if_wrong: Floats, right: int, wrong: int) -> float:
