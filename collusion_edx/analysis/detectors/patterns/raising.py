@@ -93,7 +93,7 @@ def _by_column(column: Ints, at: Ints) -> dict[int, Ints]:
 
 def _answer(matrix: AnswerMatrix, at: int, *, fits: bool, retry: bool = False) -> OwnAnswer:
     cells = matrix.retries if retry else matrix.firsts
-    text, time = matrix.options[cells.column[at]][cells.code[at]], float(cells.time[at])
+    text, time = matrix.own_text(cells, at), float(cells.time[at])
     # A date alone is no time to show beside another's.
     timed = not math.isnan(time) and matrix.clocks[matrix.exam_of[cells.column[at]]] < 3600
     return OwnAnswer(text, bool(fits), time if timed else None, retry)
