@@ -42,7 +42,7 @@ LONE_PAIRS, LONE_PAIRS_IN_STEP = 0.1, 0.001
 # The same for pairs who tick one pattern, where all who tick it count as one pair. Friends may give up together.
 GUESSING_PAIRS, GUESSING_PAIRS_IN_STEP = 0.2, 0.01
 USUAL_CLASS = 150  # Above this many learners, those numbers grow in proportion.
-# The rate at which a slight match is tested. The bound has so much room that about one plain course in 30 shows one.
+# The rate at which a slight match is tested. The bound has so much room that few plain courses show one.
 SLIGHT_RATE = 0.3
 # In a larger class the search is kept quick, and skips those slight matches that time alone lifts over their bar.
 THOROUGH_UP_TO = 1000
