@@ -20,6 +20,9 @@ CAUTION = gettext_lazy(
     "of it. Hear each learner before you decide anything."
 )
 
+# Measured, by `python -m benchmarks.mixed DATA --courses 100 --seed 7000`.
+MIXED_COURSES, MIXED_WITH_A_CASE = 100, 0
+
 
 def refusal(error: InputError) -> str:
     """In the reader's language, whatever that of the process that raised it."""
@@ -72,6 +75,16 @@ def assumption() -> str:
 def by_chance() -> str:
     """What a list's figures of `once_in` mean."""
     return _("“By chance” says how rarely a case this strong would appear if all learners answered independently.")
+
+
+def error_rate() -> str:
+    return _(
+        "The software was tried on %(courses)s test courses in which nobody cheated. They were built from the answers "
+        "of real learners, with study partners, guessers and common habits added. It wrongly opened a case in "
+        "%(wronged)s of them. Real courses can have causes that these tests lack.",
+        courses=MIXED_COURSES,
+        wronged=MIXED_WITH_A_CASE,
+    )
 
 
 def once_in(rarity: float) -> str:

@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from collusion_edx import __version__, api
+from collusion_edx.report import wording
 from collusion_edx.views.cases.documents import copy_token
 from tests import lms
 
@@ -17,6 +18,7 @@ def test_it_is_complete_and_needs_nothing_else(teacher, scanned):
     response = teacher.get(url("case_file", 1))
     wanted = ["how the scan works", "False-alarm rate 1%", __version__, "A note for the committee."]
     assert all(part in text(response) for part in [*wanted, *names(scanned.groups[0])])
+    assert all(part in text(response) for part in ("Was it chance?", "the expected number", wording.error_rate()))
     assert all(item.title in text(response) for item in scanned.attempts.items)
     file = page(response)
     assert not file.select("script, [src]")

@@ -45,8 +45,10 @@ def case_context(
 
 
 def method_templates(cases: Iterable[Case]) -> list[str]:
-    """Those that explain, in plain words, the kinds of finding in these cases."""
-    return list(dict.fromkeys(_template(finding.kind, "method") for case in cases for finding in case.findings))
+    """Those that explain, in plain words, the kinds of finding in these cases, and how often scans err."""
+    kinds = dict.fromkeys(finding.kind for case in cases for finding in case.findings)
+    measured = kinds.keys() & {CaseKind.SHARED_ANSWERS, CaseKind.PASSED_ON}
+    return [*(_template(kind, "method") for kind in kinds), *(["collusion_edx/_error_rates.html"] if measured else [])]
 
 
 def case_gist(case: Case, people: Sequence[Person] | None = None) -> str:

@@ -30,6 +30,7 @@ for function in (
     register.filter(function)
 register.simple_tag(wording.assumption)
 register.simple_tag(wording.by_chance)
+register.simple_tag(wording.error_rate)
 
 
 @cache
