@@ -27,6 +27,7 @@ from collusion_edx.analysis.inputs import (
     Moments,
 )
 
+from .calculations import calculations
 from .essays import WRITERS, Essay, essays
 from .syllabus import OPTIONS, exam_paper, usernames
 
@@ -62,7 +63,8 @@ class SimulatedCourse:
     choices: Ints
     times: Floats
     key: Ints
-    essays: tuple[Essay, ...] = ()  # Only a log has them.
+    essays: tuple[Essay, ...] = ()  # Only a log has them,
+    calculations: Attempts | None = None  # and this further exam.
 
     @property
     def truth(self) -> set[frozenset[str]]:
@@ -71,13 +73,17 @@ class SimulatedCourse:
 
 
 def sample_course() -> SimulatedCourse:
-    """The demo's course: groups from blatant to slight, a second account, a copied essay, and users of one chatbot."""
-    groups = [Plant(4), Plant(3, share=0.85, lag=900), Plant(2, share=0.8, lag=DAY), Plant(2, share=0.8, exams=2)]
+    """The demo's course, with each kind of copying that the scan looks for, and strangers who ask one chatbot."""
+    groups = [Plant(4), Plant(3, share=0.85, lag=900), Plant(2, share=0.9, lag=DAY), Plant(2, share=0.8, exams=2)]
     course = simulate(learners=140, groups=groups, absence=0.08, show_answer=0.4, second_accounts=1, sheet_users=18)
     planted = {member for group in course.groups for member in group}
-    writers = [learner for learner in course.attempts.learners if learner not in planted][:WRITERS]
-    written = essays(writers, float(np.nanmax(course.times)) - DAY)
-    return replace(course, essays=written, groups=(*course.groups, tuple(writers[:2])))
+    others = [learner for learner in course.attempts.learners if learner not in planted]
+    return replace(
+        course,
+        essays=essays(others[:WRITERS], float(np.nanmax(course.times)) - DAY),
+        calculations=calculations(course.attempts, others, _exam_days(6)[-1] + 14 * 3600),
+        groups=(*course.groups, tuple(others[:2]), tuple(others[-2:])),
+    )
 
 
 def simulate(

@@ -7,6 +7,7 @@ import heapq
 import json
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import msgspec
 import numpy as np
 from opaque_keys.edx.keys import CourseKey
 
-from collusion_edx.analysis.inputs import Action, Learner
+from collusion_edx.analysis.inputs import NO_VARIANT, Action, Learner
 from collusion_edx.reading.tables.headers import COLUMNS
 
 from .essays import TITLE
@@ -50,9 +51,10 @@ def write_table(course: SimulatedCourse, path: Path) -> None:
 def events(course: SimulatedCourse) -> Iterator[Event]:
     """Everything that the LMS would log, in the shape of a log's lines and in order of time."""
     lms = _Lms(course)
-    return heapq.merge(
-        lms.exam_events(), lms.presses(), lms.study_events(), lms.essays(), key=lambda event: event["time"]
-    )
+    streams = [lms.exam_events(), lms.presses(), lms.study_events(), lms.essays()]
+    if course.calculations:
+        streams.append(_Lms(replace(course, attempts=course.calculations)).exam_events())
+    return heapq.merge(*streams, key=lambda event: event["time"])
 
 
 def _iso(time: float) -> str:
@@ -142,18 +144,24 @@ class _Lms:
         answer, points, time = attempts.answers[attempts.answer[row]], int(attempts.correct[row]), attempts.time[row]
         problem, field = item.key.split("#")
         verdict = "correct" if points else "incorrect"
-        transaction = {"user_id": learner.key, "course_id": attempts.course_id, "event_transaction_id": f"{row:032x}"}
+        transaction = {
+            "user_id": learner.key,
+            "course_id": attempts.course_id,
+            "event_transaction_id": f"{field}-{row}",
+        }
+        seed = int(attempts.variant[row])
+        typed = seed != NO_VARIANT
         scored = transaction | {"problem_id": problem, "weighted_earned": points, "weighted_possible": 1}
         shown = {
             "question": item.title,
-            "answer": attempts.labels[item.key, answer],
-            "response_type": "multiplechoiceresponse",
-            "input_type": "choicegroup",
+            "answer": answer if typed else attempts.labels[item.key, answer],
+            "response_type": "numericalresponse" if typed else "multiplechoiceresponse",
+            "input_type": "textline" if typed else "choicegroup",
             "correct": bool(points),
-            "variant": "",
+            "variant": seed if typed else "",
         }
         checked = {
-            "state": {"seed": 1, "student_answers": {}, "correct_map": {}, "done": None},
+            "state": {"seed": seed if typed else 1, "student_answers": {}, "correct_map": {}, "done": None},
             "problem_id": problem,
             "answers": {field: answer},
             "grade": points,
@@ -163,7 +171,7 @@ class _Lms:
             "attempts": attempt,
             "submission": {field: shown},
         }
-        module = {"display_name": "Multiple Choice", "usage_key": problem}
+        module = {"display_name": "Numerical Input" if typed else "Multiple Choice", "usage_key": problem}
         subsection = transaction | {"block_id": attempts.exams[item.exam].key}
         yield self.event("problem_check", "browser", f"input_{field}={answer}", learner, time)
         yield self.event("edx.grades.problem.submitted", "server", scored, learner, time)

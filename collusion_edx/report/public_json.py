@@ -87,7 +87,7 @@ def _method(method: MethodResult) -> Json:
 
 def _reach(kind: CaseKind, reach: Reach) -> Json:
     return {
-        **fields(reach, "sharing_all sharing_most can_tell searched"),
+        **fields(reach, "sharing_all sharing_most can_tell searched sharing_working"),
         "remedies": [remedy.value for remedy in reach.remedies],
         "words": KINDS[kind].reach_words(reach),
     }

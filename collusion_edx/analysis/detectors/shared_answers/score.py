@@ -34,6 +34,8 @@ LEAST_SHARED_ERRORS = 2  # No single question opens a case.
 LEAST_SHARED_LAST_ERRORS = 3
 # Where learners change answers, this share of the budget goes to comparing first attempts with last ones.
 LAST_SHARE = 0.5
+# Where only some questions are randomised, this share goes to comparing each kind apart, by its number of answers.
+BY_KIND = 0.7
 # Looking only at the exams in which a pair was close multiplies their likelihood ratio by at most this.
 MOST_FOCUS = 60
 # The expected number of pairs in an honest course who share a strong outside cause that no classmate shows, such as
@@ -194,9 +196,10 @@ class PairTest:
 
         first, last = honest.first, honest.last
         even = np.zeros(honest.responses.shape[0])
-        firsts = [first, *honest.by_kind]
-        each = price + np.log(len(firsts)) - (np.log1p(-LAST_SHARE) if last else 0)
-        self.pairings = [Pairing((answers, answers), None, each, even) for answers in firsts]
+        kinds = BY_KIND * np.array([1 - honest.share_randomised, honest.share_randomised])[: len(honest.by_kind)]
+        prices = price - np.log([1 - kinds.sum(), *kinds]) - (np.log1p(-LAST_SHARE) if last else 0)
+        firsts = zip([first, *honest.by_kind], prices.tolist(), strict=True)
+        self.pairings = [Pairing((answers, answers), None, own, even) for answers, own in firsts]
         if last:
             first = honest.by_kind[0] if honest.by_kind else first  # Another's last number is of no use.
             shares = np.log(LAST_SHARE * _shares_by_score(honest.responses, judged))
