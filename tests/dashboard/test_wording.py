@@ -47,7 +47,7 @@ def test_how_values_are_written(function, value, written):
 
 @pytest.mark.parametrize("language", ["en", "es"])
 def test_every_code_has_a_sentence_of_its_own(language):
-    remedies = set(Remedy) - {Remedy.TIMES, Remedy.FEEDBACK}  # Those are for answers passed on.
+    remedies = set(Remedy) - {Remedy.TIMES, Remedy.FEEDBACK, Remedy.SAME_FIGURES}  # Those are for answers passed on.
     result = scan_of([[0, 1], [1, 0]]).result(figures=False)
     with translation.override(language):
         sentences = [

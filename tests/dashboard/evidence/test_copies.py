@@ -49,8 +49,9 @@ def compared(rng):
     return Case.of([Raised(case.members, (0.0,) * len(members), Occasion.COMPARISON), *case.findings])
 
 
-def passed_on(shape, rng):
-    return Case.of(detect(shape(Term(81, int(rng.integers(100))))).findings)
+def passed_on(shape, seed, rng):
+    """The courses whose staff pages tests/passed_on checks."""
+    return Case.of(detect(shape(Term(81, seed))).findings)
 
 
 def from_a_pattern(number, rng):
@@ -72,7 +73,7 @@ SHAPES = {
     "other figures": lambda rng: Numbers(1).types_over(0, 1).scan().verdict.cases[0],
     "one worksheet": lambda rng: Numbers(1).one_worksheet(0, 1).scan().verdict.cases[0],
     "essay": lambda rng: scan_of([ESSAY, changed(ESSAY), *classmates()]).verdict.cases[0],
-    **{shape.__name__: partial(passed_on, shape) for shape in passing_on.SHAPES},
+    **{shape.__name__: partial(passed_on, shape, seed) for seed, shape in enumerate(passing_on.SHAPES, 1)},
     "from a sheet": partial(from_a_pattern, 0),
     "from quick answers": partial(from_a_pattern, 1),
     "from a slight match": from_a_slight_match,
@@ -91,6 +92,7 @@ def leaves(data, key=""):
 
 
 def test_every_kind_is_tried(cases):
+    assert [name for name, case in cases.items() if not case.findings] == []
     assert {finding.kind for case in cases.values() for finding in case.findings} == set(KINDS)
 
 
