@@ -271,7 +271,7 @@ class TrinomialTest(SimilarityTest):
         step = max(CELLS_AT_ONCE // max(self.graded.shape[1], 1), 1)
         parts = ((a[at : at + step], b[at : at + step]) for at in range(0, len(a), step))
         chances = [outcome_chances(self._chances(*part), self._counts(*part)) for part in parts]
-        return np.concatenate([np.empty(0), *chances]) < threshold * SADDLEPOINT_ERROR
+        return np.asarray(np.concatenate([np.empty(0), *chances]) < threshold * SADDLEPOINT_ERROR)
 
 
 def outcome_chances(chances: Floats, counts: Ints) -> Floats:
