@@ -106,7 +106,15 @@ def test_the_released_keys_are_there(cli, table):
         *("members", "similarity", "seconds_apart", "strength", "once_in", "words", "weight", "member_once_in"),
         *("links", "exams", "doubts"),
     }
-    assert course["reach"].keys() == {"sharing_all", "sharing_most", "can_tell", "searched", "remedies", "words"}
+    assert course["reach"].keys() == {
+        "sharing_all",
+        "sharing_most",
+        "can_tell",
+        "searched",
+        "sharing_working",
+        "remedies",
+        "words",
+    }
     assert course["settings"].keys() == set(Settings.__struct_fields__)
 
 

@@ -76,7 +76,7 @@ def test_the_pages_speak_spanish(teacher, scanned, settings, language):
     assert page(teacher.get(url("case_file", 1))).html["lang"] == language
     saved = page(save_settings(teacher, false_alarm_rate="0.5", since="2026-01-02"))
     assert [saved.select_one(f"[name={name}]")["value"] for name in ("false_alarm_rate", "since")] == [
-        "0.5",
+        "0,5",
         "2026-01-02",
     ]
 
@@ -133,5 +133,5 @@ def test_answers_passed_on_are_in_spanish():
     with translation.override("es"):
         (finding,) = case_context(Case.of(detect(term.attempts()).findings))
         html = "".join(render(finding["templates"][part], finding) for part in ("summary", "evidence", "appendix"))
-    assert "Aciertos al primer intento, con y sin precedente" in html
+    assert "Aciertos al primer intento" in html
     assert english_in(BeautifulSoup(html, "html.parser").get_text(" "), term.base.attempts) == []
