@@ -1,9 +1,14 @@
 """Cases and what staff did about them. Unlike a scan, none of this can be computed again."""
 
+from typing import TYPE_CHECKING
+
 from django.db import models
 
 from .courses import Course
 from .fields import ExactTextField
+
+if TYPE_CHECKING:
+    from django.db.models.fields.related_descriptors import ManyRelatedManager
 
 
 class CaseRecord(models.Model):
@@ -72,6 +77,7 @@ class Member(models.Model):
 
     case_id: int
     snapshot_id: int | None
+    lines: "ManyRelatedManager[HistoryRecord]"
     case = models.ForeignKey(CaseRecord, on_delete=models.CASCADE)
     learner = ExactTextField(max_length=300, db_index=True)
     username = ExactTextField(max_length=255)

@@ -6,7 +6,7 @@ from datetime import date
 
 from django.utils.translation import gettext as _
 
-from collusion_edx.review import Appeal, Happening, HistoryLine, MemberState, Phase, Standing
+from collusion_edx.review import OUTCOMES, Appeal, Happening, HistoryLine, MemberState, Phase, Standing
 
 from .review_words import due_day
 
@@ -29,6 +29,12 @@ def outcome(course_title: str, standing: Standing) -> str:
     return words % {"course": course_title, "outcome": " ".join(_outcome(standing))}
 
 
+def is_outcome(letter: str, course_title: str) -> bool:
+    """Whether it is the standard letter of any outcome."""
+    standings = (Standing(state, appeal=appeal) for state in OUTCOMES for appeal in (None, *Appeal))
+    return any(letter == outcome(course_title, one) for one in standings)
+
+
 def _outcome(standing: Standing) -> tuple[str, str]:
     """A heading, and what it means."""
     if standing.appeal is Appeal.OVERTURNED:
@@ -48,8 +54,10 @@ def _outcome(standing: Standing) -> tuple[str, str]:
     }.get(standing.state, ("", ""))
 
 
-def with_reasons(letter: str, reasons: str) -> str:
-    return "\n".join((letter, "", _("The reasons:"), reasons)) if reasons else letter
+def with_reasons(letter: str, reasons: str, *, is_standard: bool) -> str:
+    """They go above the signature, where it is known which paragraph that is."""
+    body, _gap, signature = letter.rpartition("\n\n") if is_standard else (letter, "", "")
+    return "\n\n".join(filter(None, (body, reasons and _("The reasons:") + "\n" + reasons, signature)))
 
 
 def ending(letter: HistoryLine, address: str, contact: str, policy_url: str) -> str:

@@ -32,7 +32,7 @@ def methods(visit: Visit) -> HttpResponse:
     name = visit.request.GET.get("show", FIXED_RULE)
     if name not in PUBLISHED:
         raise Http404
-    course = api.get_course(visit.course_id)
+    course = api.get_course(visit.course_id, by=visit.actor)
     context: dict[str, object] = {"choices": [(one, wording.method_title(one)) for one in PUBLISHED], "name": name}
     if name == FIXED_RULE:
         limits = edit_settings(visit, "methods", RULE_LIMITS)

@@ -12,8 +12,8 @@ from collusion_edx.storage.site.digest import send_digests
 from tests import lms
 from tests.storage.helpers import tables_holding
 
-from .courses import body, names, page, text, url
-from .deciding import decide, invite, open_step, take, tell
+from .courses import body, form_values, names, page, text, url
+from .deciding import decide, invite, open_step, step_form, take, tell
 from .test_hearing import address, address_in, signed_in, users  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("address")
@@ -238,3 +238,14 @@ def test_a_statement_does_not_start_the_wait_anew(teacher, own, wait):
     for words in ("One.", "Two."):
         own.sends(statement=words)
         assert api.get_site([lms.COURSE]).courses[0].waiting_since == found_at
+
+
+def test_a_letter_that_was_opened_before_the_outcome_changed_never_gives_the_old_one(teacher, own, mailoutbox):
+    decide(teacher, 1, "upheld", members=own.name)
+    action, stale = step_form(teacher, "tell", 1, own.name)
+    decide(teacher, 1, "cleared", members=own.name)
+    refused = page(teacher.post(action, stale | {"by_mail": "on"})).select_one("#step")
+    assert all(part in refused.text for part in ("The case changed", "You are cleared."))
+    teacher.post(action, stale | {"by_mail": "on", "seen": form_values(refused)["seen"]})
+    assert "You are cleared." in mailoutbox[-1].body
+    assert "broke the rules" not in mailoutbox[-1].body

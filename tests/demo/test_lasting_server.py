@@ -59,6 +59,38 @@ def test_decisions_outlast_a_restart_and_files_given_again_add_nothing(tmp_path)
     assert (query(data, entries), first.split("/")[3] == second.split("/")[3]) == (before, False)
 
 
+def test_a_review_on_paper_outlasts_the_evidence_that_it_began_with(tmp_path):
+    data, table = tmp_path / "data", tmp_path / "answers.csv"
+    write_table(COURSE, table)
+    browser = Browser()
+
+    def step(address, words):
+        return urljoin(address, browser.open(case_page(address)).find("a", string=words)["href"])
+
+    def printed(address):
+        return browser.open(step(address, "Letter")).get_text(" ")
+
+    with serving(data, table) as address:
+        form = browser.open(invite := step(address, "Invite to reply")).select_one("#step")
+        assert [button.text for button in form.select(".cx-button")] == ["Save and print"]
+        assert "link" not in form.text
+        assert "nothing was mailed" in browser.submit(invite, "letter").text
+        assert "in person or on paper" in printed(address)
+        browser.submit(step(address, "Decide"), "outcome", outcome="upheld", unheard="Never came.")
+        browser.submit(step(address, "Write the outcome letter"), "letter", reasons="The same rare errors.")
+        assert all(part in printed(address) for part in ("The same rare errors.", "to the course staff on paper"))
+        assert "http" not in printed(address)
+        browser.submit(step(address, "Enter an appeal"), "words", words="I appeal.")
+        before = browser.open(f"{case_page(address)}/file").select_one(".cx-sides").text
+    query(data, "DELETE FROM collusion_edx_entry")
+    query(data, "DELETE FROM collusion_edx_blob")
+    write_table(simulate(learners=30, seed=2), table)
+    with serving(data, table) as address:
+        assert "No current scan supports this case" in browser.open(case_page(address)).text
+        file = browser.open(f"{case_page(address)}/file")
+        assert (file.select_one(".cx-sides").text, "I appeal." in file.text) == (before, True)
+
+
 def test_a_scan_that_was_killed_is_done_at_the_next_start(tmp_path):
     write_table(COURSE, table := tmp_path / "answers.csv")
     with demo_process("--data", tmp_path, table, command="serve") as (process, _):

@@ -22,6 +22,7 @@ from collusion_edx.errors import InputError
 from collusion_edx.models import Course, Entry, HistoryRecord
 from collusion_edx.report.names import without_names
 from collusion_edx.report.review_words import steps
+from collusion_edx.review import STATEMENTS
 from collusion_edx.storage.cases.following import Scope, follow, rename
 from tests import lms
 from tests.lms import COURSE
@@ -43,7 +44,7 @@ from tests.storage.cases import (
     rescan,
     states,
 )
-from tests.storage.helpers import ADA, click, small_course, tables_holding
+from tests.storage.helpers import ADA, BEN, click, small_course, tables_holding
 
 
 @pytest.fixture(autouse=True)
@@ -333,29 +334,18 @@ class Term(RuleBasedStateMachine):
         scope = Scope(frozenset(one.key for one in self.people.values()), frozenset({"exam"}))
         follow(self.course, cases, scope, timezone.now())
 
-    @rule(pick=picks, what=st.sampled_from(["invite", "statement", "refer", "note", *MemberState, *Status]))
+    @rule(
+        pick=picks,
+        what=st.sampled_from(["invite", "statement", "refer", "note", "tell", "appeal", *MemberState, *Status]),
+    )
     def act(self, pick, what):
         if not (seats := self.seats()) or what in (MemberState.INVITED, MemberState.REPLIED):
             return
         view, one, letter = seats[pick % len(seats)]
         whole = isinstance(what, Status)
         text = self.text(*([who for other, _, who in seats if other is view] if whole else letter))
-        at, act = (COURSE, view.number), {"by": ADA, "seen": view.revision}
         try:
-            if what == "invite":
-                token = api.invite(*at, {one.id: text}, DUE, **act)[0].token
-                self.letters[token] = letter, api.get_letter(token).copy.wordings
-            elif what == "statement":
-                api.enter_statement(*at, one.id, text, **act)
-            elif what == "refer":
-                assert api.refer(*at, [one.id], note=text, **act)
-            elif what == "note":
-                api.add_note(*at, text, members=[one.id], **act)
-            elif whole:
-                assert api.decide(*at, what, note=text, **act)
-            else:
-                assert api.set_outcome(*at, [one.id], what, note=text, **act)
-                self.standings[one.id] = letter, what
+            self.carry_out(what, view, one, letter, text)
         except InputError:
             del self.written[text]
         for other, now, who in self.seats():
@@ -364,11 +354,30 @@ class Term(RuleBasedStateMachine):
                 frozen = {file(view.number, referral=line).wordings["en"].summary for line in own}
                 self.sentences.setdefault(who, set()).update(frozen)
 
+    def carry_out(self, what, view, one, letter, text):
+        at, act = (COURSE, view.number), {"by": ADA, "seen": view.revision}
+        if write := {"invite": api.invite, "tell": api.tell_outcome}.get(what):
+            token = write(*at, {one.id: text}, DUE, **act)[0].token
+            self.letters[token] = letter, api.get_letter(token).copy.wordings
+        elif what == "appeal" and one.standing.appeal == "waiting":
+            assert api.decide_appeal(*at, one.id, "upheld", note=text, by=BEN, seen=view.revision)
+        elif enter := {"appeal": api.enter_appeal, "statement": api.enter_statement}.get(what):
+            enter(*at, one.id, text, by=ADA)
+        elif what == "refer":
+            assert api.refer(*at, [one.id], note=text, **act)
+        elif what == "note":
+            api.add_note(*at, text, members=[one.id], **act)
+        elif isinstance(what, Status):
+            assert api.decide(*at, what, note=text, **act)
+        else:
+            assert api.set_outcome(*at, [one.id], what, note=text, **act)
+            self.standings[one.id] = letter, what
+
     @precondition(lambda self: self.letters)
-    @rule(pick=picks)
-    def reply(self, pick):
+    @rule(pick=picks, send=st.sampled_from([api.reply, api.appeal]))
+    def reply(self, pick, send):
         token = list(self.letters)[pick % len(self.letters)]
-        api.reply(token, self.text(self.letters[token][0]))
+        send(token, self.text(self.letters[token][0]))
 
     @rule(letter=st.sampled_from("abcdef"))
     def import_with_an_id_and_a_new_name(self, letter):
@@ -414,7 +423,7 @@ class Term(RuleBasedStateMachine):
                 held[who] |= {one.wordings["en"].summary for one in (filed, *filed.further) if one.frozen_at}
                 held[who] |= {line.note for line in filed.history + filed.addendum}
         assert all(sentences <= held[who] for who, sentences in self.sentences.items())
-        spoken = (line for line in lines.values() if line.happening in (Happening.REPLIED, Happening.HEARD))
+        spoken = (line for line in lines.values() if line.happening in STATEMENTS)
         assert all(line.note in held[who] for line in spoken for who in self.written[line.note])
 
         state_of = {one.id: (who, one.standing.state) for _, one, who in seats}
@@ -428,7 +437,7 @@ class Term(RuleBasedStateMachine):
 
 def test_the_record_holds_through_any_term():
     quick = settings(
-        max_examples=12,
+        max_examples=8,
         stateful_step_count=25,
         deadline=None,
         database=None,

@@ -79,6 +79,11 @@ def place(record: CaseRecord, case: Case, rank: int, known: Sequence[Member], no
         figures |= {"partner": tally.partner if kind else None, "questions": tally.questions}
         _update(row, figures | {"matching": tally.matching, "telling": tally.telling})
         rows.append(row)
+    if known:  # One by one, since MySQL gives back no ids otherwise, and the history will point to them.
+        for row in (row for row in rows if row.pk is None):
+            row.save()
+    else:
+        Member.objects.bulk_create(rows)
     for row in by_key.values():
         _update(row, {"position": None})
     return rows
@@ -88,7 +93,8 @@ def _update(row: Member, values: Mapping[str, object]) -> None:
     changed = [name for name, value in values.items() if getattr(row, name) != value]
     for name in changed:
         setattr(row, name, values[name])
-    row.save(update_fields=changed if row.pk else None)
+    if row.pk:
+        row.save(update_fields=changed)
 
 
 def set_state(member: Member, state: MemberState, now: datetime) -> None:
@@ -265,6 +271,7 @@ class _Following:
     def _continue(self, record: CaseRecord, case: Case, rank: int, before: _Earlier | None) -> None:
         known = self.members[record.number]
         gist, was_closed = _gist(record, known), record.status in CLOSED
+        stored = record.status, record.returned, record.revision
         rows = place(record, case, rank, known, self.now)
         known.extend([row for row in rows if row not in known])
         keys = {row.learner for row in rows}
@@ -286,12 +293,13 @@ class _Following:
             record.revision += 1
             if record.status not in CLOSED and record.mark != Mark.NEW:
                 record.mark = Mark.CHANGED
-        record.save(update_fields=("status", "returned", "revision", "mark"))
+        if stored != (record.status, record.returned, record.revision):
+            record.save(update_fields=("status", "returned", "revision", "mark"))
 
     def _end(self, record: CaseRecord, successor: CaseRecord | None) -> None:
         members = self.members[record.number]
         record.rank = record.evidence = None
-        record.merged_into = successor and successor.number
+        record.merged_into = successor.number if successor else None
         if successor:
             write_line(record, Happening.MERGED_INTO, self.now, other=successor.number)
             write_line(successor, Happening.ABSORBED, self.now, other=record.number)

@@ -75,7 +75,10 @@ class StepForm(_MembersForm):
         help_text=_("You gave this outcome, so a colleague should decide. Your reason goes into the case file."),
     )
     note = _text(
-        _("Note"), 3, required=False, help_text=_("Notes are for staff and the committee. No learner sees them.")
+        _("Note"),
+        3,
+        required=False,
+        help_text=_("Notes are for staff and the committee. A learner sees them only on a request for their data."),
     )
 
 
@@ -87,7 +90,9 @@ class LetterForm(_MembersForm):
             "Left as it is, the letter goes in each learner's own language. Once you edit it, it goes as you wrote it."
         ),
     )
-    reasons = _text(_("Reasons, for the learner"), 4, help_text=_("They follow the letter. Name no other learner."))
+    reasons = _text(
+        _("Reasons, for the learner"), 4, help_text=_("They are added to the letter. Name no other learner.")
+    )
     due = _day(_("Reply by"))
     appeal_until = _day(_("Last day to appeal"))
     no_name = forms.BooleanField(label=_("That word is not meant as a name here"), required=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from uuid import UUID
 
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -20,6 +21,7 @@ from ..base import host_of, redirect_saying, signed_in_view, site_page
 from .forms import AppealForm, StatementForm
 
 
+@transaction.non_atomic_requests  # Storage makes its own transactions, and holds the course's lock only in those.
 @signed_in_view
 def page(request: HttpRequest, token: UUID) -> HttpResponse:
     """To anyone else, staff included, it does not exist."""

@@ -51,6 +51,12 @@ def tell(visit: Visit, number: int) -> HttpResponse:
     if standing.appealable:
         values["appeal_until"] = timezone.localdate() + timedelta(days=edxapp.site_words(visit.course_id).appeal_days)
     form = _form(visit, view, members, standard, values)
+    # The outcome may have changed since this form, or its draft, was filled in. The letter must not give the old one.
+    if visit.posted and letter_words.is_outcome(
+        "\n".join(visit.posted.get("letter", "").splitlines()), visit.course_title
+    ):
+        form.data = visit.posted.copy()
+        form.data["letter"] = standard()
     form.fields["reasons"].required = standing.state in ADVERSE
     if form.is_bound and len({(member.standing.state, member.standing.appeal) for member in members}) > 1:
         form.add_error(None, _("These members have different outcomes, so each needs a letter of their own."))
@@ -98,7 +104,9 @@ def _write(
             texts = {}
             for member in ticked:
                 with _in_language_of(contacts[member.id]):
-                    texts[member.id] = letter_words.with_reasons(own_letter or standard(), wish.get("reasons", ""))
+                    texts[member.id] = letter_words.with_reasons(
+                        own_letter or standard(), wish.get("reasons", ""), is_standard=not own_letter
+                    )
             act = {"by": visit.actor, "seen": wish["seen"], "once": visit.once}
             written = store(visit.course_id, view.number, texts, wish.get(deadline), **act)
             if written is None:
@@ -117,7 +125,7 @@ def _write(
         "on_paper": not (visit.host.available() or any(contacts.values())),
         "unreachable": {member for member, contact in contacts.items() if contact is None},
         "named": named or form["no_name"].value(),
-        "open_exams": _open_exams(visit, view),
+        "open_exams": (deadline == "due" or not all(member.token for member in members)) and _open_exams(visit, view),
     }
     return visit.page(
         "case_writing", listed_context(visit, view, members, form) | context, within="overview", title=title

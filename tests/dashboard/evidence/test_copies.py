@@ -1,17 +1,21 @@
 """No member's copy, of any kind of case, gives away another's mark, and each has every point for innocence."""
 
 import re
+from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
 import pytest
 from msgspec import json, to_builtins
+from msgspec.structs import replace
 
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.detectors.raised import Occasion, Raised
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
+from collusion_edx.report.case_file import case_file_html, exhibit_wording
 from collusion_edx.report.kinds import KINDS
+from collusion_edx.review import CaseFile, Exhibit
 from tests.dashboard.courses import parsed
 from tests.passed_on import test_claims as passing_on
 from tests.passed_on.courses import Term, detect
@@ -136,3 +140,19 @@ def test_a_copy_of_answers_passed_on_reads_the_same_whatever_the_other_scored(re
         return [HARMLESS.sub("", words(item)) for item in parsed(copy_of(case, reader)).select(".cx-sides li")]
 
     assert said(75, 0) == said(72, 0) == said(75, 1)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_sentences_that_outlast_a_retirement_hold_no_name_and_no_table_of_answers(cases, shape):
+    named = {member: replace(member, username=f"learner_{at}_") for at, member in enumerate(cases[shape].members)}
+    case = Case.of([replace(one, members=tuple(map(named.get, one.members))) for one in cases[shape].findings])
+    exhibit = Exhibit(evidence=case, scanned_at=datetime.now(UTC), scan=None)
+    frozen = exhibit_wording(exhibit)
+    assert "learner_" not in frozen.summary + frozen.method
+    assert not parsed(frozen.summary).select("svg, .cx-rarest, .cx-given, .cx-exchanges, blockquote, mark")
+    # What is left of the tables is drawn anew.
+    left = {"en": replace(frozen, tables=None, appendix=None)}
+    file = CaseFile(
+        course_id="c", number=1, evidence=case.without([0]), scanned_at=exhibit.scanned_at, scan=None, wordings=left
+    )
+    assert "learner_0_" not in case_file_html(file, "Science")
