@@ -105,7 +105,8 @@ def test_short_answers_add_up():
 @pytest.mark.parametrize(
     "holders_of",
     [
-        pytest.param(lambda at: {0, 1} if at < 3 else (), id="two recite three"),
+        pytest.param(lambda at: {0, 1} if at < 4 else (), id="two recite four"),
+        pytest.param(lambda at: {0, 1, 2} - {at % 5}, id="three recite most"),
         pytest.param(lambda at: range(4), id="four recite all"),
         pytest.param(lambda at: range(9), id="many recite all"),
         pytest.param(lambda at: random.Random(at).sample(range(6), 4), id="six recite most"),

@@ -9,7 +9,7 @@ from collusion_edx.analysis.findings import Reach, Remedy
 from .score import DEFINITION_WORDS, FEWEST_WRITERS, QUOTABLE_WORDS, Scorer
 from .words import WORD
 
-KEPT = 0.8  # Measured on trials: of a copy with one word in ten changed, this much still lies in equal runs.
+KEPT = 0.8  # Rounded down from 0.85: of a copy with one word in ten changed, that much lies in equal runs.
 
 
 def reach_of(scorer: Scorer) -> Reach:

@@ -6,7 +6,7 @@ What is usual is measured in each class. The constants were chosen on trials.
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -36,6 +36,8 @@ DEFINITION_WORDS = 70
 # Unless they are too much to be quotations: their words, times the share of the two texts that they make.
 TOO_MUCH_TO_QUOTE = 100
 
+FEWEST_SHORT_ANSWERS = 5, 8  # A case needs a third of those that both gave, within these limits.
+BEYOND_RECITING = 3  # Times the words of a case, where three learners share short answers.
 SENTENCE = 12  # Words.
 
 
@@ -113,11 +115,15 @@ class Scorer:
         return strong, slight
 
     def _stands_out(self, pair: Weighed, crowd: int) -> bool:
-        """`crowd` counts the two and all who are about as like either: each may have another part of one source."""
+        """`crowd` counts the two and all who are about as like either: each may have other parts of one source."""
         alike = [match for match in pair.matches if match.share >= CASE_SHARE]
-        if crowd > FEW - all(match.short for match in alike):  # Short answers are learnt by heart more often.
-            return False
-        return crowd <= max(2, self.learners / 4) or any(one.share >= NEARLY_WHOLE and not one.short for one in alike)
+        if long := [match.share for match in alike if not match.short]:
+            return crowd <= FEW and (crowd <= max(2, self.learners / 4) or max(long) >= NEARLY_WHOLE)
+        # Short answers are learnt by heart. If a classmate has several of them too, that is the likelier cause.
+        others = Counter(row for match in alike for row in self.also_in(match))
+        if crowd > 2 or max(others.values(), default=0) > max(1, len(alike) / 4):
+            return crowd < FEW and pair.strength >= BEYOND_RECITING
+        return len(alike) >= np.clip(len(pair.matches) / 3, *FEWEST_SHORT_ANSWERS)
 
     def weigh(self, a: int, b: int) -> Weighed:
         theirs = self._texts_of(b)

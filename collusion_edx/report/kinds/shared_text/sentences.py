@@ -7,6 +7,7 @@ from collusion_edx.report.formats import _, ngettext
 from collusion_edx.report.kinds.presenter import Doubt
 
 SMALL_CLASS = 20
+LEARNT_BY_HEART = 70  # Words.
 
 
 def result(overlap: TextOverlap) -> str:
@@ -65,6 +66,8 @@ def doubts(finding: SharedText, link: TextLink) -> list[Doubt]:
         Doubt("outside_source", outside),
         Doubt("direction_unknown", _("A text can be copied without its writer's knowledge, as in peer assessment.")),
     ]
+    if len(link.answers) > 1 and all(answer.words <= LEARNT_BY_HEART for answer in link.answers):
+        found.append(Doubt("short_answers", _("Short answers can be learnt by heart from a textbook or from slides.")))
     if others := max((answer.others for answer in link.answers), default=0):
         words = ngettext(
             "%(count)s other learner also shares some wording with both texts, which suggests a common source.",
