@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,7 +21,6 @@ from .detectors.patterns.evidence import Basis, FoundPattern, basis_of
 from .detectors.patterns.raising import as_raised
 from .detectors.raised import Raised
 from .detectors.shared_answers import detector as shared_answers
-from .detectors.shared_text import detector as shared_text
 from .detectors.shared_text.evidence import SharedText
 from .findings import CaseKind
 from .groups import Teams
@@ -43,6 +43,9 @@ from .results import (
     exam_summaries,
 )
 from .settings import Settings
+
+if TYPE_CHECKING:
+    from .detectors.shared_text import detector as shared_text
 
 Progress = Callable[[Stage, float], None]  # A stage, and the share of it that is done.
 
@@ -169,7 +172,11 @@ class Scan:
 
     @cached_property
     def _shared_text(self) -> shared_text.Detector | None:
-        return shared_text.Detector(self.matrix, self.settings) if self.matrix.writing.texts else None
+        if not self.matrix.writing.texts:
+            return None
+        from .detectors.shared_text import detector  # Other courses need not compile its patterns.
+
+        return detector.Detector(self.matrix, self.settings)
 
     @cached_property
     def _graded(self) -> GradedFirsts:

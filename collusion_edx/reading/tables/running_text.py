@@ -7,7 +7,6 @@ from statistics import median
 import numpy as np
 
 from collusion_edx.analysis.arrays import Ints, evenly_spaced
-from collusion_edx.analysis.detectors.shared_text.words import word_count
 from collusion_edx.analysis.inputs import NO_MARK
 from collusion_edx.records.keys import block_of_type, split_item_key
 from collusion_edx.records.ledger import rows_by
@@ -24,6 +23,9 @@ _SAMPLE, _SAMPLED_CHARACTERS = 25, 1000
 
 def is_running_text(answers: Column, least_words: int) -> bool:
     """For answers without marks. Options are no text, however long they are, but many may hand in one essay."""
+    # Imported here: compiling its patterns would slow the scan of every table of options.
+    from collusion_edx.analysis.detectors.shared_text.words import word_count
+
     codes = answers.codes[answers.filled()]
     distinct = np.unique(codes)
     sample = [answers.values[code][:_SAMPLED_CHARACTERS] for code in distinct[evenly_spaced(len(distinct), _SAMPLE)]]

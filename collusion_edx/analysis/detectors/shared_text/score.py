@@ -123,7 +123,7 @@ class Scorer:
         others = Counter(row for match in alike for row in self.also_in(match))
         if crowd > 2 or max(others.values(), default=0) > max(1, len(alike) / 4):
             return crowd < FEW and pair.strength >= BEYOND_RECITING
-        return len(alike) >= np.clip(len(pair.matches) / 3, *FEWEST_SHORT_ANSWERS)
+        return len(alike) >= float(np.clip(len(pair.matches) / 3, *FEWEST_SHORT_ANSWERS))
 
     def weigh(self, a: int, b: int) -> Weighed:
         theirs = self._texts_of(b)
