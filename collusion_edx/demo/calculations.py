@@ -47,7 +47,7 @@ def calculations(course: Attempts, learners: Sequence[Learner], start: float) ->
     time = start + rng.exponential(420, (shape[0], 1)) + rng.lognormal(4.8, 0.4, shape).cumsum(1)
     value[copier], time[copier] = value[source], time[source] + rng.uniform(10, 30, shape[1])
 
-    answers, answer = np.unique(np.char.mod("%.4g", value).ravel(), return_inverse=True)
+    answers, answer = np.unique([f"{float(f'{one:.4g}'):g}" for one in value.flat], return_inverse=True)
     learner, item = np.indices(shape, np.int32).reshape(2, -1)
     return replace(
         course,

@@ -12,7 +12,7 @@ from django.utils import dateformat, formats, timezone, translation
 from django.utils.functional import Promise
 from django.utils.text import Truncator, get_text_list
 
-from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.inputs import TIMES_THE_KEY, Learner
 
 MISSING = "\N{EN DASH}"
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -38,6 +38,13 @@ def number(value: float | None, digits: int = 0) -> str:
         return MISSING
     # Adding zero turns the -0.0 that rounding can leave into 0.0.
     return formats.number_format(f"{round(value, digits) + 0:.{digits}f}", force_grouping=True)
+
+
+def common_answer(text: str) -> str:
+    """An answer that several gave. In a randomised problem, that is a factor."""
+    if not text.endswith(TIMES_THE_KEY):
+        return text
+    return _("%(factor)s times the right answer", factor=text.removesuffix(TIMES_THE_KEY))
 
 
 def out_of(count: int, total: int) -> str:

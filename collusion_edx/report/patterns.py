@@ -23,7 +23,7 @@ from collusion_edx.analysis.detectors.patterns.evidence import (
 from collusion_edx.analysis.inputs import Exam
 
 from .figures import Table
-from .formats import _, duration, filled, listed, out_of, percent
+from .formats import _, common_answer, duration, filled, listed, out_of, percent
 
 NAMES_CAUTION = gettext_lazy(
     "A pattern is not evidence against anyone in it. It often has an innocent cause. These learners may not know each "
@@ -132,7 +132,7 @@ def _table(answers: Sequence[CommonAnswer]) -> Table:
             (
                 error.title,
                 error.exam,
-                error.answer,
+                common_answer(error.answer),
                 out_of(error.members_gave, error.members_answered),
                 out_of(error.others_gave, error.others_answered),
             )

@@ -19,7 +19,7 @@ from collusion_edx.analysis.questions.results import (
 )
 from collusion_edx.analysis.results import CourseResult
 
-from .formats import _, duration, moment, ngettext, number, percent
+from .formats import _, common_answer, duration, moment, ngettext, number, percent
 from .tables import QuestionRow
 
 ADVICE_LINES = 6  # More are folded away.
@@ -55,7 +55,7 @@ def advice_words(advice: Advice) -> str:
                 question=advice.title,
                 exam=advice.exam,
                 answered=percent(advice.share_answer),
-                answer=advice.answer,
+                answer=common_answer(advice.answer),
                 right=percent(advice.share_right),
             )
         case EasierLater():
@@ -120,7 +120,7 @@ def _cells(row: QuestionRow) -> dict[str, object]:
         "answered": number(question.answered),
         "right": percent(question.share_right),
         "discrimination": number(question.discrimination, 2).replace("-", "\N{MINUS SIGN}"),
-        "wrong": question.commonest_wrong,
+        "wrong": question.commonest_wrong and common_answer(question.commonest_wrong),
         "wrong_share": percent(question.commonest_wrong_count / question.answered),
         "wrong_key": row.wrong_key,
         "cases": row.cases[:NUMBERS_LISTED],
