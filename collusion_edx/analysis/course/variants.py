@@ -103,7 +103,7 @@ def pool_variants(attempts: Attempts, typed: Typed, row_of: Ints) -> tuple[Attem
 
 def _same_factor(typed: Typed, rows: Ints) -> Ints:
     """Equal numbers for one item's errors whose factors agree to within rounding, and always to about 1%."""
-    item_and_sign: Ints = 2 * typed.item[rows] + (typed.ratio[rows] < 0).astype(np.intp)
+    item_and_sign = np.asarray(2 * typed.item[rows] + (typed.ratio[rows] < 0), np.intp)
     order, begins = chains(item_and_sign, typed.factor[rows], typed.blur[rows])
     factor, heads = typed.factor[rows[order]], np.flatnonzero(begins)
     sizes = np.diff(heads, append=len(rows))
