@@ -27,7 +27,7 @@ from .storage.cases.hearings import (
     tell_outcome,
 )
 from .storage.cases.listing import get_evidence, own_cases
-from .storage.cases.shapes import CaseDetail, CaseView, Letter, Mark, MemberView, NotFound, OwnCase
+from .storage.cases.shapes import CaseDetail, CaseView, Letter, MemberView, NotFound, OwnCase, Unseen
 from .storage.courses import CourseSettings, course_ids, get_settings
 from .storage.directory import named_now
 from .storage.entries import record
@@ -104,7 +104,6 @@ __all__ = [
     "Lapse",
     "Learner",
     "Letter",
-    "Mark",
     "MemberState",
     "MemberView",
     "MethodResult",
@@ -119,6 +118,7 @@ __all__ = [
     "Standing",
     "Status",
     "Strength",
+    "Unseen",
     "add_note",
     "appeal",
     "backfill_course",

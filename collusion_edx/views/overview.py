@@ -94,7 +94,7 @@ def overview(visit: Visit) -> HttpResponse:
             "overview": result and overview_context(result, numbers, exam_keys),
             "scan": job_context(course.scan, visit.url("scan")),
             "backfill": job_context(course.backfill, visit.url("backfill")),
-            "lapsed": [(view, review_words.lapse(view.lapse or "")) for view in lapsed if view.mark],
+            "lapsed": [(view, review_words.lapse(view.lapse or "")) for view in lapsed if view.unseen],
             "removal_at": removal_at if removal_at and removal_at < timezone.now() + REMOVAL_WARNING else None,
             "has_cases": bool(cases),
             "filters": filters,
@@ -128,7 +128,7 @@ def _filters(visit: Visit) -> FilterForm:
 
 
 def _marked(view: api.CaseView) -> bool:
-    return bool(view.mark or view.returned)
+    return bool(view.unseen or view.returned)
 
 
 def _headline(course: api.CourseView, cases: Sequence[api.CaseView]) -> Headline:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from collusion_edx import api
 from collusion_edx.analysis.findings import CaseKind, Strength, Tally
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.api import AccessKind, Happening, Lapse, Mark, MemberState, Status
+from collusion_edx.api import AccessKind, Happening, Lapse, MemberState, Status, Unseen
 from collusion_edx.errors import InputError
 from collusion_edx.report.review_words import steps
 from tests import lms
@@ -52,12 +52,12 @@ def test_cases_keep_their_numbers_when_their_order_changes():
 def test_a_mark_stays_until_the_case_is_opened():
     rescan("ab")
     rescan("abc")
-    assert api.open_case(COURSE, 1, by=ADA).case.mark == Mark.NEW
+    assert api.open_case(COURSE, 1, by=ADA).case.unseen == Unseen.NEW
     rescan("abc", weights=(5, 5.1))
-    assert case(1).mark is None
+    assert case(1).unseen is None
     rescan("abc", once_in=1e7)
     rescan("abc", once_in=1e7)
-    assert case(1).mark == Mark.CHANGED
+    assert case(1).unseen == Unseen.CHANGED
 
 
 def test_one_member_in_common_is_another_case():
@@ -92,7 +92,7 @@ def test_a_merger_carries_on_the_referred_case():
     decide(2, Status.REFERRED)
     rescan("abcde")
     assert current() == {2: ("abcde", Status.REFERRED)}
-    assert (case(2).mark, names(file(2).evidence.members)) == (Mark.CHANGED, "de")
+    assert (case(2).unseen, names(file(2).evidence.members)) == (Unseen.CHANGED, "de")
 
 
 def test_two_dismissed_cases_that_merge_come_back():
@@ -121,9 +121,9 @@ def test_a_dismissed_case_comes_back_only_on_new_evidence():
     rescan("ab", weights=(5, 5, 3))
     rescan()
     rescan("abc", weights=(5, 5, 3))
-    assert (case(1).status, case(1).mark, case(1).returned) == (Status.DISMISSED, None, False)
+    assert (case(1).status, case(1).unseen, case(1).returned) == (Status.DISMISSED, None, False)
     rescan("abc", weights=(5, 5, 3, 3))
-    assert (case(1).status, case(1).mark, case(1).returned) == (Status.OPEN, Mark.CHANGED, True)
+    assert (case(1).status, case(1).unseen, case(1).returned) == (Status.OPEN, Unseen.CHANGED, True)
     assert happenings(1)[-1] == Happening.RETURNED
     decide(1, Status.DISMISSED)
     rescan("abc", weights=(5, 5, 3, 3))
@@ -165,7 +165,7 @@ def test_a_referral_freezes_the_file_and_tells_when_support_has_gone():
     rescan("ab")
     assert replace(file(1), addendum=()) == replace(frozen, supported=False)
     rescan()
-    assert (case(1).mark, file(1).evidence) == (Mark.CHANGED, frozen.evidence)
+    assert (case(1).unseen, file(1).evidence) == (Unseen.CHANGED, frozen.evidence)
 
 
 def test_referring_again_freezes_a_new_file_and_keeps_the_old():
@@ -350,7 +350,7 @@ def test_members_who_were_pursued_stay_in_sight_when_the_case_lapses():
     invite(1, "b")
     api.open_case(COURSE, 1, by=ADA)
     rescan()
-    assert (states(1), case(1).mark) == ({"a": "referred", "b": "invited"}, Mark.CHANGED)
+    assert (states(1), case(1).unseen) == ({"a": "referred", "b": "invited"}, Unseen.CHANGED)
     assert not api.get_letter(member(1, "b").token).copy.supported
     assert outcome(1, "ab", MemberState.CLEARED)
     assert [line.happening for line in file(1).addendum][:2] == [Happening.INVITED, Happening.LAPSED]
@@ -391,7 +391,7 @@ def test_a_letter_stands_from_the_invitation_on():
     assert states(1)["b"] == "replied"
     outcome(1, "b", MemberState.CLEARED)
     api.reply(invited.token, "Just too late.")
-    assert (states(1)["b"], case(1).mark, file(1).history[-1].note) == ("cleared", Mark.CHANGED, "Just too late.")
+    assert (states(1)["b"], case(1).unseen, file(1).history[-1].note) == ("cleared", Unseen.CHANGED, "Just too late.")
 
 
 def test_a_member_who_splits_off_takes_their_letter_and_statement_along():

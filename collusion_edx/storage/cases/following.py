@@ -20,7 +20,7 @@ from collusion_edx.review import CLOSED, OUTCOMES, Happening, Lapse, MemberState
 from ..packing import pack, unpack
 from .announcing import announce
 from .listing import frozen_keys, is_present, members_by_case, status_of, was_acted_on
-from .shapes import Mark
+from .shapes import Unseen
 from .snapshots import pack_evidence
 
 # The answers of an honest pair ever reach a likelihood ratio of 100 with probability 1/100 at most (Ville).
@@ -218,7 +218,7 @@ class _Following:
         else:
             self.last_number += 1
             record = self.records[self.last_number] = CaseRecord.objects.create(
-                course=self.course, number=self.last_number, found_at=self.now, status=Status.OPEN, mark=Mark.NEW
+                course=self.course, number=self.last_number, found_at=self.now, status=Status.OPEN, mark=Unseen.NEW
             )
         appears = not (before and before.current)
         for relative in lineage.relatives:
@@ -291,8 +291,8 @@ class _Following:
             write_line(record, Happening.RETURNED, self.now, returning)
         if before and (keys != before.members or returning or not before.current or gist != _gist(record, rows)):
             record.revision += 1
-            if record.status not in CLOSED and record.mark != Mark.NEW:
-                record.mark = Mark.CHANGED
+            if record.status not in CLOSED and record.mark != Unseen.NEW:
+                record.mark = Unseen.CHANGED
         if stored != (record.status, record.returned, record.revision):
             record.save(update_fields=("status", "returned", "revision", "mark"))
 
@@ -309,7 +309,7 @@ class _Following:
             write_line(record, Happening.LAPSED, self.now, detail=record.lapse)
         # A committee or a learner may be acting on it, so staff must notice that it has gone.
         pursued = any(was_acted_on(member) and member.state != MemberState.CLEARED for member in members)
-        record.mark = Mark.CHANGED if pursued else ""
+        record.mark = Unseen.CHANGED if pursued else ""
         record.revision += 1
         record.save()
 

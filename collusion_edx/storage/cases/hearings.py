@@ -19,7 +19,7 @@ from ..courses import locked, restart_retention
 from .acts import acting, check_length, joined, token_of
 from .following import set_state, write_line
 from .listing import is_present, line_ids, lines_with, member_view, standing_of
-from .shapes import Letter, Mark, MemberView, NotFound
+from .shapes import Letter, MemberView, NotFound, Unseen
 from .snapshots import copy_of
 
 MOST_STATEMENTS = 20
@@ -211,7 +211,7 @@ def _receive(token: UUID, text: str, once: str, *, appealing: bool) -> Happening
             set_state(member, MemberState.REPLIED, now)
         member.save()
         write_line(member.case, happening, now, [member], note=text, act=act)
-        CaseRecord.objects.filter(pk=member.case_id).update(mark=Mark.CHANGED, revision=member.case.revision + 1)
+        CaseRecord.objects.filter(pk=member.case_id).update(mark=Unseen.CHANGED, revision=member.case.revision + 1)
         restart_retention(member.case.course)
         return happening
 

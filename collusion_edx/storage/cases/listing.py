@@ -28,7 +28,7 @@ from collusion_edx.review import (
 
 from ..courses import settings_of, switched_on
 from ..packing import unpack
-from .shapes import CaseView, Mark, MemberView, NotFound, OwnCase
+from .shapes import CaseView, MemberView, NotFound, OwnCase, Unseen
 from .snapshots import unpack_evidence
 
 # As `is_present` and `was_acted_on`, for a query.
@@ -136,7 +136,7 @@ def view_of(record: CaseRecord, members: Iterable[Member]) -> CaseView:
         number=record.number,
         kind=CaseKind(record.kind),
         status=Status(record.status),
-        mark=Mark(record.mark) if record.mark else None,
+        unseen=Unseen(record.mark) if record.mark else None,
         returned=record.returned,
         revision=record.revision,
         found_at=record.found_at,

@@ -35,8 +35,8 @@ class OwnCase(NotFound):
     """The member of staff is, or was, one of the case's members. Nobody judges their own case."""
 
 
-class Mark(StrEnum):
-    """Stays until a member of staff opens the case."""
+class Unseen(StrEnum):
+    """What is new about a case since a member of staff last opened it. Stored in the column `mark`."""
 
     NEW = "new"
     CHANGED = "changed"
@@ -66,7 +66,7 @@ class CaseView(Struct, frozen=True):
     number: int
     kind: CaseKind
     status: Status
-    mark: Mark | None
+    unseen: Unseen | None
     returned: bool  # It was closed, and came back. True until the next decision.
     revision: int  # Pass it as `seen` with a decision.
     found_at: datetime
