@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from collusion_edx.errors import InputError, gettext_noop
 
-from .inputs import Exam, Learner
+if TYPE_CHECKING:  # The command line's help needs the settings, and must not wait for numpy.
+    from .inputs import Exam, Learner
 
 Known = Callable[[Collection[str]], Collection[str]]  # Picks out the course's usernames.
 

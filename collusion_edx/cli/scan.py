@@ -43,7 +43,7 @@ def scan(args: Namespace) -> int:
         print_courses(courses, sys.stdout)
         sys.stdout.flush()  # So that what follows on standard error comes after it.
         if not (args.report or args.case_files) and any(one.result and one.result.verdict.cases for one in courses):
-            note("To see each case's answers, and what speaks for innocence, add --report OUT.html.", sys.stderr)
+            note("For each case's answers and what speaks for innocence, add --report OUT.html.", sys.stderr)
     refusals = [course.refusal for course in courses if course.refusal]
     for refusal in refusals:
         note(f"collusion-edx: {refusal}", sys.stderr)

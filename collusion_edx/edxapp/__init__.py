@@ -3,6 +3,7 @@
 Outside an LMS it denies access and knows no course. `tab` is loaded by the platform alone.
 """
 
+from .access import absolute_url, may_review, reviewable_courses, tab_url
 from .courses import (
     Placement,
     as_listed,
@@ -19,7 +20,7 @@ from .courses import (
 )
 from .mail import MailNotSent, send_mail
 from .monitoring import report, report_exception
-from .pages import absolute_url, api_guards, frame, may_review, reviewable_courses, site_frame, tab_url
+from .pages import api_guards, frame, site_frame
 from .people import (
     Contact,
     account_id,

@@ -18,7 +18,7 @@ from xmodule.tabs import CourseTab
 from collusion_edx.conf import conf
 from collusion_edx.settings.common import MAKO_FOLDER
 
-from .pages import TAB_VIEW, may_review, tab_url
+from .access import TAB_VIEW, may_review, tab_url
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 from functools import cache
-
-from .pages import PACKAGE
+from pathlib import Path
 
 STRUCK_OUT = "[…]"
+LOCALES = Path(__file__).parents[1] / "locale"
 SHORTEST_HANDLE = 6  # Shorter ones, such as "q1" or "exam2", may well be something else.
 
 
@@ -45,5 +45,5 @@ def _joins(left: str, right: str) -> bool:
 @cache
 def _ordinary_words() -> frozenset[str]:
     """In lower case. Our own pages, in all their languages, serve as the dictionary: they hold the everyday words."""
-    texts = (catalogue.read_text(encoding="utf-8") for catalogue in PACKAGE.glob("locale/*/LC_MESSAGES/django.po"))
+    texts = (catalogue.read_text(encoding="utf-8") for catalogue in LOCALES.glob("*/LC_MESSAGES/django.po"))
     return frozenset(word for text in texts for word in re.findall(r"\b[^\W\d_]{2,}\b", text) if word.islower())

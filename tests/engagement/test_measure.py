@@ -176,7 +176,9 @@ def test_the_result_survives_storage():
 
 
 def test_pages_can_show_it_without_heavy_libraries():
-    code = "import sys, collusion_edx.report.engagement; print({'scipy', 'pandas', 'sklearn'} & sys.modules.keys())"
+    code = (
+        "import sys, collusion_edx.report.pages.engagement; print({'scipy', 'pandas', 'sklearn'} & sys.modules.keys())"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -155,8 +155,8 @@ def test_queries_and_progress_go_by_the_batch(course, monkeypatch, django_assert
         Sitting(lms.add_user(f"learner{number}")).submit(0)
     monkeypatch.setattr(states, "BATCH", 4)
     shares = []
-    # The course, its outline and the ids; then states, usernames and history.
-    with django_assert_num_queries(4 + 2 * 3):
+    # The course, its outline, the ids and the open responses; then states, usernames and history.
+    with django_assert_num_queries(5 + 2 * 3):
         assert len({record.learner for record in edxapp.history(COURSE, shares.append)}) == 6
     assert shares == [0, 4 / 6]
 

@@ -102,7 +102,7 @@ def test_the_command_prints_the_tabs_numbers_and_counts_only_what_awaits_a_decis
 
 def test_purge_needs_force_while_a_case_is_referred(scanned):
     api.decide(COURSE, 1, api.Status.REFERRED, by=ADA, seen=0)
-    with pytest.raises(CommandError, match="referred"):
+    with pytest.raises(CommandError, match="has no outcome yet"):
         command("--purge", "--course", COURSE)
     command("--purge", "--course", COURSE, "--force")
     assert not any(tables().values())

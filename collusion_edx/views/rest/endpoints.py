@@ -26,7 +26,7 @@ from collusion_edx.report.tables import records
 
 from ..base import actor_of, visit_of
 from ..site import LABELS, reviewable_courses
-from .schema import LARGEST_PAGE, PAGE_SIZE, Course, openapi
+from .schema import LARGEST_PAGE, PAGE_SIZE, ListedCourse, openapi
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ class Courses(Endpoint):
 
         def as_json(course_ids: list[str]) -> object:
             lines = {line.course_id: line for line in api.get_site(course_ids, by=actor_of(request)).courses}
-            return to_builtins([Course.of(lines[course_id], titles[course_id]) for course_id in course_ids])
+            return to_builtins([ListedCourse.of(lines[course_id], titles[course_id]) for course_id in course_ids])
 
         return self.paged(sorted(titles), as_json)
 
@@ -90,7 +90,7 @@ class Cases(Endpoint):
         return self.paged(sorted((*course.cases, *course.past_cases), key=lambda view: view.number), as_json)
 
 
-class Case(Endpoint):
+class OneCase(Endpoint):
     def get(self, request: Request, course_id: str, number: int) -> Response:
         return Response(api.export_case(course_id, number, by=visit_of(request, course_id).actor))
 
@@ -131,7 +131,7 @@ def _valid(name: str, field: serializers.Field, text: str) -> Any:
 urlpatterns = [
     path("courses/", Courses.as_view(), name="courses"),
     path("courses/<path:course_id>/cases/", Cases.as_view(), name="cases"),
-    path("courses/<path:course_id>/cases/<int:number>/", Case.as_view(), name="case"),
+    path("courses/<path:course_id>/cases/<int:number>/", OneCase.as_view(), name="case"),
     path("members/", Members.as_view(), name="members"),
     path("schema/", Schema.as_view(), name="schema"),
 ]

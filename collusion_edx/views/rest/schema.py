@@ -17,7 +17,7 @@ PAGE_SIZE, LARGEST_PAGE = 100, 1000
 YesOrNo = Literal["yes", "no"]
 
 
-class Course(Struct):
+class ListedCourse(Struct):
     """A course's line on the site's page. The counts are of cases, but those of replies are of learners."""
 
     course_id: str
@@ -34,7 +34,7 @@ class Course(Struct):
     failed: bool
 
     @classmethod
-    def of(cls, line: api.CourseLine, title: str) -> Course:
+    def of(cls, line: api.CourseLine, title: str) -> ListedCourse:
         return cls(title=title, **structs.asdict(line))
 
 
@@ -52,7 +52,7 @@ class CaseMember(Struct):
     once_in: float | None
 
 
-class Case(Struct):
+class ListedCase(Struct):
     """A case. It is current unless it has lapsed or merged."""
 
     number: int
@@ -65,13 +65,13 @@ class Case(Struct):
     members: list[CaseMember]
 
 
-class CaseWithEvidence(Case):
+class CaseWithEvidence(ListedCase):
     """The evidence is a group of `collusion-edx scan --json`, and null unless the case is current."""
 
     evidence: dict[str, Any] | None
 
 
-class Member(Struct):
+class ListedMember(Struct):
     """One learner in one case, as in the site's CSV."""
 
     course: str
@@ -97,7 +97,7 @@ class Member(Struct):
 
 def openapi(root: str) -> dict[str, Any]:
     (course, case, whole_case, member), schemas = json.schema_components(
-        [Course, Case, CaseWithEvidence, Member], ref_template="#/components/schemas/{name}"
+        [ListedCourse, ListedCase, CaseWithEvidence, ListedMember], ref_template="#/components/schemas/{name}"
     )
     course_id, number = _parameter("course_id", "path", type="string"), _parameter("number", "path", type="integer")
     filters = [
