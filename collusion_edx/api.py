@@ -10,7 +10,7 @@ from .analysis.findings import CaseKind, Strength, strength_of
 from .analysis.inputs import Exam, Learner, Stage
 from .analysis.published import METHODS
 from .analysis.results import MethodResult
-from .analysis.settings import Known, names_in, quoted, teams_in
+from .analysis.settings import names_in, quoted, teams_in
 from .review import Actor, Appeal, CaseFile, Copy, Happening, HistoryLine, Lapse, MemberState, Phase, Standing, Status
 from .storage.access_log import AccessKind, AccessLine, get_access_log, log_access
 from .storage.cases.acts import add_note, decide, raise_case, refer, set_outcome
@@ -100,7 +100,6 @@ __all__ = [
     "JobResult",
     "JobState",
     "JobView",
-    "Known",
     "Lapse",
     "Learner",
     "Letter",

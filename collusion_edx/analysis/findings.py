@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator
 from enum import StrEnum
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 from msgspec import Struct
 
@@ -118,7 +118,7 @@ class Finding(Struct, frozen=True, tag_field="kind"):
     Its evidence refers to learners by their position in `members`, and holds no other name or key.
 
     Findings are stored by field name, in cases and frozen files. So a kind's stored names never change within a
-    FORMAT: rename with `msgspec.field(name=...)`, add fields with defaults, or raise FORMAT and extend `upgraded`.
+    FORMAT: rename with `msgspec.field(name=...)`, add fields with defaults, or raise FORMAT and extend UPGRADES.
     """
 
     FORMAT: ClassVar[int] = 1
@@ -165,11 +165,6 @@ class Finding(Struct, frozen=True, tag_field="kind"):
 
         Nothing is left for a template to hide. The caller replaces the others' names.
         """
-        raise NotImplementedError
-
-    @classmethod
-    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
-        """A finding that was stored in an earlier FORMAT, in the present one."""
         raise NotImplementedError
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date, datetime, time
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlencode
@@ -109,7 +109,7 @@ class SettingsForm(Form):
         data: QueryDict | None,
         current: api.CourseSettings,
         exams: Sequence[api.Exam],
-        known: api.Known,
+        known: Callable[[Collection[str]], Collection[str]],
         *,
         hidden: Collection[str] = (),
         draft: Values | None = None,

@@ -57,7 +57,8 @@ def test_a_raised_case_is_exported_without_a_strength(teacher, scanned):
 
 
 def test_no_download_names_anyone_outside_a_case(teacher, scanned):
-    links = page(teacher.get(url("overview"))).select("a[href*='/downloads/']")
+    pages = [page(teacher.get(url(name))) for name in ("overview", "methods")]
+    links = [link for one in pages for link in one.select("a[href*='/downloads/']")]
     assert len(links) == 8
     for link in links:
         content = body(teacher.get(link["href"]))

@@ -101,7 +101,7 @@ def test_another_site_cannot_read_frame_or_post(address):
     browser = Browser()
     assert browser.refusal(overview(address), headers={"Host": "rebound.example.org"})[0] == 400
     browser.open(overview(address))
-    assert (browser.headers["X-Frame-Options"], browser.headers["Referrer-Policy"]) == ("DENY", "same-origin")
+    assert (browser.headers["X-Frame-Options"], browser.headers["Referrer-Policy"]) == ("DENY", "strict-origin")
     assert "no-store" in browser.headers["Cache-Control"]
     assert browser.refusal(overview(address) + "jobs/scan", {})[0] == 403
 

@@ -50,7 +50,7 @@ def test_a_refused_scan_waits_for_a_change_and_the_tab_says_so(scan, wait, clien
     assert scan.call_count == 1
     client.force_login(staff)
     said = client.get(f"/exam-integrity/{COURSE}/jobs/scan").json()["failure"]
-    assert "Too large. It is not repeated until the course changes" in said
+    assert "Too large. You can try again now. Otherwise it is tried again when the course changes" in said
     scan.side_effect = None
     answer()
     beats(wait, 2)

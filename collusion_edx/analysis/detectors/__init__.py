@@ -6,15 +6,18 @@ A kind is a folder with `evidence.py`, which subclasses `Finding`, and `detector
 from collections.abc import Sequence
 from typing import Protocol
 
-from collusion_edx.analysis.findings import Reach
+from collusion_edx.analysis.findings import CaseKind, Reach
 
 from .passed_on.evidence import PassedOn
 from .patterns.evidence import FoundPattern
 from .raised import Raised
 from .shared_answers.evidence import SharedAnswers
+from .shared_answers.stored import from_format_1
 from .shared_text.evidence import SharedText
 
 AnyFinding = SharedAnswers | PassedOn | SharedText | Raised
+# By kind and FORMAT: what turns a finding that was stored in an earlier one into the present one.
+UPGRADES = {(CaseKind.SHARED_ANSWERS, 1): from_format_1}
 
 
 class Detector(Protocol):

@@ -15,7 +15,7 @@ from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
 
 from collusion_edx.analysis.cases import Case
-from collusion_edx.analysis.detectors import AnyFinding
+from collusion_edx.analysis.detectors import UPGRADES, AnyFinding
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import CaseRecord, Member, Snapshot
@@ -66,7 +66,7 @@ def _finding(stored: _StoredFinding) -> AnyFinding:
         raise ValueError(f"Stored in format {stored.version}, by a later version of collusion-edx.")
     if stored.version == kind.FORMAT:
         return msgpack.decode(stored.data, type=kind)
-    return msgspec.convert(kind.upgraded(msgpack.decode(stored.data), stored.version), kind)
+    return msgspec.convert(UPGRADES[CaseKind(stored.kind), stored.version](msgpack.decode(stored.data)), kind)
 
 
 def present_exhibit(record: CaseRecord) -> Exhibit:

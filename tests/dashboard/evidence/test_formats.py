@@ -11,6 +11,7 @@ from msgspec import convert, json
 
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.detectors.shared_answers.evidence import SharedAnswers
+from collusion_edx.analysis.detectors.shared_answers.stored import from_format_1
 from collusion_edx.report.kinds import case_json, shared_answers
 from tests.dashboard.courses import parsed
 
@@ -33,7 +34,7 @@ def sample(version):
 
 
 def opened(stored, version):
-    return Case.of([convert(SharedAnswers.upgraded(stored, version), SharedAnswers)])
+    return Case.of([convert(from_format_1(stored) if version == 1 else stored, SharedAnswers)])
 
 
 @pytest.mark.parametrize("version", range(1, SharedAnswers.FORMAT + 1))

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from itertools import combinations
 from statistics import fmean, median
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -474,12 +474,6 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
             teams=tuple(team for team in self.teams if member in team),
             class_pairs=None,
         )
-
-    @classmethod
-    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
-        from .stored import from_format_1  # It builds on the types above.
-
-        return from_format_1(stored) if version == 1 else stored
 
 
 def showing(link: Link) -> list[PairInExam]:

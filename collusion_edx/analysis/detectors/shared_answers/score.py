@@ -110,8 +110,8 @@ class PairAnswers:
 
     @cached_property
     def errors(self) -> Floats:
-        """(pairs,): how many shared errors count."""
-        return np.asarray(self.overlap.by_exam(self.shared_errors).sum(-1))
+        """(pairs, exams): how many shared errors count."""
+        return np.asarray(self.overlap.by_exam(self.shared_errors))
 
     @cached_property
     def rarity(self) -> Floats:
@@ -272,7 +272,9 @@ class PairTest:
 
     def _score(self, pairing: Pairing, compared: PairAnswers, odds: Floats, bar: float) -> Floats:
         """From the log odds against copying. A pair whose shared errors are too few for this bar has no score."""
-        enough = compared.errors >= pairing.least_errors
+        # Errors from other exams would let one who has the key for some exams implicate any strong classmate.
+        shows = pairing.binding(over_rates(compared.copying_by_exam)) > 0
+        enough = (compared.errors * shows).sum(-1) >= pairing.least_errors
         enough &= pairing.binding(compared.rarity) > self.least_rarity(pairing, bar)
         return np.where(enough, pairing.binding(-odds) - self._price(pairing, compared), -np.inf)
 
