@@ -74,6 +74,47 @@ def named_now(learner: Learner) -> Learner:
     return Learner(learner.key, now) if confirmed or recorded_here(**theirs) else learner
 
 
+def is_local(course_id: str, key: str) -> bool:
+    """Files may be from another site, whose user 1010 is not ours. Under another name, ours must have studied here."""
+    number = user_id(key)
+    if number is None or not edxapp.available():
+        return True
+    return edxapp.was_studied(course_id, number) or recorded_here(course=course_id, learner=key)
+
+
+def namesakes(course_id: str, bearers: Collection[Learner], ledger: Ledger[Fact], known: Directory) -> set[Learner]:
+    """Of accounts that bear someone's username beside another id, those that are people in their own right.
+
+    The rest are masquerades: that someone viewed the course as the learner who has the id.
+    """
+    if not (bearers := list(filter(has_id_and_name, bearers))):
+        return set()
+    unmasked = set(ledger.take(masquerades(ledger, known)[0]).pruned().accounts)
+
+    def has_the_name(one: Learner) -> bool:
+        now = edxapp.present_username(one.key)
+        if now and named_now(one).username.casefold() == now.casefold():
+            return True
+        if one in unmasked or (now and is_local(course_id, one.key)):
+            return False
+        names = {other.username for other in (*ledger.accounts, *known) if other.key == one.key}
+        return known.get(one, False) or names <= {one.username, ""}
+
+    return set(filter(has_the_name, bearers))
+
+
+def stored_namesakes(keys: Collection[str], names: Collection[str]) -> defaultdict[str, set[Learner]]:
+    """By course, the other learners who are stored under the usernames of the users who have these keys."""
+    bearers, found = defaultdict(set), defaultdict[str, set[Learner]](set)
+    others = Entry.objects.filter(username__in=names).exclude(learner__in=keys)
+    for course_id, key, name in others.values_list("course", "learner", "username").distinct():
+        bearers[course_id].add(Learner(key, name))
+    for course_id, accounts in bearers.items():
+        ledger = ledger_in(Entry.objects.filter(course=course_id, learner__in={*keys, *(one.key for one in accounts)}))
+        found[course_id] = namesakes(course_id, accounts, ledger, about(ledger.accounts))
+    return found
+
+
 def recorded_here(**columns: str) -> bool:
     """Whether this LMS itself gave one of the answers that have these values, and no file that may be another's."""
     facts = ledger_in(Entry.objects.filter(**columns)).facts
@@ -119,7 +160,8 @@ def with_stored_names(
 
 
 def forget(keys: Collection[str], names: Collection[str]) -> None:
-    Account.objects.filter(Q(learner__in=keys) | Q(username__in=names)).delete()
+    # With another id, a name that sent a request is another person's.
+    Account.objects.filter(Q(learner__in=keys) | Q(username__in=names, sent_request=False)).delete()
     StudentId.objects.filter(Q(name__in=names) | Q(username__in=names)).delete()
 
 

@@ -49,6 +49,13 @@ _COLUMNS = ("digest", "course", "learner", "username", "kind", "time", "body", "
 _Row = tuple[Learner, str, int, float | None, bytes]  # The account, digest, kind, time and body.
 
 
+class Change(msgspec.Struct):
+    """What an import does to one course. It is stored whole before its first row, so that anyone can finish it."""
+
+    parts: list[Ledger[Fact]]
+    replaced: Ledger[Fact] = msgspec.field(default_factory=Ledger)  # Stored rows that give way to these.
+
+
 class _Encoded(NamedTuple):
     kind: int
     body: bytes

@@ -9,10 +9,9 @@ from uuid import uuid4
 
 import numpy as np
 from django.db import transaction
-from msgspec import Struct, field
+from msgspec import Struct
 
 from collusion_edx import edxapp
-from collusion_edx.analysis.inputs import Learner
 from collusion_edx.batching import batches
 from collusion_edx.errors import InputError
 from collusion_edx.models import Course
@@ -21,12 +20,12 @@ from collusion_edx.records.assemble import assemble
 from collusion_edx.records.duplicates import latest_grades, not_yet_stored, superseded
 from collusion_edx.records.facts import Answered, Fact, Graded, Record, Skip, Source, is_written
 from collusion_edx.records.identity import Directory, directory_for, finder_in
-from collusion_edx.records.keys import UNNAMED, is_anonymous, user_id
+from collusion_edx.records.keys import UNNAMED, is_anonymous
 from collusion_edx.records.ledger import Ledger
 
 from . import blobs, directory, entries
 from .courses import course_ids, ensure_course, locked, mark_changed, restart_retention
-from .entries import StoredLedger
+from .entries import Change, StoredLedger
 from .removal import why_not_imported
 from .retirement import RetiredUsers
 
@@ -34,13 +33,6 @@ from .retirement import RetiredUsers
 class Imported(Struct, frozen=True):
     added: dict[str, int]  # For each course read, the entries that were not stored before.
     notes: tuple[str, ...]
-
-
-class _Change(Struct):
-    """What an import does to one course. It is stored whole before its first row, so that anyone can finish it."""
-
-    parts: list[Ledger[Fact]]
-    replaced: Ledger[Fact] = field(default_factory=Ledger)  # Stored rows that give way to these.
 
 
 def import_files(
@@ -81,7 +73,7 @@ def import_files(
             notes += plans[key].notes
     if plans or not ledgers:
         pairs = accounts.items()
-        directory.add({one: sent for one, sent in pairs if not retired.includes(one.key, one.username)})
+        directory.add({one: sent for one, sent in pairs if not retired.includes(one.key, "" if sent else one.username)})
     for key, ids in student_ids.items():
         directory.add_student_ids(ensure_course(key), ids)
     done = total = sum(len(part) for plan in plans.values() for part in plan.parts)
@@ -94,7 +86,7 @@ def import_files(
     if disposable:
         added = {key: _cache(key, plan.parts) for key, plan in plans.items()}
     else:
-        added = _add({key: _Change(plan.parts, plan.replaced) for key, plan in plans.items()}, advance)
+        added = _add({key: Change(plan.parts, plan.replaced) for key, plan in plans.items()}, advance)
     skipped = remarks.skipped + Counter({Skip.MASQUERADE: sum(plan.masquerades for plan in plans.values())})
     if not any(type(fact) is Answered for parts in ledgers.values() for part in parts for fact in part.facts):
         notes.append("The files hold no submissions.")
@@ -118,14 +110,14 @@ def import_records(records: Iterable[Record]) -> dict[str, int]:
     """Stores parsed events, and returns the number of new entries for each course."""
     retired = RetiredUsers(edxapp.retired())
     wanted = {key: ledger for key, ledger in _collected(records).items() if not why_not_imported(key)}
-    return _add({key: _Change([_worth_storing(key, ledger, retired)]) for key, ledger in wanted.items()})
+    return _add({key: Change([_worth_storing(key, ledger, retired)]) for key, ledger in wanted.items()})
 
 
 def backfill(course: Course, progress: Callable[[float], None]) -> int:
     """Stores the attempts in the LMS's history that no other source has brought."""
     history = _collected(edxapp.history(course.key, progress)).get(course.key, Ledger())
     fresh = not_yet_stored(_stored(course.key), [_worth_storing(course.key, history, RetiredUsers(edxapp.retired()))])
-    return _add({course.key: _Change(fresh)})[course.key]
+    return _add({course.key: Change(fresh)})[course.key]
 
 
 def _collected(records: Iterable[Record]) -> dict[str, Ledger[Fact]]:
@@ -143,7 +135,7 @@ def _stored(course_id: str) -> Ledger[Fact]:
     return cached.caught_up(course).with_pending(course)
 
 
-def _add(changes: Mapping[str, _Change], progress: Callable[[int], None] = lambda rows: None) -> dict[str, int]:
+def _add(changes: Mapping[str, Change], progress: Callable[[int], None] = lambda rows: None) -> dict[str, int]:
     """Returns the number of new entries for each course."""
     for change in changes.values():
         change.parts = [part.having(entries.is_kept).pruned() for part in change.parts]
@@ -156,7 +148,7 @@ def _add(changes: Mapping[str, _Change], progress: Callable[[int], None] = lambd
     return {key: _apply(courses[key], name, change, progress) for key, change in changes.items()}
 
 
-def _apply(course: Course, name: str, change: _Change, progress: Callable[[int], None] = lambda rows: None) -> int:
+def _apply(course: Course, name: str, change: Change, progress: Callable[[int], None] = lambda rows: None) -> int:
     added = sum(entries.add(course, part, progress) for part in change.parts)
     added -= entries.remove(course, change.replaced)
     with locked(course):
@@ -167,7 +159,7 @@ def _apply(course: Course, name: str, change: _Change, progress: Callable[[int],
 def finish_imports(course: Course) -> None:
     """Stores the rest of each import that was interrupted, or is still under way."""
     for name in blobs.names(course, blobs.IMPORTS):
-        if change := blobs.get(course, name, _Change):
+        if change := blobs.get(course, name, Change):
             _apply(course, name, change)
 
 
@@ -190,17 +182,10 @@ def _is_table(part: Ledger[Fact]) -> bool:
 
 
 def _worth_storing(
-    course_id: str, ledger: Ledger[Fact], retired: RetiredUsers, known: Iterable[Learner] = ()
+    course_id: str, ledger: Ledger[Fact], retired: RetiredUsers, known: Directory | None = None
 ) -> Ledger[Fact]:
-    """Without retired users, also under a name alone, and without grades that a later one has replaced."""
-    accounts = (*known, *ledger.accounts)
-    keys = retired.keys_in(course_id, accounts)
-    names = {one.username for one in accounts if one.key in keys} - {""}
-    gone = [
-        one.key in keys or retired.includes("", one.username) or (one.username in names and user_id(one.key) is None)
-        for one in ledger.accounts
-    ]
-    ledger = ledger.take(~np.array(gone, bool)[ledger.account])
+    """Without retired users, and without grades that a later one has replaced."""
+    ledger = retired.removed_from(course_id, ledger, known or {})
     if edxapp.available():  # No retirement could find a text that has only an anonymous id. A backfill brings it.
         anonymous = np.array([is_anonymous(one.key) for one in ledger.accounts], bool)[ledger.account]
         ledger = ledger.take(~(anonymous & ledger.where(is_written)))

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
+import numpy as np
 from django.db import transaction
 from django.db.models import Q
 from msgspec.structs import replace
@@ -14,13 +15,17 @@ from collusion_edx import edxapp
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.models import Course, Entry, Job, Member, Retired, Subscription
+from collusion_edx.records.facts import Fact
+from collusion_edx.records.identity import Directory
 from collusion_edx.records.keys import name_key, user_id
+from collusion_edx.records.ledger import Ledger
 
 from . import blobs, directory, jobs
 from .access_log import strike_from_settings
 from .blobs import StoredScan
 from .cases.forgetting import courses_involving, forget_in_access_log, forget_in_cases
 from .courses import ensure_course, locked, mark_changed, settings_of
+from .entries import Change
 from .jobs import JobKind
 from .packing import digest, pack, unpack
 
@@ -46,13 +51,28 @@ class RetiredUsers:
         hit = [one for one in accounts if self._has(one.key)]
         doubtful = {one.key for one in hit if one.username} - self._nameless
         doubtful -= {one.key for one in hit if self._has(name_key(one.username))}
-        return {key for key in {one.key for one in hit} if key not in doubtful or _is_local(course_id, key)}
+        return {key for key in {one.key for one in hit} if key not in doubtful or directory.is_local(course_id, key)}
+
+    def removed_from(self, course_id: str, ledger: Ledger[Fact], known: Directory) -> Ledger[Fact]:
+        """The rows of everyone else. Theirs go also where a file has their name alone."""
+        accounts = (*known, *ledger.accounts)
+        keys = self.keys_in(course_id, accounts)
+        names = {one.username for one in accounts if one.key in keys} - {""}
+        bearers = {one for one in accounts if one.key not in keys and self._has(name_key(one.username))}
+        bearers -= _with_their_tables(directory.namesakes(course_id, bearers, ledger, known), bearers)
+        gone = [
+            one.key in keys or one in bearers or (one.username in names and user_id(one.key) is None)
+            for one in ledger.accounts
+        ]
+        return ledger.take(~np.array(gone, bool)[ledger.account])
 
     def remove_again(self, course_id: str, learners: Sequence[Learner]) -> bool:
         """Removes those of a course's learners who had retired, and says whether there were any."""
         # Ids and names apart: after a masquerade the two are of different people.
         keys = self.keys_in(course_id, learners)
-        names = {one.username for one in learners if self._has(name_key(one.username))}
+        bearers = {one for one in learners if self._has(name_key(one.username))}
+        namesakes = directory.stored_namesakes(keys, {one.username for one in bearers})[course_id]
+        names = {one.username for one in bearers - _with_their_tables(namesakes, bearers)}
         if keys or names:
             _remove(_Gone(keys, names), {course_id})
         return bool(keys or names)
@@ -74,7 +94,7 @@ def traces_of(key: str, usernames: Collection[str]) -> tuple[set[str], set[str]]
     }
     doubtful = {course for course, name in accounts if given and name}
     doubtful -= {course for course, name in accounts if name.casefold() in given}
-    own = {course for course in dict(accounts) if course not in doubtful or _is_local(course, key)}
+    own = {course for course in dict(accounts) if course not in doubtful or directory.is_local(course, key)}
     strangers = {name for course, name in accounts if course not in own}
     stored = directory.own_names(key) - (strangers - {name for course, name in accounts if course in own})
     # A name that other ids have too is that of staff who viewed the course as this learner.
@@ -84,12 +104,23 @@ def traces_of(key: str, usernames: Collection[str]) -> tuple[set[str], set[str]]
     return {*names, *(one for name in names for one in _spellings(name))}, own
 
 
-def _is_local(course_id: str, key: str) -> bool:
-    """Files may be from another site, whose user 1010 is not ours. Under another name, ours must have studied here."""
-    number = user_id(key)
-    if number is None or not edxapp.available():
-        return True
-    return edxapp.was_studied(course_id, number) or directory.recorded_here(course=course_id, learner=key)
+def names_in_course(names: Collection[str], namesakes: Collection[Learner]) -> set[str]:
+    """Those of a user's names that stand for them in a course. One that a namesake has there is not among them."""
+    taken = {one.username.casefold() for one in namesakes}
+    return {name for name in names if name.casefold() not in taken}
+
+
+def under_names(names: Collection[str], namesakes: Collection[Learner]) -> Q:
+    """The entries of a course that are a user's by their name, with those that they made as another learner."""
+    own = names_in_course(names, namesakes)
+    spared = {*(one.key for one in namesakes), *(name_key(name) for name in names if name not in own)}
+    return (Q(learner__in=set(map(name_key, own))) | Q(username__in=names)) & ~Q(learner__in=spared)
+
+
+def _with_their_tables(namesakes: Collection[Learner], bearers: Collection[Learner]) -> set[Learner]:
+    """The namesakes, and the accounts without an id that a scan takes for them."""
+    own = names_in_course([one.username for one in bearers], namesakes)
+    return {*namesakes, *(one for one in bearers if user_id(one.key) is None and one.username not in own)}
 
 
 def _spellings(name: str) -> list[str]:
@@ -110,21 +141,25 @@ def _tombstone(key: str) -> str:
 
 
 def _remove(gone: _Gone, own_courses: Collection[str]) -> None:
-    """Their ids count as a learner's only in `own_courses`, and their names in all."""
-    named = _Gone((), gone.names)
-    by_name = Q(learner__in=named.keys) | Q(username__in=gone.names)
+    """Their ids count as a learner's only in `own_courses`, and their names wherever no namesake has them."""
     with transaction.atomic():
         Retired.objects.bulk_create([Retired(digest=_tombstone(key)) for key in gone.keys], ignore_conflicts=True)
-        studied = set(Entry.objects.filter(by_name).values_list("course", flat=True).distinct())
-        foreign = set(Entry.objects.filter(learner__in=gone.keys).values_list("course", flat=True).distinct())
+        namesakes = directory.stored_namesakes(gone.ids, gone.names)
+        studied = set(Entry.objects.filter(under_names(gone.names, ())).values_list("course", flat=True).distinct())
+        staged = Course.objects.filter(blob__name__startswith=blobs.IMPORTS).values_list("key", flat=True).distinct()
+        foreign = set(Entry.objects.filter(learner__in=gone.ids).values_list("course", flat=True).distinct())
         foreign -= set(own_courses)
-        # In one order, so that two retirements cannot deadlock.
-        for course_id in sorted({*own_courses, *studied, *_courses_naming(gone)}):
-            here = named if course_id in foreign else gone
+        involved = {*own_courses, *studied, *_courses_naming(gone)}
+        for course_id in sorted({*involved, *staged}):  # In one order, so that two retirements cannot deadlock.
+            here = _Gone(() if course_id in foreign else gone.ids, names_in_course(gone.names, namesakes[course_id]))
             with locked(ensure_course(course_id)) as course:
-                Entry.objects.filter(by_name | Q(learner__in=here.keys), course=course_id).delete()
+                _clear_imports(course)
+                if course_id not in involved:
+                    continue
+                theirs = Q(learner__in=here.keys) | under_names(gone.names, namesakes[course_id])
+                Entry.objects.filter(theirs, course=course_id).delete()
                 _clear_course(course, here)
-                forget_in_cases(course, here.keys, gone.keys, gone.names)
+                forget_in_cases(course, here.keys, gone.keys, here.names)
                 mark_changed(course, void_running_jobs=True)
         directory.forget(gone.keys, gone.names)
         strike_from_settings(gone.words)
@@ -145,6 +180,16 @@ def _courses_naming(gone: _Gone) -> set[str]:
         *(key for key, chosen in configured if gone.from_settings(chosen.analysis) != chosen.analysis),
         *(key for key, arguments in compared if not gone.words.isdisjoint(unpack(arguments, tuple[str, ...]))),
     }
+
+
+def _clear_imports(course: Course) -> None:
+    """Those that are not finished hold rows that have yet to become entries."""
+    for name in blobs.names(course, blobs.IMPORTS):
+        if change := blobs.get(course, name, Change):
+            retired, ledgers = RetiredUsers(), (change.replaced, *change.parts)
+            known = directory.about(one for part in ledgers for one in part.accounts)
+            replaced, *parts = (retired.removed_from(course.key, part, known).pruned() for part in ledgers)
+            blobs.put(course, name, Change(parts, replaced))
 
 
 def _clear_course(course: Course, gone: _Gone) -> None:
@@ -170,8 +215,8 @@ class _Gone:
     """Copies of values without these learners."""
 
     def __init__(self, keys: Iterable[str], names: Iterable[str]) -> None:
-        self.names = set(names)
-        self.keys = {*keys, *map(name_key, self.names)}
+        self.ids, self.names = set(keys), set(names)
+        self.keys = {*self.ids, *map(name_key, self.names)}
         self.words = self.keys | self.names
 
     def from_settings(self, settings: Settings) -> Settings:

@@ -23,7 +23,7 @@ from collusion_edx.report.case_file import copy_context
 from collusion_edx.report.names import without_names
 from collusion_edx.review import Actor, Copy, HistoryLine
 
-from . import blobs
+from . import blobs, directory
 from .access_log import AccessKind, log_access
 from .cases.listing import is_present, line_ids, lines_with, standing_of, was_acted_on
 from .cases.snapshots import Copies, keys_of, unpack_evidence
@@ -31,7 +31,7 @@ from .courses import ensure_course, settings_of
 from .entries import ledger_in
 from .packing import unpack
 from .pages import method_work
-from .retirement import traces_of
+from .retirement import names_in_course, traces_of, under_names
 from .site.digest import gets_digest
 
 Json = dict[str, Any]
@@ -43,16 +43,21 @@ def export_learner(username: str, *, by: Actor) -> Json:
     key = "" if account is None else str(account)
     names, own_courses = traces_of(key or name_key(username), [username])
     name_keys = set(map(name_key, names))
-    by_name = Q(learner__in=name_keys) | Q(username__in=names)
-    studied = {*own_courses, *Entry.objects.filter(by_name).values_list("course", flat=True).distinct()}
+    namesakes = directory.stored_namesakes({key}, names)
+    named = Entry.objects.filter(under_names(names, ())).values_list("course", flat=True).distinct()
+    studied = {*own_courses, *(one for one in named if names_in_course(names, namesakes[one]))}
     listed = {
-        course.key for course in Course.objects.exclude(settings=None) if any(_in_settings(course, {key, *names}))
+        course.key
+        for course in Course.objects.exclude(settings=None)
+        if any(_in_settings(course, {key, *names_in_course(names, namesakes[course.key])}))
     }
     reviewed = Member.objects.filter(learner__in=name_keys).values_list("case__course__key", flat=True)
     courses = []
     for course_id in sorted({*studied, *listed, *reviewed}):
-        keys = name_keys | ({key} if course_id in own_courses else set())
-        courses.append(_course(ensure_course(course_id), keys - {""}, names))
+        own_names = names_in_course(names, namesakes[course_id])
+        keys = {*map(name_key, own_names), key if course_id in own_courses else ""} - {""}
+        theirs = Q(learner__in=keys) | under_names(names, namesakes[course_id])
+        courses.append(_course(ensure_course(course_id), keys, own_names, theirs))
         log_access(course_id, AccessKind.DOWNLOADED, by=by, detail="--export-learner")
     if account is None and not courses:
         raise InputError(f"No user is called {username}, and nothing is stored under that name.")
@@ -67,18 +72,19 @@ def export_learner(username: str, *, by: Actor) -> Json:
 
 
 def _account_of(username: str) -> int | None:
-    """The LMS's, or else the one id that files have given this name."""
+    """The LMS's, or else the one id that files have given this name, other than in a masquerade."""
     if (account := edxapp.account_id(username)) is not None:
         return account
-    ids = set(map(user_id, Entry.objects.filter(username=username).values_list("learner", flat=True).distinct()))
-    return ids.pop() if len(ids := ids - {None}) == 1 else None
+    keys = Entry.objects.filter(username=username).values_list("learner", flat=True).distinct()
+    ids = {user_id(key) for key in keys if username in directory.own_names(key)} - {None}
+    return ids.pop() if len(ids) == 1 else None
 
 
-def _course(course: Course, keys: set[str], names: set[str]) -> Json:
+def _course(course: Course, keys: set[str], names: set[str], theirs: Q) -> Json:
     members = list(Member.objects.filter(case__course=course).select_related("case").defer("case__evidence"))
     others = {Learner(one.learner, one.username) for one in members if one.learner not in keys}
     other_names = {*(one.username for one in others), *edxapp.full_names(others).values()} - names
-    entries = Entry.objects.filter(Q(learner__in=keys) | Q(username__in=names), course=course.key)
+    entries = Entry.objects.filter(theirs, course=course.key)
     left_out, in_team = _in_settings(course, keys | names)
     results = {name: blobs.get(course, method_work(name).name, MethodResult) for name in NAMES}
     return {

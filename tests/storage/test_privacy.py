@@ -1,7 +1,9 @@
 import re
+from unittest.mock import patch
 
 import pytest
 from django.apps import apps
+from django.utils import timezone
 from msgspec.structs import replace
 
 from collusion_edx import api
@@ -10,7 +12,8 @@ from collusion_edx.analysis.settings import Settings
 from collusion_edx.api import Status
 from collusion_edx.demo.writers import write_log, write_table
 from collusion_edx.models import Entry
-from collusion_edx.storage import scanning
+from collusion_edx.records.facts import Source
+from collusion_edx.storage import entries, scanning
 from tests import lms
 from tests.lms import COURSE, OTHER_COURSE
 from tests.storage.helpers import (
@@ -146,3 +149,65 @@ def test_retiring_a_learner_spares_staff_who_viewed_as_them():
     api.import_records([click(username="teacher"), click(learner="1", username="teacher")])
     api.retire(7, "sam")
     assert list(Entry.objects.values_list("learner", flat=True)) == ["1"]
+
+
+def logged(answer, learner, username, **more):
+    record = click(answer, learner, username, **more)
+    return replace(record, facts=(replace(record.facts[0], source=Source.LOG),))
+
+
+def accounts():
+    return sorted(set(Entry.objects.values_list("learner", "username")))
+
+
+@pytest.mark.parametrize("retires_first", [False, True])
+def test_an_imported_namesake_with_another_id_keeps_everything(tmp_path, sent, retires_first):
+    lms.add_user("a_local_user", id=555)
+    api.record(click(course=OTHER_COURSE))
+    api.save_settings(COURSE, api.CourseSettings(analysis=Settings(teams=(("sam", "bo"),))))
+    (table := tmp_path / "a.csv").write_text(
+        "lms_user_id,username,item,answer,correct\n555,sam,q1,A,0\n556,bo,q1,B,0\n"
+    )
+    if retires_first:
+        api.retire(7, "sam")
+    api.import_files([table], course_id=COURSE)
+    if not retires_first:
+        api.retire(7, "sam")
+        assert api.get_settings(COURSE).analysis.teams == (("sam", "bo"),)
+    assert api.scan_course(COURSE).learners == 2
+    assert accounts() == [("555", "sam"), ("556", "bo")]
+
+
+def test_whoever_had_the_name_before_keeps_their_answers():
+    lms.add_user("renamed", id=8)
+    api.record(click(learner="8"))
+    api.record(click(learner="8", username="renamed", problem="q2", seconds=9))
+    api.record(click(seconds=20))
+    api.retire(7, "sam")
+    api.scan_course(COURSE)
+    assert accounts() == [("8", "renamed"), ("8", "sam")]
+
+
+@pytest.mark.parametrize("sign", ["another name", "the LMS"])
+@pytest.mark.parametrize("retires_first", [False, True])
+def test_a_masquerade_under_the_retired_name_goes(sign, retires_first):
+    records = [logged("as sam", "7", "teacher", seconds=9)]
+    if sign == "the LMS":
+        lms.add_course()
+        lms.save_state(lms.add_user("sam", id=7), COURSE, lms.usage_key("problem", "q1"), {}, timezone.now())
+    else:
+        records.append(logged("mine", "7", "sam"))
+    steps = [lambda: api.import_records(records), lambda: api.retire(1, "teacher")]
+    for step in reversed(steps) if retires_first else steps:
+        step()
+    assert not tables_holding("teacher")
+    assert accounts() == [("7", "sam")] * (sign != "the LMS")
+
+
+def test_an_interrupted_import_does_not_keep_a_retired_learner():
+    with patch.object(entries, "add", side_effect=OSError("The disk is full.")), pytest.raises(OSError, match="full"):
+        api.import_records([click("my own words", username="soon_gone"), click(learner="8", username="bo")])
+    assert tables_holding("my own words") == {"Blob"}
+    api.retire(7, "soon_gone")
+    assert not tables_holding("my own words") | tables_holding("soon_gone")
+    assert api.scan_course(COURSE).learners == 1

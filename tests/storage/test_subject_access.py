@@ -70,6 +70,23 @@ def test_it_follows_a_renaming_and_leaves_out_another_sites_user_of_that_id(cour
     assert ([one["answer"] for one in found["entries"]], found["student_ids"]) == (["mine", "on paper"], ["A1"])
 
 
+def test_it_leaves_out_others_who_have_or_had_the_name(course, tmp_path):
+    lms.add_user("sam", id=7), lms.add_user("renamed", id=8)
+    api.record(click("of the earlier sam", learner="8"))
+    api.record(click("mine", seconds=9))
+    (table := tmp_path / "t.csv").write_text("lms_user_id,username,item,answer,correct\n555,sam,q1,a namesake's,0\n")
+    api.import_files([table], course_id="course-v1:Far+Away+1")
+    (found,) = json.loads(exported("sam"))["courses"]
+    assert [one["answer"] for one in found["entries"]] == ["mine"]
+
+
+def test_a_name_that_only_viewed_the_course_as_a_learner_gets_none_of_their_data(course):
+    masked = click("as sam", username="ex_teacher", problem="q2", seconds=5)
+    api.import_records([click("private"), replace(masked, facts=(replace(masked.facts[0], source=Source.LOG),))])
+    api.record(click("private too", problem="q3", seconds=9))
+    assert "private" not in exported("ex_teacher")
+
+
 def test_staff_get_their_own_acts_without_whom_they_were_about(scanned, staff, tmp_path):
     api.add_note(COURSE, 1, "A secret.", by=api.Actor(str(staff.pk), staff.username))
     call_command("collusion_scan", export_learner=staff.username, output=str(file := tmp_path / "out.json"))
