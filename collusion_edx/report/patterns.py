@@ -22,7 +22,7 @@ from collusion_edx.analysis.detectors.patterns.evidence import (
 )
 from collusion_edx.analysis.inputs import Exam
 
-from .figures import Table
+from .figures import HtmlTable
 from .formats import _, common_answer, duration, filled, listed, out_of, percent
 
 NAMES_CAUTION = gettext_lazy(
@@ -125,8 +125,8 @@ def _figures(pattern: Pattern) -> list[tuple[str, str]]:
     return figures
 
 
-def _table(answers: Sequence[CommonAnswer]) -> Table:
-    return Table(
+def _table(answers: Sequence[CommonAnswer]) -> HtmlTable:
+    return HtmlTable(
         (_("Question"), _("Exam"), _("Answer"), _("Given by these learners"), _("Given by others")),
         [
             (

@@ -16,7 +16,7 @@ from . import wording
 from .formats import day
 
 
-class Step(NamedTuple):
+class HistoryRow(NamedTuple):
     """A line of `_history.html`."""
 
     line: HistoryLine
@@ -72,10 +72,10 @@ def actor_name(actor: Actor) -> str:
 
 def steps(
     history: Iterable[HistoryLine], name_of: Callable[[Learner], str] = lambda one: one.username or one.key
-) -> list[Step]:
+) -> list[HistoryRow]:
     """`name_of` gives the name to show for a member whom a line is about."""
     return [
-        Step(
+        HistoryRow(
             line,
             _happened(line, ", ".join(map(name_of, line.about))),
             actor_name(line.actor) if line.actor else "",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from django.utils.translation import gettext as _
 
 from collusion_edx import api
-from collusion_edx.report.figures import Table
+from collusion_edx.report.figures import HtmlTable
 from collusion_edx.report.formats import moment
 from collusion_edx.report.review_words import actor_name
 
@@ -13,11 +13,11 @@ from .base import Visit
 from .settings_form import changed_in_words
 
 
-def access_log(visit: Visit, number: int | None = None) -> Table:
+def access_log(visit: Visit, number: int | None = None) -> HtmlTable:
     """The latest accesses to one case, or to anything in the course."""
     lines = api.get_access_log(visit.course_id, number)
     rows = [(actor_name(line.actor), _what(visit, line), moment(line.at)) for line in lines]
-    return Table((_("Who"), _("What"), _("When")), rows)
+    return HtmlTable((_("Who"), _("What"), _("When")), rows)
 
 
 def _what(visit: Visit, line: api.AccessLine) -> str:

@@ -6,7 +6,7 @@ import pytest
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import Plant, simulate
-from collusion_edx.report.figures import Table
+from collusion_edx.report.figures import HtmlTable
 from collusion_edx.report.pages import offline
 from collusion_edx.report.pages.offline import comparison_report, course_report
 
@@ -54,6 +54,6 @@ def test_a_tiny_course_cannot_tell(learners, questions):
 def test_the_comparison_has_each_methods_heatmap():
     scan = Scan(simulated()[0].attempts, Settings())
     results = [scan.method("intersection"), scan.method("spectral")]
-    report = parsed(comparison_report("a course", results, Table(["Method", "Power"], [["spectral", "0.75"]])))
+    report = parsed(comparison_report("a course", results, HtmlTable(["Method", "Power"], [["spectral", "0.75"]])))
     assert report.td.text == "0.75"
     assert len(report.select(".cx-figure > svg")) == 2

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import beta, comb
 
 from collusion_edx.analysis.published import ddclone
-from collusion_edx.analysis.published.ddclone import Links, maximise_pear, r_hat, sample
+from collusion_edx.analysis.published.ddclone import LinkTables, maximise_pear, r_hat, sample
 from collusion_edx.errors import InputError
 
 from .courses import named, scan_of, usernames
@@ -45,7 +45,7 @@ def test_the_samplers_frequencies_match_the_enumerated_posterior(size, cut_off, 
     assert np.isinf(log_prior).any() == bool(cut_off)
 
     # Copies of one problem give more draws in the same time.
-    posterior = sample(Links(*(np.tile(table, (60, 1, 1)) for table in (log_prior, matches, misses))), rng)
+    posterior = sample(LinkTables(*(np.tile(table, (60, 1, 1)) for table in (log_prior, matches, misses))), rng)
     drawn = Counter(map(partition, posterior.labels.reshape(-1, size).tolist()))
     exact = enumerated_posterior(np.exp(log_prior), matches, misses)
     assert max(exact.values()) < 0.5

@@ -74,7 +74,7 @@ def run(survey: Survey) -> Clustering:
         survey.progress(Stage.GROUPING, sum(sizes[:done]) / sum(sizes))
         rows = np.array([part for part in parts if len(part) == size])
         cells = rows[:, :, None], rows[:, None, :]
-        posterior = sample(Links(log_prior[cells], matches[cells], misses[cells]), rng)
+        posterior = sample(LinkTables(log_prior[cells], matches[cells], misses[cells]), rng)
         r_hat, sweeps = max(r_hat, posterior.r_hat), max(sweeps, posterior.sweeps)
         similarities += list(posterior.similarity())
 
@@ -90,7 +90,7 @@ def run(survey: Survey) -> Clustering:
     return Clustering(groups, statistics, "posterior_together", untested(lambda a, b: together[place[a], place[b]]))
 
 
-class Links(NamedTuple):
+class LinkTables(NamedTuple):
     """Independent problems of one size. Each array is (problems, learners, sources)."""
 
     log_prior: Floats  # Minus infinity where the cut-off forbids the link.
@@ -109,7 +109,7 @@ class Posterior(NamedTuple):
         return np.asarray(together / len(self.labels))
 
 
-def sample(links: Links, rng: np.random.Generator) -> Posterior:
+def sample(links: LinkTables, rng: np.random.Generator) -> Posterior:
     """Doubles the run until the chains agree, or MOST_SWEEPS is reached. The first half is burn-in."""
     chains = Chains(links, rng)
     sweeps = FIRST_SWEEPS // 2
@@ -135,7 +135,7 @@ def r_hat(draws: Floats) -> Floats:
 class Chains:
     """All chains of all problems, stepping together from singletons. The state has one entry per chain and learner."""
 
-    def __init__(self, links: Links, rng: np.random.Generator) -> None:
+    def __init__(self, links: LinkTables, rng: np.random.Generator) -> None:
         problems, self.size, _ = links.matches.shape
         self.shape = problems, CHAINS, self.size
         self.rng = rng

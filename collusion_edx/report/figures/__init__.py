@@ -14,7 +14,7 @@ Ticks = Iterable[tuple[float, str]]
 
 
 @dataclass(frozen=True)
-class Table:
+class HtmlTable:
     """The first cell of each row is its heading."""
 
     head: Sequence[str]
@@ -28,7 +28,7 @@ class Figure:
     title: str
     caption: str
     svg: SafeString
-    table: Table
+    table: HtmlTable
     legend: Sequence[tuple[str, str]] = ()
 
 

@@ -18,7 +18,7 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.results import Dendrogram, Heatmap
 from collusion_edx.report.formats import _, duration, number, people_of, percent, some_names
 
-from . import Figure, Plot, Scale, Table, badge, shortened, tag, ticks, time_ticks
+from . import Figure, HtmlTable, Plot, Scale, badge, shortened, tag, ticks, time_ticks
 
 LABEL_WIDTH = 170
 LINE = 20
@@ -118,7 +118,7 @@ def _picture(cells: bytes, width: int, height: int) -> str:
     return "data:image/png;base64," + b64encode(file.getvalue()).decode()
 
 
-def _table(heatmap: Heatmap, marks: Labels, written: Callable[[float | None], str]) -> Table:
+def _table(heatmap: Heatmap, marks: Labels, written: Callable[[float | None], str]) -> HtmlTable:
     count = len(heatmap.labels)
     cells = np.frombuffer(heatmap.cells, np.uint8).reshape(count, count)
     known = (cells != UNKNOWN) & ~np.eye(count, dtype=bool)
@@ -139,7 +139,7 @@ def _table(heatmap: Heatmap, marks: Labels, written: Callable[[float | None], st
         name = f"{mark.number}. {mark.names}" if mark else _("Everyone else")
         if inside.any():
             rows.append((name, number(inside.sum()), typical(np.ix_(inside, inside)), typical(np.ix_(inside, ~inside))))
-    return Table((_("Group"), _("Learners"), _("Typical among them"), _("Typical with the rest")), rows)
+    return HtmlTable((_("Group"), _("Learners"), _("Typical among them"), _("Typical with the rest")), rows)
 
 
 def heatmap_figure(heatmap: Heatmap, marks: Labels, title: str, *, timed: bool = False) -> Figure:
@@ -215,7 +215,7 @@ def dendrogram_figure(tree: Dendrogram, title: str, *, timed: bool = False) -> F
             tag("path", d=branches, class_="cx-line cx-thin cx-series-2"),
             tag("g", *tips, class_="cx-fill cx-series-2"),
         ),
-        Table(
+        HtmlTable(
             (_("Of %(count)s learners", count=leaves), measure),
             [
                 (_("The closest, to their nearest branch"), written(min(nearest))),

@@ -12,7 +12,7 @@ from collusion_edx.analysis.results import Closeness, PairPlot
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.report.formats import _, duration, number, percent
 
-from . import Figure, Plot, Scale, Table, badge, tag, ticks, time_ticks
+from . import Figure, HtmlTable, Plot, Scale, badge, tag, ticks, time_ticks
 
 NUMBERED = 12  # Further cases are plain dots.
 MOST_DOTS = 300
@@ -77,7 +77,7 @@ def _without_time(pairs: PairPlot, cases: Numbered, y: Scale) -> list[SafeString
     ]
 
 
-def _table(pairs: PairPlot) -> Table:
+def _table(pairs: PairPlot) -> HtmlTable:
     edges = pairs.seconds_edges
     columns = len(pairs.counts[0])
     spans = list(pairwise([*range(0, columns, math.ceil(columns / TABLE_COLUMNS)), columns]))
@@ -87,7 +87,7 @@ def _table(pairs: PairPlot) -> Table:
         for (low, top), row in zip(pairwise(pairs.similarity_edges), pairs.counts, strict=True)
         if any(row)
     ]
-    return Table((_("Equal answers"), *(head or [_("Pairs")])), rows[::-1])
+    return HtmlTable((_("Equal answers"), *(head or [_("Pairs")])), rows[::-1])
 
 
 def pair_figure(pairs: PairPlot, cases: Numbered, rule: Settings | None = None) -> Figure | None:

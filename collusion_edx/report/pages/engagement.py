@@ -17,7 +17,7 @@ from collusion_edx.analysis.engagement.results import (
     Engagement,
     Measure,
 )
-from collusion_edx.report.figures import Figure, Plot, Scale, Table, tag, ticks
+from collusion_edx.report.figures import Figure, HtmlTable, Plot, Scale, tag, ticks
 from collusion_edx.report.formats import DAY, _, day, ngettext, number, percent
 
 ROW = 52
@@ -41,7 +41,7 @@ def engagement_context(engagement: Engagement) -> dict[str, object]:
         "notes": _notes(engagement),
         "boxes": [figure for figure in boxes if figure],
         "daily": _daily(engagement, days) if days else None,
-        "daily_table": Table(
+        "daily_table": HtmlTable(
             (_("Who"), _("Mean per day"), _("Variance")),
             [(_name(cohort), number(daily.mean, 2), number(daily.variance, 2)) for cohort, daily in days.items()],
         ),
@@ -158,7 +158,7 @@ def _box_plot(
         *(_("Who"), _("Learners"), _("Mean"), _("10th percentile"), _("Lower quartile"), _("Median")),
         *(_("Upper quartile"), _("90th percentile"), _("Pass rate")),
     )
-    return Figure(title, caption, plot.svg(title, *parts), Table(head[: len(lines[0])], lines))
+    return Figure(title, caption, plot.svg(title, *parts), HtmlTable(head[: len(lines[0])], lines))
 
 
 def _box(box: BoxPlot, x: Scale, y: float, series: str) -> SafeString:
@@ -209,7 +209,7 @@ def _daily(engagement: Engagement, cohorts: dict[Cohort, Daily]) -> Figure:
         title,
         _("Pages, videos, submissions and forum actions on each day (UTC). Shaded days are those of exams."),
         plot.svg(title, *parts),
-        Table((_("Day"), *map(_name, cohorts), _("Exam")), rows),
+        HtmlTable((_("Day"), *map(_name, cohorts), _("Exam")), rows),
         [(f"cx-line {_SERIES[cohort]}", _name(cohort)) for cohort in cohorts],
     )
 
@@ -230,11 +230,11 @@ def _finding(differences: Sequence[Difference]) -> str:
     )
 
 
-def _tests(differences: Sequence[Difference]) -> Table:
+def _tests(differences: Sequence[Difference]) -> HtmlTable:
     def chance(p: float) -> str:
         return f"<{number(0.001, 3)}" if p < 0.001 else number(p, 3)
 
-    return Table(
+    return HtmlTable(
         (_("Comparison"), _("Effect size"), "t", _("Degrees of freedom"), "p", _("Corrected p")),
         [
             (

@@ -10,7 +10,7 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.published import DEFAULT
 from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.report import wording
-from collusion_edx.report.figures import Figure, Table
+from collusion_edx.report.figures import Figure, HtmlTable
 from collusion_edx.report.figures.closeness import Labels, dendrogram_figure, heatmap_figure, label_groups
 from collusion_edx.report.figures.pair_plot import pair_figure
 from collusion_edx.report.formats import _, ngettext, people_of
@@ -94,8 +94,8 @@ def _finding(learners: Sequence[Learner], result: MethodResult, group_of: Mappin
     return _("The same group")
 
 
-def agreement(cases: Sequence[tuple[int, Sequence[Learner]]], result: MethodResult) -> Table:
+def agreement(cases: Sequence[tuple[int, Sequence[Learner]]], result: MethodResult) -> HtmlTable:
     """What a method made of each case's members."""
     group_of = {learner.key: at for at, group in enumerate(result.groups) for learner in group.members}
     rows = [(_("Case %(number)s", number=str(case)), _finding(learners, result, group_of)) for case, learners in cases]
-    return Table((_("Case"), _("Its members, by this method")), rows)
+    return HtmlTable((_("Case"), _("Its members, by this method")), rows)

@@ -18,7 +18,7 @@ from collusion_edx.report.courses import (
     summary_head,
     summary_text,
 )
-from collusion_edx.report.figures import Table
+from collusion_edx.report.figures import HtmlTable
 from collusion_edx.report.figures.closeness import label_groups
 from collusion_edx.report.formats import _, people_of
 from collusion_edx.report.headline import headline
@@ -138,7 +138,7 @@ def notebook_summary(courses: Sequence[ReportedCourse]) -> str:
     return render("collusion_edx/notebook.html", text._asdict() | {"most": NOTEBOOK_ROWS})
 
 
-def comparison_report(course_id: str, results: Sequence[MethodResult], table: Table) -> str:
+def comparison_report(course_id: str, results: Sequence[MethodResult], table: HtmlTable) -> str:
     """The methods' scores and their heatmaps."""
     context = {"course_id": course_id, "table": table, "methods": [method_context(result) for result in results]}
     return document("collusion_edx/comparison_report.html", _("Comparison of methods"), context)

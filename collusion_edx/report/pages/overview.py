@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from collusion_edx.analysis.findings import CaseKind, Strength
 from collusion_edx.analysis.results import CourseResult
-from collusion_edx.report.figures import Table
+from collusion_edx.report.figures import HtmlTable
 from collusion_edx.report.figures.pair_plot import pair_figure
 from collusion_edx.report.formats import NAMES_IN_A_CELL, Person, _, day, number, percent
 from collusion_edx.report.headline import checked, guessed_exams, left_out
@@ -54,8 +54,8 @@ def overview_context(result: CourseResult, numbers: Mapping[int, int], exam_keys
     }
 
 
-def _exam_table(result: CourseResult, cases: Counter[str]) -> Table:
-    return Table(
+def _exam_table(result: CourseResult, cases: Counter[str]) -> HtmlTable:
+    return HtmlTable(
         (
             _("Exam"),
             _("Learners"),

@@ -6,7 +6,7 @@ from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import Plant, simulate
 from collusion_edx.report.courses import ReportedCourse
-from collusion_edx.report.figures import Table
+from collusion_edx.report.figures import HtmlTable
 from collusion_edx.report.pages import PACKAGE, stylesheets
 from collusion_edx.report.pages.offline import comparison_report, course_report
 from collusion_edx.views.cases.documents import copy_token
@@ -26,7 +26,7 @@ def test_the_offline_reports(page):
     for html in (
         course_report([reported(scan.result(), method=spectral)]),
         course_report([reported(scan.result()), ReportedCourse("huge", 10**6, refusal="It is too large.")]),
-        comparison_report("a course", [spectral], Table(["Method", "Power"], [["spectral", "0.75"]])),
+        comparison_report("a course", [spectral], HtmlTable(["Method", "Power"], [["spectral", "0.75"]])),
     ):
         page.set_content(html)
         assert_accessible(page)

@@ -94,7 +94,7 @@ class Alone(StrEnum):
     USUAL = "usual"
 
 
-class Outline(Struct, frozen=True):
+class HandoverOutline(Struct, frozen=True):
     """What a member's copy keeps of a handover's counts: each point for innocence, and no number."""
 
     wrong_with_lead: Amount
@@ -121,7 +121,7 @@ class Handover(Struct, frozen=True):
     places: tuple[ExamPlace, ...]  # For the exams with a question followed.
     exchanges: tuple[Exchange, ...]
     guesses: tuple[Guess, ...] = ()  # What `source_alone` counts, where the source is `guessing`.
-    outline: Outline | None = None  # Only in a member's copy.
+    outline: HandoverOutline | None = None  # Only in a member's copy.
 
     @property
     def alone(self) -> Alone | None:
@@ -224,7 +224,7 @@ class PassedOn(Finding, frozen=True, tag=CaseKind.PASSED_ON.value):
                 places=tuple(replace(place, followed=0, questions=0) for place in handover.places),
                 exchanges=tuple(examples[:EXAMPLES]),
                 guesses=(),
-                outline=handover.outline or Outline(wrong, handover.alone, handover.ties > 0),
+                outline=handover.outline or HandoverOutline(wrong, handover.alone, handover.ties > 0),
             )
 
         ceiling = math.log(MOST_ONCE_IN)  # Beyond it, a score only tells how many questions were followed.

@@ -134,7 +134,7 @@ class ClassPairs(Struct, frozen=True):
     sampled: bool
 
 
-class Outline(Struct, frozen=True):
+class LinkOutline(Struct, frozen=True):
     """What a member's copy keeps of `MatchCounts`: each point for innocence, too coarsely for a mark to follow."""
 
     differences: Amount
@@ -143,7 +143,7 @@ class Outline(Struct, frozen=True):
     set_aside: Amount
 
     @classmethod
-    def of(cls, counts: MatchCounts) -> Outline:
+    def of(cls, counts: MatchCounts) -> LinkOutline:
         errors = counts.same_wrong
         return cls(
             Amount.beyond_a_few(counts.shared - counts.same, counts.shared),
@@ -187,7 +187,7 @@ class Link(Struct, frozen=True):
     company: int = 0  # Other learners who follow their shared errors too.
     expected_errors: float | None = None  # `counts.same_wrong`, if these two had answered independently.
     steps: Steps | None = None  # Only if they kept step, in the exams that have `kept_pace`.
-    outline: Outline | None = None  # Only in a member's copy.
+    outline: LinkOutline | None = None  # Only in a member's copy.
     traces: tuple[Trace, ...] = ()  # Only if they link the two by themselves. The rarest come first.
     only_traces: bool = False  # Their shared errors do not.
     next_best_fit: int | None = None  # The most of the OTHER_FIGURES traces that fit any one other learner.
@@ -448,7 +448,7 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
                 for part in link.exams
             )
             link = replace(link, traces=tuple(map(trace, traces.get((link.a, link.b), ()))), next_best_fit=None)
-            outline = Outline.of(link.counts) if link.counts else link.outline
+            outline = LinkOutline.of(link.counts) if link.counts else link.outline
             # The errors to expect depend on the other's ability.
             return replace(
                 link, score=min(link.score, ceiling), counts=None, exams=parts, expected_errors=None, outline=outline

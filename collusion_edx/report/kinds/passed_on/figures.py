@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, LearntBy
 from collusion_edx.analysis.inputs import Exam
-from collusion_edx.report.figures import Figure, Plot, Scale, Table, badge, tag
+from collusion_edx.report.figures import Figure, HtmlTable, Plot, Scale, badge, tag
 from collusion_edx.report.formats import Person, _, cut_apart, duration, moment, number, out_of, percent
 
 MOST_EXAMS = 6
@@ -62,7 +62,7 @@ def time_line(handover: Handover, exams: Sequence[Exam], source: Person, followe
         ("cx-series-2 cx-round", _("Right")),
         ("cx-ink cx-cross", _("Wrong")),
     ]
-    return Figure(title, caption, plot.svg(title, *marks), Table(head, rows), legend)
+    return Figure(title, caption, plot.svg(title, *marks), HtmlTable(head, rows), legend)
 
 
 def _span(exchanges: Sequence[Exchange]) -> tuple[float, float]:
@@ -126,6 +126,6 @@ def with_and_without(handover: Handover, source: Person, follower: Person) -> Fi
         window=duration(handover.window),
     )
     rows = [[label, number(one.questions), number(one.right), number(one.class_right, 1)] for label, one in groups]
-    table = Table([_("Questions"), _("Answered"), _("Right at the first attempt"), _("An average classmate")], rows)
+    table = HtmlTable([_("Questions"), _("Answered"), _("Right at the first attempt"), _("An average classmate")], rows)
     legend = [("cx-series-2", follower.name), ("cx-series-3", _("The class, on the same questions"))]
     return Figure(title, caption, plot.svg(title, *marks), table, legend)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from django.utils.safestring import SafeString
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import Link, SharedAnswers, showing
-from collusion_edx.report.figures import Figure, Plot, Table, badge, tag, ticks
+from collusion_edx.report.figures import Figure, HtmlTable, Plot, badge, tag, ticks
 from collusion_edx.report.formats import HOUR, MINUTE, Person, _, duration, filled, instant, local, moment, number
 
 from .answers import exam_titles
@@ -87,7 +87,9 @@ def among_all_pairs(finding: SharedAnswers, links: Sequence[Link], people: Seque
         ("cx-series-2 cx-round", _("Other pairs (darker means more of them)")),
         ("cx-rule", _("Just as many as expected")),
     ]
-    return Figure(title, caption, svg, Table((_("Pair"), measure, _("The number expected by chance")), rows), legend)
+    return Figure(
+        title, caption, svg, HtmlTable((_("Pair"), measure, _("The number expected by chance")), rows), legend
+    )
 
 
 def _whole_numbers(high: float) -> list[tuple[float, str]]:
@@ -102,7 +104,7 @@ class Timeline(NamedTuple):
 
 class Timelines(NamedTuple):
     figures: list[Timeline]
-    table: Table
+    table: HtmlTable
     left_out: bool  # For want of room.
 
 
@@ -172,7 +174,7 @@ def timelines(finding: SharedAnswers, people: Sequence[Person], budget: int | No
             (title, people[member].name, number(len(own)), written(min(own.values())), written(max(own.values())))
             for member, own in tracks
         ]
-    return Timelines(figures, Table((_("Exam"), _("Learner"), _("Answers"), _("From"), _("Until")), rows), left_out)
+    return Timelines(figures, HtmlTable((_("Exam"), _("Learner"), _("Answers"), _("From"), _("Until")), rows), left_out)
 
 
 def _strongest_first(finding: SharedAnswers, exam: int) -> list[int]:

@@ -26,7 +26,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
 )
 from collusion_edx.analysis.findings import RETIRED, Agreement, Strength, once_in, strength_of
 from collusion_edx.report import wording
-from collusion_edx.report.figures import Figure, Table
+from collusion_edx.report.figures import Figure, HtmlTable
 from collusion_edx.report.formats import MISSING, Person, _, apart, ngettext, number, out_of
 
 from . import sentences, traces
@@ -145,7 +145,7 @@ class PairLayout:
         return any(part.gap is not None for part in self.link.exams)
 
     @cached_property
-    def by_exam(self) -> Table:
+    def by_exam(self) -> HtmlTable:
         signs = {
             Sign.CLEAR: pgettext("sign of a match", "Clear"),
             Sign.SLIGHT: pgettext("sign of a match", "Weak"),
@@ -163,7 +163,7 @@ class PairLayout:
             _("Who answered first"): list(map(self._earlier, parts)),
         }
         known = {head: cells for head, cells in columns.items() if set(cells) - {MISSING}}
-        return Table(list(known), list(zip(*known.values(), strict=True)))
+        return HtmlTable(list(known), list(zip(*known.values(), strict=True)))
 
     def _earlier(self, part: PairInExam) -> str:
         counts = sorted(zip(part.earlier, (self.a.name, self.b.name), strict=True), key=lambda one: -one[0])
@@ -277,7 +277,7 @@ class Layout:
     def lists_every_pair(self) -> bool:
         return len(self.people) <= SMALL_GROUP
 
-    def pair_table(self) -> Table:
+    def pair_table(self) -> HtmlTable:
         links = self.finding.links if self.lists_every_pair else [pair.link for pair in self.pairs]
         rows = [
             (
@@ -294,7 +294,7 @@ class Layout:
         if self.lists_every_pair:
             listed = {(link.a, link.b) for link in links}
             rows += [self._other_pair(a, b, one) for a, b, one in self.finding.agreements() if (a, b) not in listed]
-        return Table((_("Pair"), *_count_heads(self.finding), _("Exams that show it"), _("By chance")), rows)
+        return HtmlTable((_("Pair"), *_count_heads(self.finding), _("Exams that show it"), _("By chance")), rows)
 
     def _other_pair(self, a: int, b: int, counts: Agreement) -> tuple[str, str, str, str, str]:
         if any(a in team and b in team for team in self.finding.teams):

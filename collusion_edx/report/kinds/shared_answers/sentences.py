@@ -12,8 +12,8 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
     FEW_ERRORS,
     Likeness,
     Link,
+    LinkOutline,
     MatchCounts,
-    Outline,
     PairInExam,
     SharedAnswers,
     Sign,
@@ -304,7 +304,7 @@ def _doubts_in_counts(finding: SharedAnswers, counts: MatchCounts) -> list[Doubt
     return found
 
 
-def _doubts_in_words(finding: SharedAnswers, outline: Outline, other: str) -> list[Doubt]:
+def _doubts_in_words(finding: SharedAnswers, outline: LinkOutline, other: str) -> list[Doubt]:
     """The first is always there: its absence would say that the two have the same mark."""
     differences = {
         Amount.NONE: _("Every question that you and %(other)s answered differently, if there is any, speaks for you."),
