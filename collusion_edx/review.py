@@ -186,7 +186,7 @@ class HistoryLine(Struct, frozen=True):
     appeal_until: date | None = None
 
 
-class ScanFacts(Struct, frozen=True, kw_only=True):
+class ScanDetails(Struct, frozen=True, kw_only=True):
     """The scan behind a case. It lists no accounts, since they are not part of the case."""
 
     version: str
@@ -204,7 +204,7 @@ class ScanFacts(Struct, frozen=True, kw_only=True):
     sharing_most: float
 
     @classmethod
-    def of(cls, result: CourseResult, version: str) -> ScanFacts:
+    def of(cls, result: CourseResult, version: str) -> ScanDetails:
         settings = result.settings
         return cls(
             version=version,
@@ -243,7 +243,7 @@ class Exhibit(Struct, frozen=True, kw_only=True):
 
     evidence: Case
     scanned_at: datetime
-    scan: ScanFacts | None  # None for a raised case, and between an upgrade and the next scan.
+    scan: ScanDetails | None  # None for a raised case, and between an upgrade and the next scan.
     frozen_at: datetime | None = None
     wordings: dict[str, Wording] = {}  # By language. Empty unless it is frozen.
     superseded: bool = False  # Each of its members has since been shown or referred with newer evidence.

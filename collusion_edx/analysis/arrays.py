@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the analysis passes around, and a sample of one."""
+"""Names for the kinds of array that the analysis passes around, and the ways to look things up in one."""
 
 from typing import Any
 
@@ -34,3 +34,9 @@ def positions_between(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
 def positions_equal(keys: Ints, wanted: Ints) -> tuple[Ints, Ints]:
     """Every place at which sorted keys hold a wanted one. Returns which one is wanted there, and the place."""
     return positions_between(np.searchsorted(keys, wanted), np.searchsorted(keys, wanted, side="right"))
+
+
+def rows_by(codes: Ints) -> list[Ints]:
+    """The rows of each distinct code, in the order of the codes."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else []

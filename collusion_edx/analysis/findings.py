@@ -14,10 +14,10 @@ from msgspec import Struct
 
 from .inputs import Learner
 
-# No model of a class deserves belief further out than this.
-MOST_ONCE_IN = 1e6
+# Both chosen, and neither decides whether there is a case.
+MOST_ONCE_IN = 1e6  # No model of a class deserves belief further out than this.
 VERY_STRONG_ONCE_IN = 1e4
-# No false-alarm rate is above one half. So lower scores are free to rank findings that have no N, after all others.
+# Derived: no false-alarm rate is above one half. So lower scores can rank findings that have no N, after all others.
 _LEAST_MEASURED = math.log(2)
 
 # Stands in for a retired user, so that the other members keep their positions.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array, coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from .arrays import Bools, Ints
+from .arrays import Bools, Ints, rows_by
 from .inputs import Learner
 
 
@@ -54,6 +54,4 @@ class Components:
 def groups_of(labels: Ints) -> list[Ints]:
     """The rows of each label that two or more share, ordered by their lowest row."""
     rows = np.flatnonzero(np.bincount(labels)[labels] > 1)
-    rows = rows[np.argsort(labels[rows], kind="stable")]
-    groups = np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1) if len(rows) else []
-    return sorted(groups, key=lambda members: int(members[0]))
+    return sorted((rows[some] for some in rows_by(labels[rows])), key=lambda members: int(members[0]))

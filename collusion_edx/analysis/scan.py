@@ -18,7 +18,7 @@ from .detectors import Detector
 from .detectors.passed_on import detector as passed_on
 from .detectors.patterns.detector import find_patterns, unexplained
 from .detectors.patterns.evidence import Basis, FoundPattern, basis_of
-from .detectors.patterns.raising import as_raised
+from .detectors.patterns.reasons import as_raised
 from .detectors.raised import Raised
 from .detectors.shared_answers import detector as shared_answers
 from .detectors.shared_text.evidence import SharedText

@@ -18,7 +18,7 @@ from collusion_edx.reading.files import Reading, every_note
 from collusion_edx.reading.tables.columns import read_columns
 from collusion_edx.report import without_a_site, wording
 from collusion_edx.report.courses import counted
-from collusion_edx.report.figures import Table
+from collusion_edx.report.figures import HtmlTable
 from collusion_edx.report.formats import number
 from collusion_edx.report.kinds.presenter import fields
 from collusion_edx.report.public_json import write_json
@@ -117,11 +117,11 @@ def _run_methods(scan: Scan, *, figures: bool) -> tuple[list[MethodResult], dict
     return results, refused
 
 
-def _table(scores: list[Score], *, pairs: bool) -> Table:
+def _table(scores: list[Score], *, pairs: bool) -> HtmlTable:
     head = ["Method", "Named", "Largest", "Power", "Type I", "Precision", "Recall", "F1", "Pair F1"]
     rows = []
     for one in scores:
         ratios = (one.power, one.type_one_error, one.precision, one.recall, one.f1, one.pair_f1)
         rows.append([one.method, number(one.named), number(one.largest), *(number(ratio, 3) for ratio in ratios)])
     columns = slice(None if pairs else -1)
-    return Table(head[columns], [row[columns] for row in rows])
+    return HtmlTable(head[columns], [row[columns] for row in rows])

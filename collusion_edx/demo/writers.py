@@ -143,7 +143,7 @@ class _Lms:
         learner, item = attempts.learners[attempts.learner[row]], attempts.items[attempts.item[row]]
         answer, points, time = attempts.answers[attempts.answer[row]], int(attempts.correct[row]), attempts.time[row]
         problem, field = item.key.split("#")
-        verdict = "correct" if points else "incorrect"
+        correctness = "correct" if points else "incorrect"
         transaction = {
             "user_id": learner.key,
             "course_id": attempts.course_id,
@@ -166,8 +166,8 @@ class _Lms:
             "answers": {field: answer},
             "grade": points,
             "max_grade": 1,
-            "correct_map": {field: {"correctness": verdict, "npoints": None, "queuestate": None}},
-            "success": verdict,
+            "correct_map": {field: {"correctness": correctness, "npoints": None, "queuestate": None}},
+            "success": correctness,
             "attempts": attempt,
             "submission": {field: shown},
         }

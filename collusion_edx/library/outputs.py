@@ -17,7 +17,7 @@ from collusion_edx.errors import InputError
 from collusion_edx.report.courses import ReportedCourse
 from collusion_edx.report.formats import people_of
 from collusion_edx.report.tables import PairRow, csv_lines
-from collusion_edx.review import CaseFile, ScanFacts
+from collusion_edx.review import CaseFile, ScanDetails
 from collusion_edx.version import __version__
 
 _CASE_FILE = re.compile(r"case-\d+(-copy-[A-Z]+-.*)?\.html")
@@ -113,8 +113,8 @@ def _write_case_files(root: Path, results: Sequence[CourseResult]) -> int:
         if result.verdict.cases:
             folder.mkdir(mode=0o700, exist_ok=True)
         for number, case in enumerate(result.verdict.cases, start=1):
-            facts = ScanFacts.of(result, __version__)
-            file = CaseFile(course_id=result.course_id, number=number, evidence=case, scanned_at=now, scan=facts)
+            details = ScanDetails.of(result, __version__)
+            file = CaseFile(course_id=result.course_id, number=number, evidence=case, scanned_at=now, scan=details)
             write_private(path := folder / f"case-{number}.html", case_file_html(file, result.course_id))
             written.add(path)
             for member, person in enumerate(people_of(case.members)):

@@ -194,7 +194,7 @@ class Skip(StrEnum):
     OVERSIZED = f"an answer over {MAX_ANSWER:,} characters or an id over {MAX_ID}"
     NO_LEARNER = "no learner"
     NO_ITEM = "no item"
-    NO_VERDICT = "neither right nor wrong in the column correct"
+    NO_VERDICT = "neither right nor wrong in the column correct"  # `extract --json` prints this name.
     NO_TIME = "no valid time"
     NO_COURSE = "no course"
     DRAFT = "a saved draft has replaced the submitted answers"

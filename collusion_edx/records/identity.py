@@ -16,7 +16,7 @@ from itertools import combinations
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Ints
+from collusion_edx.analysis.arrays import Bools, Ints, rows_by
 from collusion_edx.analysis.inputs import Action, Learner
 
 from .facts import Acted, Answered, Fact, Source, WentUnsaved
@@ -31,7 +31,7 @@ _Ranking = Callable[[Iterable[str]], list[str]]
 
 _SAME_REQUEST_SECONDS = 5.0
 
-FEWEST_EQUAL = 5  # Fewer answers than this may be equal by chance.
+FEWEST_EQUAL = 5  # Chosen: fewer answers than this may be equal by chance.
 
 _EVENTS, _LMS_TABLES = -1, 0  # Where a row comes from. Other tables have their own number.
 _SAMPLE = 30  # Clicks of each learner that are looked up to find whom to compare with.
@@ -334,9 +334,8 @@ def _same_rows(answered: Ledger[Answered]) -> Iterator[tuple[int, int]]:
 def by_table(answered: Ledger[Answered]) -> Iterator[tuple[int, Ledger[Answered]]]:
     """The number and the rows of each table that makes up its own names for items, in the order given."""
     table = answered.column("table", np.int64)
-    order = np.argsort(table, kind="stable")
-    for rows in sorted(np.split(order, np.flatnonzero(np.diff(table[order])) + 1), key=lambda rows: list(rows[:1])):
-        if len(rows) and table[rows[0]]:
+    for rows in sorted(rows_by(table), key=lambda rows: int(rows[0])):
+        if table[rows[0]]:
             yield int(table[rows[0]]), answered.take(rows).only(Answered)
 
 
@@ -344,7 +343,7 @@ def _by_answers(table: Ledger[Answered], items: set[str]) -> dict[int, list[int]
     """Accounts, in the order of their keys, by a hash of their answers to these items."""
     table = table.take(table.where(lambda fact: fact.item in items))
     given, answer = table.coded(lambda fact: f"{fact.item}\0{fact.answer}")
-    once = last_rows(groups(table.account, answer))  # A corrected verdict is stored beside the old one.
+    once = last_rows(groups(table.account, answer))  # A corrected mark is stored beside the old one.
     accounts, account = renumbered(table.account[once])
     marks: Ints = np.zeros(len(accounts), np.int64)
     np.add.at(marks, account, np.array(list(map(hash, given)), np.int64)[answer[once]])

@@ -107,12 +107,6 @@ def latest_before(owner: Ints, time: Floats, asker: Ints, asked_at: Floats) -> I
     return found[count:]
 
 
-def rows_by(codes: Ints) -> list[Ints]:
-    """The rows of each distinct code, in the order of the codes."""
-    order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else []
-
-
 def expanded(sizes: Ints, chosen: Ints) -> tuple[Ints, Ints]:
     """Lists each member of each chosen group, given the sizes of groups that are stored one after the other.
 

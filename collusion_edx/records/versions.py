@@ -16,14 +16,14 @@ from itertools import combinations
 import numpy as np
 from msgspec import structs
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, rows_by
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 
 from .facts import UNRANDOMISED_SEED, Answered, AskedForAnswer, Fact, PartOf, Placed, Source, Wiped, is_written
 from .identity import FEWEST_EQUAL, by_table
 from .keys import split_item_key
-from .ledger import NOBODY, Codes, Ledger, groups, last_rows, rows_by
+from .ledger import NOBODY, Codes, Ledger, groups, last_rows
 
 SCORES = frozenset("01")  # The answers in a matrix of scores.
 

@@ -12,7 +12,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.findings import CaseKind, Reach
-from collusion_edx.review import CaseFile, Copy, Exhibit, ScanFacts, Wording, name_mark
+from collusion_edx.review import CaseFile, Copy, Exhibit, ScanDetails, Wording, name_mark
 
 from . import wording
 from .formats import Person, letter, moment, number, people_of, rate
@@ -78,7 +78,7 @@ def _exhibit_context(exhibit: Exhibit) -> dict[str, object]:
     if not exhibit.superseded:
         tables, appendix = _tables(exhibit) if words.tables is None else (words.tables, words.appendix or "")
         context |= {"tables": SafeString(tables), "appendix": SafeString(appendix), "method": SafeString(words.method)}
-        context["facts"] = exhibit.scan and _facts(exhibit, exhibit.scan)
+        context["scan_details"] = exhibit.scan and _scan_details(exhibit, exhibit.scan)
     return context
 
 
@@ -148,11 +148,11 @@ def interview_html(copy: Copy, course_title: str) -> str:
     return document("collusion_edx/case_interview.html", _("Interview sheet"), context)
 
 
-def _reach(scan: ScanFacts) -> str:
+def _reach(scan: ScanDetails) -> str:
     return wording.reach(Reach(scan.sharing_all, scan.sharing_most, True, ()))
 
 
-def _facts(exhibit: Exhibit, scan: ScanFacts) -> list[tuple[str, str]]:
+def _scan_details(exhibit: Exhibit, scan: ScanDetails) -> list[tuple[str, str]]:
     return [
         (_("Learners in the scan"), number(scan.learners)),
         (_("Learners who could be judged"), number(scan.judged)),

@@ -1,4 +1,4 @@
-"""What leaves storage with names in it: tables, cases as JSON, and the groups of a method or a pattern.
+"""What leaves storage with names in it: tables, cases as JSON, comparisons, and a method's or pattern's groups.
 
 Only members of cases are named, unless staff asked for more. Each function that takes `by` logs that access.
 """
@@ -25,7 +25,7 @@ from .access_log import AccessKind, log_access
 from .cases.files import get_case
 from .cases.listing import get_evidence
 from .cases.shapes import CaseView, MemberView, NotFound
-from .pages import CourseView, JobResult, get_course, get_matrices, get_method
+from .pages import CourseView, JobResult, get_comparison, get_course, get_matrices, get_method
 
 MATRICES = ("smc", "mad")
 
@@ -74,6 +74,14 @@ def open_method(course_id: str, name: str, *, by: Actor) -> JobResult[MethodResu
     outcome = get_method(course_id, name)
     if outcome.value:
         log_access(course_id, AccessKind.METHOD, by=by, detail=name)
+    return outcome
+
+
+def open_comparison(course_id: str, *names: str, by: Actor) -> JobResult[Case]:
+    """As `get_comparison`, for showing the learners' answers."""
+    outcome = get_comparison(course_id, *names)
+    if outcome.value:
+        log_access(course_id, AccessKind.COMPARED, by=by)
     return outcome
 
 

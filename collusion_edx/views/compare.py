@@ -180,7 +180,6 @@ def _between(case: api.Case, a: int, b: int) -> list[int] | None:
 
 
 def _result(visit: Visit, compared: api.Case) -> dict[str, object]:
-    api.log_access(visit.course_id, api.AccessKind.COMPARED, by=visit.actor)
     people = visit.people(compared.members)
     holders = _holders(visit, compared, people)
     return {
@@ -202,7 +201,10 @@ def compare(visit: Visit) -> HttpResponse:
     context: dict[str, object] = {"form": form, "reason": reason, "script": static("collusion_edx/compare.js")}
     if not (keys := _asked_for(visit)):
         return visit.page("compare", context | {"gone": "result" in visit.request.GET})
-    outcome = api.get_comparison(visit.course_id, *keys)
+    if reason.is_valid():  # It leads to the new case, and shows nothing itself.
+        outcome = api.get_comparison(visit.course_id, *keys)
+    else:
+        outcome = api.open_comparison(visit.course_id, *keys, by=visit.actor)
     job = job_context(outcome.job, f"{visit.url('comparison_progress')}?{visit.request.GET.urlencode()}")
     if visit.hide_names and job.get("failure"):
         job["failure"] = _("They could not be compared.")  # The reason may quote a name.

@@ -42,17 +42,21 @@ def methods(visit: Visit) -> HttpResponse:
     if course.result and course.result.learners:
         run = api.get_method(visit.course_id, name)
         cases = [(view.number, view.learners) for view in course.cases if view.rank is not None]
-        marks = label_groups(cases, hide_names=visit.hide_names)
+        group_labels = label_groups(cases, hide_names=visit.hide_names)
         shown, context["pager"] = visit.paged(cases)
         context |= {"method": method_summary(name, run.value), "run": run}
         context["job"] = job_context(run.job, visit.url("method_progress", name))
         if name == FIXED_RULE:
-            context["closeness"] = closeness_context(course.result, marks)
+            context["closeness"] = closeness_context(course.result, group_labels)
         elif run.value:
-            context["heatmap"] = method_heatmap(run.value, marks, _("Heatmap of answers"))
+            context["heatmap"] = method_heatmap(run.value, group_labels, _("Heatmap of answers"))
         if run.value:
             named = {learner.key for group in run.value.groups for learner in group.members}
-            context |= {"agreement": agreement(shown, run.value), "named": len(named), "outside": len(named - {*marks})}
+            context |= {
+                "agreement": agreement(shown, run.value),
+                "named": len(named),
+                "outside": len(named - {*group_labels}),
+            }
     return visit.page("methods", context)
 
 

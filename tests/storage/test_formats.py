@@ -13,7 +13,7 @@ from collusion_edx.storage.entries import decode_fact, ledger_in
 from collusion_edx.storage.packing import unpack
 from tests.storage.helpers import click
 
-VERDICT = "item answer correct variant source title shown repeat table"
+ANSWER = "item answer correct variant source title shown repeat table"
 LATER = "retry attempt page widget key edition"
 SAMPLES = {
     name: b64decode(text) for name, text in json.loads(Path(__file__).with_name("format-1.json").read_text()).items()
@@ -32,16 +32,16 @@ def test_a_later_format_is_not_misread():
 @pytest.mark.parametrize(
     ("body", "kind", "fields"),
     [
-        ('[1,"q","a",1,-1,2,"Q","A",0,0]', facts.Answered, VERDICT),
-        ('[2,"q",null,0,7,1,"","",0,9]', facts.Rescored, VERDICT),
-        ('[1,"q","a",1,-1,2,"Q","A",0,0,true]', facts.Answered, f"{VERDICT} retry"),
-        ('[2,"q",null,0,7,1,"","",0,9,false]', facts.Rescored, f"{VERDICT} retry"),
+        ('[1,"q","a",1,-1,2,"Q","A",0,0]', facts.Answered, ANSWER),
+        ('[2,"q",null,0,7,1,"","",0,9]', facts.Rescored, ANSWER),
+        ('[1,"q","a",1,-1,2,"Q","A",0,0,true]', facts.Answered, f"{ANSWER} retry"),
+        ('[2,"q",null,0,7,1,"","",0,9,false]', facts.Rescored, f"{ANSWER} retry"),
         ('[3,"problem"]', facts.Wiped, "problem"),
         ('[4,2,"video"]', facts.Acted, "action target"),
         ("[5,0.5,null]", facts.Graded, "percent passed"),
         ('[6,"q","exam","Exam",false]', facts.Placed, "item exam title guessed"),
         ('[7,1,"problem","exam",30]', facts.Hinted, "clue subject link seen"),
-        ('[1,"q","a",1,-1,2,"Q","A",0,0,false,2,"unit",1,"b",3]', facts.Answered, f"{VERDICT} {LATER}"),
+        ('[1,"q","a",1,-1,2,"Q","A",0,0,false,2,"unit",1,"b",3]', facts.Answered, f"{ANSWER} {LATER}"),
         ("[5,0.5,null,2]", facts.Graded, "percent passed edition"),
         ('[8,"problem"]', facts.AskedForAnswer, "problem"),
         ('[9,"exam","Exam",12.5]', facts.SatExam, "exam title end"),

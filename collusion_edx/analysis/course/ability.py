@@ -14,6 +14,7 @@ from scipy.special import logit
 
 from collusion_edx.analysis.arrays import Floats, Ints
 
+# Chosen. They set the precision of the fit.
 NODES = np.linspace(-4.5, 4.5, 37)  # The abilities over which the fit sums.
 ROUNDS = 25
 # The priors, chosen on trials: wide enough that a wrong key gives a negative slope, tight enough for a class of ten.

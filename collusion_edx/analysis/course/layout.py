@@ -25,7 +25,7 @@ ABSENT = -1
 
 
 class _Part(NamedTuple):
-    """Some of an item's attempts, copied out once. In a stored course they lie far apart, and are slow to reach."""
+    """Some of an item's attempts, copied out once. In a stored course they lie far apart, and are slow to read."""
 
     learner: Ints
     answer: Ints

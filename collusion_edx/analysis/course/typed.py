@@ -17,7 +17,7 @@ from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Attempts
 from .equal_answers import canonical
 
 NONE = -1
-LARGEST_OPTION = 10  # Tables number their options, so whole numbers up to this may have no size.
+LARGEST_OPTION = 10  # Chosen: tables number their options, so whole numbers up to this may have no size.
 # Derived: rounding to three digits moves a number by at most this share. Coarser rounding is not allowed for.
 MOST_ROUNDING = 0.005
 

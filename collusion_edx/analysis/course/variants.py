@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from collusion_edx.analysis.arrays import Bools, Ints
+from collusion_edx.analysis.arrays import Bools, Ints, rows_by
 from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, TIMES_THE_KEY, Attempts, Moments, Outline
 
 from .typed import MOST_ROUNDING, NONE, Typed, chains
@@ -29,10 +29,9 @@ def split_variants(attempts: Attempts, numeric: Bools) -> Attempts:
     if not others.any():
         return attempts
     rows = np.flatnonzero(others[attempts.item])
-    rows = rows[np.argsort(attempts.item[rows], kind="stable")]
     items, item, variant = list(attempts.items), attempts.item.astype(np.int32), attempts.variant.copy()
     problems = dict(attempts.outline.problems) if attempts.outline else {}
-    for own in np.split(rows, np.flatnonzero(np.diff(attempts.item[rows])) + 1):
+    for own in (rows[some] for some in rows_by(attempts.item[rows])):
         seeds, seed_of = np.unique(attempts.variant[own], return_inverse=True)
         if len(seeds) > FEW_VARIANTS:
             continue

@@ -28,6 +28,7 @@ from .results import (
 
 _DAY = 86_400
 _SUBMIT = 0  # Beside the values of `Action`.
+# Chosen, to keep a stray date from stretching the term. docs/method/engagement.md says how they apply.
 _MARGIN_DAYS = 90
 _MAX_DAYS = 1_096
 _BUSY_SHARE = 0.1

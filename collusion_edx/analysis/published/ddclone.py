@@ -26,6 +26,7 @@ from collusion_edx.errors import InputError, gettext_noop
 from .distances import AnswerDistance
 from .survey import WHOLE_CLASS, Clustering, Survey, untested
 
+# All chosen, and not derived.
 LARGEST_PART = 300  # Learners connected by close answers. The time grows fast with this.
 CHAINS = 4
 FIRST_SWEEPS = 400

@@ -21,7 +21,8 @@ from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.inputs import NO_MARK
 
-NODES = np.linspace(-5, 5, 51)
+# All chosen, and not derived.
+NODES = np.linspace(-5, 5, 51)  # The abilities over which the fit sums.
 OWN_CATEGORIES = 6  # Rarer answers to a question are pooled: the right ones, and the wrong ones.
 ROUNDS, SETTLED = 100, 1e-3
 # Normal priors, which keep a small class's estimates finite and make the right answer rise with ability. Chosen.

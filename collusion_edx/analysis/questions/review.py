@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, rows_by
 from collusion_edx.analysis.course.graded import GradedFirsts
 from collusion_edx.analysis.detectors.patterns.evidence import FoundPattern, QuickAndRight, SameErrors
 from collusion_edx.analysis.inputs import SCORE_TEXTS
@@ -128,8 +128,7 @@ def wrong_keys(graded: GradedFirsts, rest: RestScores, among: Bools) -> list[Wro
     cells, found = graded.cells, []
     at = np.flatnonzero(suspects[cells.column])
     at = at[among[cells.row[at]]]
-    at = at[np.argsort(cells.column[at], kind="stable")]
-    for own in np.split(at, np.flatnonzero(np.diff(cells.column[at])) + 1):
+    for own in (at[some] for some in rows_by(cells.column[at])):
         column = int(cells.column[own[0]])
         scores = rest.standing[cells.row[own]] - rest.weight[cells.row[own]] * (
             cells.right[own] - rights[column] / len(own)

@@ -21,11 +21,12 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from collusion_edx.analysis.arrays import rows_by
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.records.facts import MAX_ID, MAX_LINE, Fact, Record, Skip, SkipError, Source
 from collusion_edx.records.identity import Directory, has_id_and_name
 from collusion_edx.records.keys import user_id
-from collusion_edx.records.ledger import Codes, Ledger, expanded, rows_by, same_as_previous
+from collusion_edx.records.ledger import Codes, Ledger, expanded, same_as_previous
 
 from ..sources import Metered, Remarks, line_blocks
 from .clues import ClueFinder, Clues, finder_for, with_visits_counted

@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, rows_by
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_VARIANT, SCORE_TEXTS, Learner
 from collusion_edx.errors import InputError
@@ -28,7 +28,7 @@ from collusion_edx.records.facts import (
     Wiped,
 )
 from collusion_edx.records.keys import name_key, split_item_key, user_id, with_student_id
-from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows, rows_by
+from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows
 from collusion_edx.records.versions import SCORES
 
 from ..sources import Remarks
@@ -37,9 +37,17 @@ from .chunks import is_common
 from .columns import Column, Table, TableFile, read_table
 from .headers import COLUMNS, EXTRA_COLUMNS, plain_name
 from .item_names import with_items_named
-from .marking import UNCLEAR, mark_in, marks_by_key, stated_marks, with_options_settled
+from .marking import (
+    UNCLEAR,
+    UNMARKED_WORDS,
+    is_running_text,
+    mark_in,
+    marks_by_key,
+    stated_marks,
+    with_options_settled,
+    with_written_answers,
+)
 from .people import name_columns, refuse_namesakes, with_full_names
-from .running_text import UNMARKED_WORDS, is_running_text, with_written_answers
 from .ticks import in_one_order, in_one_row
 
 _FEWEST_LOST = 5  # Chosen: a small table may lose so many rows, and a large one a tenth, before it is refused.

@@ -9,10 +9,10 @@ from itertools import chain
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Ints
+from collusion_edx.analysis.arrays import Bools, Ints, rows_by
 from collusion_edx.analysis.course.equal_answers import TICKS
 from collusion_edx.analysis.inputs import NO_MARK
-from collusion_edx.records.ledger import Codes, count_distinct, groups, last_rows, rows_by, surely_distinct
+from collusion_edx.records.ledger import Codes, count_distinct, groups, last_rows, surely_distinct
 
 from .cells import is_lms_item, number_in
 from .columns import Column, Table

@@ -21,10 +21,9 @@ from .answer_keys import KeyEntry, by_column, by_item, problem_of, right_answer
 from .cells import GAPS, number_in, spelled_seconds
 from .columns import Column, Table, TableFile, read_table
 from .headers import Header, plain_name
-from .marking import UNCLEAR, mark_in, with_options_settled
+from .marking import UNCLEAR, is_running_text, mark_in, with_options_settled
 from .people import name_columns, with_full_names
 from .question_columns import questions_in
-from .running_text import is_running_text
 
 _KEY_ROW = re.compile(r"(?:answer)?key|correct(?:answers?)?|solution")
 _SUMMARY_ROW = re.compile(

@@ -107,19 +107,19 @@ class Plot:
         """Rows from the top down."""
         return Scale(0, count, self.top, self.height - self.bottom)
 
-    def x_axis(self, scale: Scale, marks: Ticks, title: str = "") -> SafeString:
+    def x_axis(self, scale: Scale, ticks: Ticks, title: str = "") -> SafeString:
         y = self.height - self.bottom
         parts = [tag("line", x1=self.left, x2=self.width - self.right, y1=y, y2=y, class_="cx-axis")]
-        for value, label in marks:
+        for value, label in ticks:
             x = scale(value)
             parts.append(tag("line", x1=x, x2=x, y1=y, y2=y + 4, class_="cx-axis"))
             parts.append(tag("text", label, x=x, y=y + 18))
         parts.append(tag("text", title, x=(self.left + self.width - self.right) / 2, y=y + 38))
         return tag("g", *parts, text_anchor="middle")
 
-    def y_axis(self, scale: Scale, marks: Ticks, title: str = "") -> SafeString:
+    def y_axis(self, scale: Scale, ticks: Ticks, title: str = "") -> SafeString:
         parts = []
-        for value, label in marks:
+        for value, label in ticks:
             y = scale(value)
             parts.append(tag("line", x1=self.left, x2=self.width - self.right, y1=y, y2=y, class_="cx-gridline"))
             parts.append(tag("text", label, x=self.left - 6, y=y + 4))

@@ -32,7 +32,7 @@ class GroupLabel:
     rank: int
     number: int
     names: str
-    own_name: str = field(compare=False)  # Of the one member whom this copy marks.
+    own_name: str = field(compare=False)  # Of the one member beside whom it stands.
 
 
 Labels = Mapping[str, GroupLabel]  # By learner key.
@@ -40,22 +40,22 @@ Labels = Mapping[str, GroupLabel]  # By learner key.
 
 def label_groups(groups: Iterable[tuple[int, Sequence[Learner]]], *, hide_names: bool) -> Labels:
     """`groups` gives each one's number and members, strongest first."""
-    marks: dict[str, GroupLabel] = {}
+    group_labels: dict[str, GroupLabel] = {}
     for rank, (shown_as, learners) in enumerate(groups):
         names = some_names(learners, hide_names)
         for learner, member in zip(learners, people_of(learners, hide_names=hide_names), strict=True):
-            marks[learner.key] = GroupLabel(rank, shown_as, names, member.name)
-    return marks
+            group_labels[learner.key] = GroupLabel(rank, shown_as, names, member.name)
+    return group_labels
 
 
-def row_labels(labels: Sequence[Learner | None], marks: Labels) -> list[GroupLabel | None]:
-    return [marks.get(learner.key) if learner else None for learner in labels]
+def row_labels(labels: Sequence[Learner | None], group_labels: Labels) -> list[GroupLabel | None]:
+    return [group_labels.get(learner.key) if learner else None for learner in labels]
 
 
 class LabelledRows(NamedTuple):
-    """Neighbouring rows of one group, with the first one's mark. `end` is the row after the last."""
+    """Neighbouring rows of one group, with the first one's label. `end` is the row after the last."""
 
-    mark: GroupLabel
+    group: GroupLabel
     start: int
     end: int
 
@@ -63,10 +63,10 @@ class LabelledRows(NamedTuple):
 def labelled_rows(rows: Sequence[GroupLabel | None]) -> list[LabelledRows]:
     found = []
     start = 0
-    for mark, span in groupby(rows):
+    for group, span in groupby(rows):
         end = start + len(list(span))
-        if mark:
-            found.append(LabelledRows(mark, start, end))
+        if group:
+            found.append(LabelledRows(group, start, end))
         start = end
     return found
 
@@ -74,7 +74,7 @@ def labelled_rows(rows: Sequence[GroupLabel | None]) -> list[LabelledRows]:
 def _spaced(crowded: Sequence[LabelledRows], y: Scale) -> list[LabelledRows]:
     """The largest and then the strongest, of those whose labels fit right beside their rows."""
     kept: dict[float, LabelledRows] = {}
-    for span in sorted(crowded, key=lambda span: (span.start - span.end, span.mark)):
+    for span in sorted(crowded, key=lambda span: (span.start - span.end, span.group)):
         middle = y((span.start + span.end) / 2)
         if all(abs(middle - other) >= LINE for other in kept):
             kept[middle] = span
@@ -88,15 +88,15 @@ def side_labels(rows: Sequence[GroupLabel | None], x: float, y: Scale) -> list[S
         kept = _spaced(kept, y)
     parts = []
     taken = y.start - LINE / 2
-    for index, (mark, start, end) in enumerate(kept):
+    for index, (group, start, end) in enumerate(kept):
         middle = y((start + end) / 2)
         taken = min(max(middle, taken + LINE), y.end - LINE * (len(kept) - index - 0.5))
         tie = f"M{x + 2:.1f} {y(start):.1f}V{y(end):.1f}M{x + 2:.1f} {middle:.1f}L{x + 18:.1f} {taken:.1f}"
-        label = shortened(mark.own_name, 16) + (f" +{end - start - 1}" if end - start > 1 else "")
+        label = shortened(group.own_name, 16) + (f" +{end - start - 1}" if end - start > 1 else "")
         parts += [
             tag("path", d=tie, class_="cx-line cx-thin cx-series-1"),
-            badge(x + 27, taken, str(mark.number), 9),
-            tag("text", tag("title", mark.names), label, x=x + 41, y=taken + 4),
+            badge(x + 27, taken, str(group.number), 9),
+            tag("text", tag("title", group.names), label, x=x + 41, y=taken + 4),
         ]
     return parts
 
@@ -118,7 +118,7 @@ def _picture(cells: bytes, width: int, height: int) -> str:
     return "data:image/png;base64," + b64encode(file.getvalue()).decode()
 
 
-def _table(heatmap: Heatmap, marks: Labels, written: Callable[[float | None], str]) -> HtmlTable:
+def _table(heatmap: Heatmap, group_labels: Labels, written: Callable[[float | None], str]) -> HtmlTable:
     count = len(heatmap.labels)
     cells = np.frombuffer(heatmap.cells, np.uint8).reshape(count, count)
     known = (cells != UNKNOWN) & ~np.eye(count, dtype=bool)
@@ -132,17 +132,17 @@ def _table(heatmap: Heatmap, marks: Labels, written: Callable[[float | None], st
             return written(heatmap.far * (heatmap.close / heatmap.far) ** share)
         return written(heatmap.far + (heatmap.close - heatmap.far) * share)
 
-    marked = row_labels(heatmap.labels, marks)
+    labelled = row_labels(heatmap.labels, group_labels)
     rows = []
-    for mark in [*sorted(set(filter(None, marked))), None]:
-        inside = np.array([row == mark for row in marked])
-        name = f"{mark.number}. {mark.names}" if mark else _("Everyone else")
+    for group in [*sorted(set(filter(None, labelled))), None]:
+        inside = np.array([row == group for row in labelled])
+        name = f"{group.number}. {group.names}" if group else _("Everyone else")
         if inside.any():
             rows.append((name, number(inside.sum()), typical(np.ix_(inside, inside)), typical(np.ix_(inside, ~inside))))
     return HtmlTable((_("Group"), _("Learners"), _("Typical among them"), _("Typical with the rest")), rows)
 
 
-def heatmap_figure(heatmap: Heatmap, marks: Labels, title: str, *, timed: bool = False) -> Figure:
+def heatmap_figure(heatmap: Heatmap, group_labels: Labels, title: str, *, timed: bool = False) -> Figure:
     """`timed`: the cells are seconds apart, not shares of equal answers."""
     written = duration if timed else percent
     count = len(heatmap.labels)
@@ -151,7 +151,7 @@ def heatmap_figure(heatmap: Heatmap, marks: Labels, title: str, *, timed: bool =
     y = plot.rows(count)
     side = x.end - x.start
     area = {"x": x.start, "y": y.start, "width": side, "height": y.end - y.start}
-    marked = row_labels(heatmap.labels, marks)
+    labelled = row_labels(heatmap.labels, group_labels)
     key = _picture(bytes(range(UNKNOWN)), UNKNOWN, 1)
     parts = [
         tag("image", href=_picture(heatmap.cells, count, count), preserveAspectRatio="none", **area),
@@ -162,11 +162,11 @@ def heatmap_figure(heatmap: Heatmap, marks: Labels, title: str, *, timed: bool =
         tag("text", written(heatmap.close), x=x.end, y=y.end + 34, text_anchor="end"),
     ]
     boxes = [(start, end, "cx-hair cx-ink") for start, end in pairwise(accumulate(heatmap.groups, initial=0))]
-    for start, end, style in boxes + [(start, end, "cx-series-1") for _mark, start, end in labelled_rows(marked)]:
+    for start, end, style in boxes + [(start, end, "cx-series-1") for _group, start, end in labelled_rows(labelled)]:
         size = x(end) - x(start)
         parts.append(tag("rect", x=x(start), y=y(start), width=size, height=size, class_=f"cx-line {style}"))
     legend = (
-        ("cx-outline cx-ink", _("Cluster"), len(boxes) > len(set(filter(None, marked)))),
+        ("cx-outline cx-ink", _("Cluster"), len(boxes) > len(set(filter(None, labelled)))),
         ("cx-unknown", _("Too little in common to compare"), UNKNOWN in heatmap.cells),
     )
     return Figure(
@@ -174,8 +174,8 @@ def heatmap_figure(heatmap: Heatmap, marks: Labels, title: str, *, timed: bool =
         _("Each row and column is a learner. Darker means submitting closer together, which deadlines also cause.")
         if timed
         else _("Each row and column is a learner. Darker means more equal final answers, which easy exams also cause."),
-        plot.svg(title, *parts, *side_labels(marked, x.end, y)),
-        _table(heatmap, marks, written),
+        plot.svg(title, *parts, *side_labels(labelled, x.end, y)),
+        _table(heatmap, group_labels, written),
         [(classes, meaning) for classes, meaning, drawn in legend if drawn],
     )
 

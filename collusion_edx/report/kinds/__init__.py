@@ -51,9 +51,9 @@ def method_templates(cases: Iterable[Case]) -> list[str]:
     return [*(_template(kind, "method") for kind in kinds), *(["collusion_edx/_error_rates.html"] if measured else [])]
 
 
-def case_gist(case: Case, people: Sequence[Person] | None = None) -> str:
+def case_gist(case: Case) -> str:
     """One sentence about the strongest member and their partner."""
-    people, member = people or people_of(case.members), case.scores.index(case.score)
+    people, member = people_of(case.members), case.scores.index(case.score)
     if counted := case.tally(member):
         kind, tally = counted
         return KINDS[kind].gist(tally, people[member].name, people[tally.partner].name)

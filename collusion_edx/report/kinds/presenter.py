@@ -9,6 +9,8 @@ from collusion_edx.analysis.findings import Reach, Tally
 from collusion_edx.analysis.inputs import Exam
 from collusion_edx.report.formats import Person
 
+SMALL_CLASS = 20  # With fewer learners than this, a page lists the size of the class among its doubts.
+
 
 class Doubt(NamedTuple):
     """`part` of `whole`, where it is a count. The kinds are public, in the JSON."""

@@ -16,13 +16,13 @@ from collusion_edx.report.figures.pair_plot import pair_figure
 from collusion_edx.report.formats import _, ngettext, people_of
 
 
-def closeness_context(result: CourseResult, marks: Labels) -> dict[str, object]:
-    """For `_closeness.html`: the figures of Jaramillo-Morillo et al. Only the members of cases have `marks`."""
+def closeness_context(result: CourseResult, group_labels: Labels) -> dict[str, object]:
+    """For `_closeness.html`: the figures of Jaramillo-Morillo et al. Only the members of cases have `group_labels`."""
     if (figures := result.overview) is None or result.distances is None:
         return {}
     heatmaps = [
-        figures.answers_heatmap and heatmap_figure(figures.answers_heatmap, marks, _("Heatmap of answers")),
-        figures.time_heatmap and heatmap_figure(figures.time_heatmap, marks, _("Heatmap of times"), timed=True),
+        figures.answers_heatmap and heatmap_figure(figures.answers_heatmap, group_labels, _("Heatmap of answers")),
+        figures.time_heatmap and heatmap_figure(figures.time_heatmap, group_labels, _("Heatmap of times"), timed=True),
     ]
     trees = [
         figures.answers_tree and dendrogram_figure(figures.answers_tree, _("Dendrogram of answers")),
@@ -52,10 +52,10 @@ def method_summary(name: str, result: MethodResult | None) -> dict[str, object]:
     }
 
 
-def method_heatmap(result: MethodResult, marks: Labels, title: str) -> Figure | None:
+def method_heatmap(result: MethodResult, group_labels: Labels, title: str) -> Figure | None:
     if result.heatmap is None:
         return None
-    figure = heatmap_figure(result.heatmap, marks, title)
+    figure = heatmap_figure(result.heatmap, group_labels, title)
     part = _(
         "It shows %(count)s learners, the largest groups first; in a large class, only those and their neighbours."
     )
@@ -67,7 +67,7 @@ def method_context(
 ) -> dict[str, object]:
     """For `_method.html`, which names the method's groups. `shown` indexes those to list; by default all."""
     groups = result.groups
-    marks = label_groups(enumerate((group.members for group in groups), start=1), hide_names=hide_names)
+    group_labels = label_groups(enumerate((group.members for group in groups), start=1), hide_names=hide_names)
     return method_summary(result.method, result) | {
         "count": len(groups),
         "groups": [
@@ -78,7 +78,7 @@ def method_context(
             )
             for at in (range(len(groups)) if shown is None else shown)
         ],
-        "heatmap": method_heatmap(result, marks, _("Heatmap of answers")),
+        "heatmap": method_heatmap(result, group_labels, _("Heatmap of answers")),
     }
 
 

@@ -114,7 +114,7 @@ def _course(
         )
         for number, case in cases.items()
     ]
-    marks = label_groups(((number, case.members) for number, case in cases.items()), hide_names=False)
+    group_labels = label_groups(((number, case.members) for number, case in cases.items()), hide_names=False)
     return {
         "anchor": anchor,
         "headline": headline(result),
@@ -125,7 +125,7 @@ def _course(
         "cases": [writer.html(anchor, row, cases[row.number]) for row in rows],
         "patterns": patterns_context(result.patterns),
         "questions": questions_context(result, question_rows(result, cases.items())),
-        "closeness": closeness_context(result, marks),
+        "closeness": closeness_context(result, group_labels),
         "engagement": course.engagement and engagement_context(course.engagement),
         "method": course.method and method_context(course.method),
         "notes": [*notes, *course.notes, *filter(None, [course.refusal])],

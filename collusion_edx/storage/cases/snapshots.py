@@ -20,7 +20,7 @@ from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import CaseRecord, Member, Snapshot
 from collusion_edx.report.case_file import copy_wording, exhibit_wording, in_every_language
-from collusion_edx.review import Copy, Exhibit, ScanFacts, Wording
+from collusion_edx.review import Copy, Exhibit, ScanDetails, Wording
 
 from .. import blobs
 from ..blobs import StoredScan
@@ -76,7 +76,7 @@ def present_exhibit(record: CaseRecord) -> Exhibit:
     summary = blobs.get(record.course, blobs.SUMMARY, StoredScan) if scanned else None
     return Exhibit(
         evidence=unpack_evidence(record.evidence),
-        scan=ScanFacts.of(summary.result, summary.version) if summary else None,
+        scan=ScanDetails.of(summary.result, summary.version) if summary else None,
         scanned_at=(scanned and record.course.scanned_at) or record.found_at,
     )
 
@@ -108,7 +108,7 @@ def keys_of(snapshot: Snapshot) -> tuple[str, ...]:
 def exhibit_of(snapshot: Snapshot, *, superseded: bool = False) -> Exhibit:
     return Exhibit(
         evidence=unpack_evidence(snapshot.evidence),
-        scan=unpack(snapshot.scan, ScanFacts) if snapshot.scan else None,
+        scan=unpack(snapshot.scan, ScanDetails) if snapshot.scan else None,
         scanned_at=snapshot.scanned_at,
         frozen_at=snapshot.frozen_at,
         wordings=unpack(snapshot.wordings, dict[str, Wording]),

@@ -28,6 +28,8 @@ class LearntBy(StrEnum):
 
 
 class Lesson(Struct, frozen=True, gc=False):
+    """When and how an account could first know a question's right answer."""
+
     time: float
     way: LearntBy | None  # None in another member's copy.
 

@@ -11,7 +11,7 @@ import numpy as np
 from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.detectors.patterns.evidence import Basis, FoundPattern
-from collusion_edx.analysis.detectors.patterns.slight import slight_match
+from collusion_edx.analysis.detectors.patterns.reasons import slight_match
 
 from .evidence import ExamPlace, Exchange, Guess, Handover, Lesson, PassedOn, Reply, Showing
 from .lessons import WAYS, Feedback

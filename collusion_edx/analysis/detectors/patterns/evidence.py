@@ -10,7 +10,7 @@ from msgspec import Struct
 from collusion_edx.analysis.arrays import Ints
 from collusion_edx.analysis.inputs import Exam
 
-FEWEST_MEMBERS = 3  # Of a sheet or habit.
+FEWEST_MEMBERS = 3  # Chosen. Of a sheet or habit.
 MOST_SLIGHT_MATCHES = 50  # From each detector. A large course with many study groups has more than anyone reads.
 # Chosen on trials: the log likelihood ratio that a member needs, beyond the odds against any one learner's being one.
 MEMBER_EVIDENCE = 2.0

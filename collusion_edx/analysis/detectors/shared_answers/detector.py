@@ -9,17 +9,15 @@ import numpy as np
 
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.detectors.patterns.evidence import MOST_SLIGHT_MATCHES, Basis, FoundPattern
-from collusion_edx.analysis.detectors.patterns.slight import slight_match
+from collusion_edx.analysis.detectors.patterns.reasons import slight_match
 from collusion_edx.analysis.findings import Reach, Remedy, Unjudged
 from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.settings import Settings
 
-from .chance import AllPairs
 from .evidence import Likeness, SharedAnswers, spanning
-from .reasons import Reasons
+from .reasons import AllPairs, Reasons
 from .search import LinkedGroup, Linker, Links, Weighing, linked_groups
-from .traces import Traces, may_hold_traces
-from .tracing import SHARE, Tracer
+from .traces import TRACES_SHARE, Tracer, Traces, may_hold_traces
 
 # Chosen on trials: the least to which the model can be fitted.
 LEAST_ANSWERS, LEAST_LEARNERS = 5, 8
@@ -30,7 +28,7 @@ class Detector:
 
     It fits a model of learners who work alone (model.py), bounds every pair's evidence (screen.py), tests the pairs
     that remain (score.py, pace.py, company.py), gathers the links into groups (search.py) and writes out their
-    evidence (reasons.py). Typed numbers and variants get a second test (traces.py, tracing.py).
+    evidence (reasons.py). Typed numbers and variants get a second test (traces.py).
     docs/method/shared-answers.md gives the argument.
 
     Parameters
@@ -69,7 +67,7 @@ class Detector:
         if len(self._judged) >= LEAST_LEARNERS:
             if matrix.typed and may_hold_traces(matrix.typed):
                 tracer = Tracer(Traces(matrix, matrix.typed), self._judged, self._teams, settings)
-            self._linker = Linker(matrix, settings, self._judged, 1 - SHARE if tracer else 1)
+            self._linker = Linker(matrix, settings, self._judged, 1 - TRACES_SHARE if tracer else 1)
         # The statistics of any two rows. As a method it would make a cycle, which keeps the model's memory.
         self.weigh = partial(_weigh, self._linker, tracer)
         unjudged = {Unjudged.TOO_FEW_ANSWERS: len(matrix.learners) - len(self._judged)}

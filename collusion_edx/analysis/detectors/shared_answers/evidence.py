@@ -21,6 +21,7 @@ from collusion_edx.analysis.course.matrix import DAY
 from collusion_edx.analysis.findings import MOST_ONCE_IN, Agreement, Amount, CaseKind, Finding, Pair, Tally
 from collusion_edx.analysis.inputs import NO_VARIANT, Exam
 
+# All chosen, and not derived.
 RARE = 0.1  # Pages call an answer rare if under this share of the classmates who answered gave it.
 SMALL_GROUP = 6  # It keeps all of its links. A larger group keeps only those that hold it together.
 

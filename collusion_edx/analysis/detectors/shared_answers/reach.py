@@ -57,7 +57,7 @@ class Planting:
     def reach(self, test: PairTest, traced: tuple[float, float]) -> Reach:
         """With no help from time. Those who share only most answers are often no more than a slight match.
 
-        `traced` has the same two shares for tracing.py. On randomised questions, only that sees answers that are
+        `traced` has the same two shares for traces.py. On randomised questions, only that sees answers that are
         copied as they stand. This test sees those who share their working.
         """
 

@@ -11,17 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.sparse import csr_array
 
-from collusion_edx.analysis.arrays import Floats
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.course.matrix import DAY, AnswerMatrix, Cells
 from collusion_edx.analysis.course.typed import NONE
 from collusion_edx.analysis.groups import Teams
 from collusion_edx.analysis.inputs import NO_MARK
 
-from .chance import AllPairs
 from .evidence import (
     SMALL_GROUP,
+    ClassPairs,
     ExamEvidence,
     Given,
     Likeness,
@@ -37,6 +38,7 @@ from .evidence import (
     timing,
     total,
 )
+from .model import Honest
 from .search import LinkedGroup, Weighing
 
 MARKS = {canonical("0"), canonical("1")}
@@ -44,6 +46,8 @@ QUANTILES = 41
 LEAST_SCORE = -1e3  # JSON has no infinity.
 
 Cell = tuple[int, int, float, int]  # Code, mark, time, and the row in `AnswerMatrix.typed` or NONE.
+
+PLOTTED_LEARNERS = 300  # Their 44,850 pairs fill any figure.
 
 
 class Reasons:
@@ -272,3 +276,35 @@ def _quantiles(times: Floats) -> tuple[float, ...]:
 
 def _known(value: float) -> float | None:
     return None if math.isnan(value) else value
+
+
+class AllPairs:
+    """Shared errors and `expected_errors` for every pair of the class, or of a sample of its learners."""
+
+    def __init__(self, honest: Honest, judged: Ints) -> None:
+        self._rows, self._sampled = judged[evenly_spaced(len(judged), PLOTTED_LEARNERS)], len(judged) > PLOTTED_LEARNERS
+        responses, first = honest.responses, honest.first
+        cells = responses.cells.of(self._rows)
+        starts = np.append(0, responses.answers[self._rows].cumsum())
+        column, option = responses.column[cells], first.option[cells]
+
+        def table(values: Floats | Bools, places: Ints) -> csr_array:
+            table = csr_array((values.astype(float), places.copy(), starts.copy()))
+            table.eliminate_zeros()
+            return table
+
+        errors, repeating = table(first.wrong[cells], option), table(first.any_wrong[cells], column)
+        expected = (table(first.popularity[option], column) @ repeating.T).toarray()
+        self._upper = self._rows[:, None] < self._rows
+        counts = np.array([np.maximum(expected, expected.T).round(), (errors @ errors.T).toarray()], np.intp)
+        self._width = int(counts[1].max()) + 1
+        self._cell = counts[0] * self._width + counts[1]
+        self._known: dict[tuple[int, int, int], tuple[int, int, int]] = {}  # Thousands of findings share these.
+
+    def without(self, members: list[int]) -> ClassPairs:
+        member = np.isin(self._rows, members)
+        pairs = np.bincount(self._cell[self._upper & ~member & ~member[:, None]], minlength=1)
+        cells = np.transpose([*np.divmod(np.flatnonzero(pairs), self._width), pairs[pairs > 0]])
+        return ClassPairs(
+            tuple(self._known.setdefault(cell, cell) for cell in map(tuple, cells.tolist())), self._sampled
+        )

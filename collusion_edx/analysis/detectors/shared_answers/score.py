@@ -319,3 +319,13 @@ def _shares_by_score(responses: Responses, judged: Ints) -> Floats:
     weights = np.zeros(len(wrong))
     weights[judged] = 1 / rank[judged].clip(TOP_SCORERS)
     return np.asarray(1 - BY_SCORE + BY_SCORE * weights / weights[judged].mean())
+
+
+def expected_errors(pairing: Pairing, compared: PairAnswers) -> float:
+    """The number of errors that one pair would share by chance.
+
+    One learner's errors are taken as given. The other, working alone, repeats each with their own chance of erring
+    there times that wrong answer's share of the class's. Of the two ways round the higher counts, in the pair's favour.
+    """
+    popularity = [own.popularity[other] for own, other in zip(pairing.answers, compared.option[::-1], strict=True)]
+    return float(-pairing.binding(-(compared.any_wrong * popularity).sum(1)))

@@ -8,22 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, rows_by
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.resources import BlockRows
 from collusion_edx.analysis.settings import Settings
 
-from .chance import expected_errors
 from .company import Classmates, Company, Surroundings
 from .evidence import Likeness, Steps
 from .model import Honest
 from .pace import Pace
 from .reach import Planting
 from .responses import Overlap, over_exams
-from .score import LEAST_SHARED_ERRORS, MOST_FOCUS, RATES, PairAnswers, Pairing, PairTest, over_rates
+from .score import LEAST_SHARED_ERRORS, MOST_FOCUS, RATES, PairAnswers, Pairing, PairTest, expected_errors, over_rates
 from .screen import ROUNDING, Levels, Screen, choose_screen, strongest
-from .tracing import TracedPair
+from .traces import TracedPair
 
 # All chosen on trials.
 LINKS_EACH = 10  # The strongest links that are kept for each learner.
@@ -79,9 +78,7 @@ class Links(NamedTuple):
         """Split into the parts that have no learner in common, the strongest first."""
         graph = Components(int(self.pairs.max(initial=0)) + 1)
         graph.link(self.pairs[:, 0], self.pairs[:, 1])
-        part = graph.root[self.pairs[:, 0]]
-        order = np.argsort(part, kind="stable")
-        parts = np.split(order, np.flatnonzero(np.diff(part[order])) + 1) if len(order) else []
+        parts = rows_by(graph.root[self.pairs[:, 0]])
         return [self.only(own) for own in sorted(parts, key=lambda own: int(own[0]))]
 
 

@@ -12,7 +12,14 @@ import numpy as np
 
 from collusion_edx.analysis.arrays import Bools, Ints
 from collusion_edx.analysis.course.matrix import LONGEST_ANSWER, AnswerMatrix
-from collusion_edx.analysis.detectors.patterns.evidence import Basis, Excerpt, FoundPattern, SharedPassage, SlightMatch
+from collusion_edx.analysis.detectors.patterns.evidence import (
+    MOST_SLIGHT_MATCHES,
+    Basis,
+    Excerpt,
+    FoundPattern,
+    SharedPassage,
+    SlightMatch,
+)
 from collusion_edx.analysis.findings import unmeasured_score
 from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.settings import Settings
@@ -24,7 +31,6 @@ from .search import widespread_passages
 from .words import WORD, places_of, spellings_of
 
 CLOSEST_SHOWN, CLOSEST_LINED_UP = 5, 20
-MOST_SLIGHT_MATCHES = 100  # That are described. The scan keeps fewer.
 
 
 class Detector:
@@ -45,8 +51,9 @@ class Detector:
         self.findings = tuple(self._finding(_rows(pairs), pairs, SLIGHT_SHARE) for pairs in cases)
         slight = [pair for pair in slight if not self._in_one_case(*pair.rows)]
         self.slight_matches = [
-            *(self._shared_passage(*found) for found in widespread_passages(matrix.writing, scorer.runs)),
-            *map(self._slight_match, self._connected(slight)[:MOST_SLIGHT_MATCHES]),
+            *(self._shared_passage(*found) for found in widespread_passages(matrix.writing, scorer.phrases)),
+            # Some will lie within a case or a larger pattern.
+            *map(self._slight_match, self._connected(slight)[: 2 * MOST_SLIGHT_MATCHES]),
         ]
         self.reach = reach_of(scorer)
 
@@ -87,14 +94,14 @@ class Detector:
             return SharedAnswer(question, words, len(match.sizes), longest, in_a, in_b, others)
 
         def text(number: int) -> WrittenText:
-            runs, time = self._scorer.runs, float(writing.time[number])
+            phrases, time = self._scorer.phrases, float(writing.time[number])
             return WrittenText(
                 member=rows.index(writing.row[number]),
                 question=questions.index(writing.question[number]),
                 text=writing.texts[number],
-                words=round(runs.text_lengths[number] / WORD),
+                words=round(phrases.text_lengths[number] / WORD),
                 time=None if math.isnan(time) else time,
-                common=tuple(_spans(np.flatnonzero(runs.common[runs.words.span(number)]), places[number])),
+                common=tuple(_spans(np.flatnonzero(phrases.common[phrases.words.span(number)]), places[number])),
             )
 
         links = tuple(
@@ -149,7 +156,7 @@ class Detector:
         return FoundPattern(rows, SlightMatch(len(rows), exams, None, None, Basis.SHARED_TEXT, (), passages=passages))
 
     def _shared_passage(self, rows: Ints, text: int, positions: Ints) -> FoundPattern:
-        words, exams = self._scorer.runs.words, self._writing.exams_of(self._writing.question[[text]])
+        words, exams = self._scorer.phrases.words, self._writing.exams_of(self._writing.question[[text]])
         excerpt = self._excerpt(rows, text, positions, words.length[words.span(text)][positions].sum() / WORD)
         return FoundPattern(rows, SharedPassage(len(rows), exams, None, None, (excerpt,)))
 

@@ -60,7 +60,7 @@ class SharedAnswer(Struct, frozen=True):
     longest: int  # The words of the longest passage.
     in_a: tuple[Span, ...]  # The equal words. Empty where that text is not the reader's to see.
     in_b: tuple[Span, ...]
-    others: int  # Learners outside the finding who share a sentence's worth of rare runs with both texts.
+    others: int  # Learners outside the finding who share a sentence's worth of rare phrases with both texts.
 
 
 class TextLink(Struct, frozen=True):

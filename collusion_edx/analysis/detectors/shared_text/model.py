@@ -1,4 +1,4 @@
-"""Which runs of words are rare in a class, and which passages are no evidence whoever shares them."""
+"""Which phrases are rare in a class, and which passages are no evidence whoever shares them."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from collusion_edx.analysis.course.writing import Writing
 
 from .words import WORD, Words
 
-# Chosen on trials. Shorter runs recur by chance in a large class, and few longer ones survive a rewrite.
-RUN = 4  # Words.
+# Chosen on trials. Shorter phrases recur by chance in a large class, and few longer ones survive a rewrite.
+PHRASE = 4  # Words.
 FEW = 4  # Learners. What more of them have is common: it is no evidence against any two.
 
 # Chosen. What is longer is a stray mark, or a whole text put in quotation marks.
@@ -42,8 +42,8 @@ _LONGEST_REFERENCE = 400  # Characters.
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Runs:
-    """Every run of RUN words in a course's texts. A run is known by the position of its first word in `words`.
+class Phrases:
+    """Every phrase in a course's texts: any PHRASE words on end, known by the position of the first in `words`.
 
     Prompts, quotations and references follow the learners' texts there, as if the whole class had written them.
     """
@@ -58,17 +58,17 @@ class Runs:
 
         self._before = before = _running(words.length)
         self.text_lengths = np.diff(before[words.starts])  # In twelfths of a word.
-        self.end = np.searchsorted(before, before[:-1] + RUN * WORD).astype(np.int32)
+        self.end = np.searchsorted(before, before[:-1] + PHRASE * WORD).astype(np.int32)
         starts = np.flatnonzero(self.end <= words.starts[1:][self.text_of]).astype(np.int32)
         digests = self._digests()
         start, leads, holders, number = self._held(starts, digests[starts])
-        # Each run that a few learners have, once for each of them. Equal ones are together, and have one number.
+        # Each phrase that a few learners have, once for each of them. Equal ones are together, and have one number.
         rare = leads & (holders > 1) & (holders <= self.few)
         self.rare, self.rare_number = start[rare], number[rare]
-        self.holders = np.zeros(len(digests), np.int8)  # Of the run that starts at each word, counted to FEW + 1.
+        self.holders = np.zeros(len(digests), np.int8)  # Of the phrase that starts at each word, counted to FEW + 1.
         self.holders[start] = holders.clip(max=FEW + 1)
 
-        # In a large class most short runs are common by chance, so a common passage needs two of them on end.
+        # In a large class most short phrases are common by chance, so a common passage needs two of them on end.
         common = np.r_[self.holders > self.few, False]
         starts = np.flatnonzero(common[:-1])
         starts = starts[common[self.end[starts]]]
@@ -76,7 +76,7 @@ class Runs:
         double = (digests[starts] >> np.uint64(7)) * _MIX + digests[self.end[starts]]
         start, _, holders, number = self._held(starts, double)
         self.common = self.covered(start[holders > self.few], self.end[self.end[start[holders > self.few]]])
-        # The double runs that many learners have, though nothing shows that they were given to them.
+        # The double phrases that many learners have, though nothing shows that they were given to them.
         many = (holders > self.few) & (holders <= texts)
         self.widespread, self.widespread_number = start[many], number[many]
         self.own_before = _running(np.where(self.common, 0, words.length))  # Twelfths of a word before each position.
@@ -108,8 +108,8 @@ class Runs:
         return digests
 
     def _held(self, starts: Ints, digests: NDArray[np.uint64]) -> tuple[Ints, Bools, Ints, Ints]:
-        """These runs with equal ones together: each one's start, whether it is its learner's first, how many learners
-        have it, and a number for it. What was given to the class counts as had by more learners than there are.
+        """These phrases with equal ones together: each one's start, whether it is its learner's first, how many
+        learners have it, and a number for it. What the class was given counts as had by more learners than there are.
         """
         # One sort of plain numbers, with the position in the low bits, is several times faster than an argsort.
         bits = np.uint64(len(self.end).bit_length())

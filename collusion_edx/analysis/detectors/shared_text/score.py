@@ -17,7 +17,7 @@ from collusion_edx.analysis.course.writing import Writing
 from collusion_edx.analysis.groups import Teams
 
 from .evidence import FEWEST_WORDS
-from .model import FEW, Runs
+from .model import FEW, Phrases
 from .search import Overlaps, Passage
 from .words import WORD, spellings_of
 
@@ -51,7 +51,7 @@ class Match:
     share: float
     short: bool
     counted: float  # Words, after the allowance for quotations.
-    rare: float  # Words in rare runs: the measure by which the whole class is known.
+    rare: float  # Words in rare phrases: the measure by which the whole class is known.
 
     @property
     def words(self) -> float:
@@ -71,12 +71,12 @@ class Weighed:
 
 
 class Scorer:
-    """`a` and `b` have each pair of learners with any rare run in common, the closest first, apart from teammates."""
+    """`a` and `b` have each pair of learners with a rare phrase in common, the closest first, but no teammates."""
 
     def __init__(self, writing: Writing, teams: Teams) -> None:
-        self.writing, self.runs = writing, Runs(writing)
-        self._overlaps = overlaps = Overlaps(writing, self.runs)
-        self._own_words = self.runs.by_text(~self.runs.common)
+        self.writing, self.phrases = writing, Phrases(writing)
+        self._overlaps = overlaps = Overlaps(writing, self.phrases)
+        self._own_words = self.phrases.by_text(~self.phrases.common)
         self.writers, self.learners = np.bincount(writing.question), len(np.unique(writing.row))
 
         apart = ~teams.together(writing.row[overlaps.a], writing.row[overlaps.b])
@@ -91,7 +91,7 @@ class Scorer:
         self.needed = max(self._bar, FEWEST_WORDS * (1 + SMALL_CLASS / self.learners))
         self.needed_in = np.maximum(self._bars, FEWEST_WORDS * (1 + SMALL_CLASS / self.writers))
 
-        # Few pairs need lining up. That finds more words than the rare runs hold, but hardly twice as many.
+        # Few pairs need lining up. That finds more words than the rare phrases hold, but hardly twice as many.
         much = 2 * words >= SLIGHT_SHARE * np.minimum(self._own_words[a], self._own_words[b])
         near = np.bincount(pair, words * much, len(pairs)) >= SLIGHT * max(self._bar, FEWEST_WORDS / 2)
         near[pair[much & (words >= SLIGHT * self._bars.clip(FEWEST_WORDS / 2)[question])]] = True
@@ -156,14 +156,14 @@ class Scorer:
         return {int(self.writing.question[text]): text for text in texts}
 
     def _match(self, a: int, b: int) -> Match:
-        runs, own = self.runs, self._own_words[[a, b]]
-        short = bool(runs.text_lengths[[a, b]].min() <= DEFINITION_WORDS * WORD)
-        common = runs.common[runs.words.span(a)], runs.common[runs.words.span(b)]
+        phrases, own = self.phrases, self._own_words[[a, b]]
+        short = bool(phrases.text_lengths[[a, b]].min() <= DEFINITION_WORDS * WORD)
+        common = phrases.common[phrases.words.span(a)], phrases.common[phrases.words.span(b)]
         found = []
         for whole in self._overlaps.passages(a, b):
             if (kept := ~(common[0][whole.a] | common[1][whole.b])).any():
                 found.append((whole, Passage(*(np.array(side)[kept].tolist() for side in whole))))
-        sizes = np.array([runs.words.length[runs.words.span(a)][one.a].sum() / WORD for _, one in found])
+        sizes = np.array([phrases.words.length[phrases.words.span(a)][one.a].sum() / WORD for _, one in found])
         words = counted = float(sizes.sum())
         if 2 * words * words < TOO_MUCH_TO_QUOTE * own.sum():
             long = np.flatnonzero(sizes > QUOTABLE_WORDS).tolist()

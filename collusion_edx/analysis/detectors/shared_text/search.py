@@ -1,4 +1,4 @@
-"""Finds the pairs of texts that share rare runs, without a pass over all pairs, and lines two texts up."""
+"""Finds the pairs of texts that share rare phrases, without a pass over all pairs, and lines two texts up."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from collusion_edx.analysis.arrays import Floats, Ints
 from collusion_edx.analysis.course.writing import Writing
 
-from .model import FEW, Runs
+from .model import FEW, Phrases
 from .words import WORD
 
 # Chosen on trials. A passage goes on past this many changed words, and a shorter one than that is a turn of phrase.
@@ -26,18 +26,18 @@ _STEPS = sorted(((a, b) for a in range(1, LONGEST_GAP + 2) for b in range(1, LON
 
 
 class Overlaps:
-    """Every two answers to one question that share a rare run. `a` and `b` are texts, and `a` is the lower.
+    """Every two answers to one question that share a rare phrase. `a` and `b` are texts, and `a` is the lower.
 
-    A rare run joins at most six pairs, so there are never many more pairs than words.
+    A rare phrase joins at most six pairs, so there are never many more pairs than words.
     """
 
-    def __init__(self, writing: Writing, runs: Runs) -> None:
-        self._runs = runs
-        group = runs.rare_number
+    def __init__(self, writing: Writing, phrases: Phrases) -> None:
+        self._phrases = phrases
+        group = phrases.rare_number
         firsts = [np.flatnonzero(group[step:] == group[:-step]) for step in range(1, FEW)]
-        one = runs.rare[np.concatenate(firsts)]
-        other = runs.rare[np.concatenate([first + step for step, first in enumerate(firsts, 1)])]
-        same = writing.question[runs.text_of[one]] == writing.question[runs.text_of[other]]
+        one = phrases.rare[np.concatenate(firsts)]
+        other = phrases.rare[np.concatenate([first + step for step, first in enumerate(firsts, 1)])]
+        same = writing.question[phrases.text_of[one]] == writing.question[phrases.text_of[other]]
         self._one, self._other = one[same], other[same]
 
         own, theirs = self._covered(self._one, self._other), self._covered(self._other, self._one)
@@ -45,9 +45,9 @@ class Overlaps:
         self._both_ways, both = (both + both.T).tocsr(), both.tocoo()
         self.a: Ints = both.row
         self.b: Ints = both.col
-        self.words: Floats = both.data / WORD  # In rare runs, and in no common passage.
+        self.words: Floats = both.data / WORD  # In rare phrases, and in no common passage.
 
-        self._pair = self._key(runs.text_of[self._one], runs.text_of[self._other])
+        self._pair = self._key(phrases.text_of[self._one], phrases.text_of[self._other])
         self._by_pair = np.argsort(self._pair)
         self._pair = self._pair[self._by_pair]
 
@@ -63,7 +63,7 @@ class Overlaps:
         """Those that two texts share, in the order of the first."""
         if a > b:
             return sorted(Passage(one.b, one.a) for one in self.passages(b, a))
-        key, words = self._key(np.array(a), np.array(b)), self._runs.words
+        key, words = self._key(np.array(a), np.array(b)), self._phrases.words
         at = self._by_pair[np.searchsorted(self._pair, key) : np.searchsorted(self._pair, key, "right")]
         first, second = words.span(a), words.span(b)
         seeds = zip((self._one[at] - first.start).tolist(), (self._other[at] - second.start).tolist(), strict=True)
@@ -76,15 +76,17 @@ class Overlaps:
         return np.asarray(a.astype(np.int64) << 32 | b)
 
     def _covered(self, starts: Ints, partners: Ints) -> coo_array:
-        """For two texts, how much of the first lies in the runs that it shares with the second."""
-        runs = self._runs
-        keys = np.sort(self._key(runs.text_of[partners], starts))
+        """For two texts, how much of the first lies in the phrases that it shares with the second."""
+        phrases = self._phrases
+        keys = np.sort(self._key(phrases.text_of[partners], starts))
         partner, start = (keys >> 32).astype(np.int32), keys.astype(np.int32)
-        end = runs.end[start]
+        end = phrases.end[start]
         overlapping = np.flatnonzero(partner[1:] == partner[:-1])
         end[overlapping] = np.minimum(end[overlapping], start[overlapping + 1])
-        texts = len(runs.words.starts) - 1
-        return coo_array((runs.own_before[end] - runs.own_before[start], (runs.text_of[start], partner)), (texts,) * 2)
+        texts = len(phrases.words.starts) - 1
+        return coo_array(
+            (phrases.own_before[end] - phrases.own_before[start], (phrases.text_of[start], partner)), (texts,) * 2
+        )
 
 
 class Passage(NamedTuple):
@@ -95,7 +97,7 @@ class Passage(NamedTuple):
 
 
 def _grown(a: list[int], b: list[int], seeds: list[tuple[int, int]]) -> list[Passage]:
-    """Grows each seed, the place of a rare run in both texts, into a passage. No word is in two passages.
+    """Grows each seed, the place of a rare phrase in both texts, into a passage. No word is in two passages.
 
     Seeds at the commonest offset go first, so that a stray phrase cannot cut a long passage in two.
     """
@@ -125,14 +127,14 @@ def _grown(a: list[int], b: list[int], seeds: list[tuple[int, int]]) -> list[Pas
     return passages
 
 
-def widespread_passages(writing: Writing, runs: Runs) -> Iterator[tuple[Ints, int, Ints]]:
+def widespread_passages(writing: Writing, phrases: Phrases) -> Iterator[tuple[Ints, int, Ints]]:
     """Long passages that many learners have, such as a handout or a leaked essay.
 
     Each comes as its learners' rows, the text that has most of it, and the positions of its words there.
     """
-    start, number = runs.widespread, runs.widespread_number
-    words = runs.by_text(runs.covered(start, runs.end[runs.end[start]], LONG_STRETCH))[: len(writing.texts)]
-    text = runs.text_of[start]
+    start, number = phrases.widespread, phrases.widespread_number
+    words = phrases.by_text(phrases.covered(start, phrases.end[phrases.end[start]], LONG_STRETCH))[: len(writing.texts)]
+    text = phrases.text_of[start]
     kept = words[text] >= WIDESPREAD_WORDS
     start, number, text = start[kept], number[kept], text[kept]
     for _ in range(MOST_WIDESPREAD):
@@ -140,11 +142,11 @@ def widespread_passages(writing: Writing, runs: Runs) -> Iterator[tuple[Ints, in
         if words[model] < WIDESPREAD_WORDS:
             return
         own = start[text == model]
-        span = runs.words.span(model)
-        inside = runs.covered(own, runs.end[runs.end[own]], LONG_STRETCH)
+        span = phrases.words.span(model)
+        inside = phrases.covered(own, phrases.end[phrases.end[own]], LONG_STRETCH)
         wanted = np.unique(number[(text == model) & inside[start]])
         held = np.isin(number, wanted)
         holders = np.flatnonzero(np.bincount(text[held], minlength=len(words)) >= len(wanted) / 3)
         words[holders] = words[model] = 0
-        if len(rows := np.unique(writing.row[holders])) > runs.few:
+        if len(rows := np.unique(writing.row[holders])) > phrases.few:
             yield rows, model, np.flatnonzero(inside[span])

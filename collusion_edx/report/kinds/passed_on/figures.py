@@ -22,20 +22,20 @@ def time_line(handover: Handover, exams: Sequence[Exam], source: Person, followe
     drawn = sorted(place.exam for place in sorted(handover.places, key=lambda place: -place.followed)[:MOST_EXAMS])
     plot = Plot(height=EXAM_HEIGHT * len(drawn), left=34, right=8)
     titles = cut_apart([exam.title for exam in exams], 44)
-    marks: list[str] = []
+    strokes: list[str] = []
     for row, exam in enumerate(drawn):
         own = [one for one in handover.exchanges if one.exam == exam]
         scale, top = plot.x_scale(*_span(own)), row * EXAM_HEIGHT
-        marks += [
+        strokes += [
             tag("text", titles[exam], x=0, y=top + 14, class_="cx-label"),
             tag("text", duration(scale.high - scale.low), x=plot.width, y=top + 14, text_anchor="end"),
         ]
         for y, person in ((top + 34, source), (top + 34 + LINES_APART, follower)):
-            marks += [
+            strokes += [
                 tag("line", x1=scale.start, x2=scale.end, y1=y, y2=y, class_="cx-gridline"),
                 badge(10, y, person.letter, 9),
             ]
-        marks += _marks(own, scale, top + 34)
+        strokes += _strokes(own, scale, top + 34)
 
     title = _("When they answered")
     caption = _(
@@ -62,7 +62,7 @@ def time_line(handover: Handover, exams: Sequence[Exam], source: Person, followe
         ("cx-series-2 cx-round", _("Right")),
         ("cx-ink cx-cross", _("Wrong")),
     ]
-    return Figure(title, caption, plot.svg(title, *marks), HtmlTable(head, rows), legend)
+    return Figure(title, caption, plot.svg(title, *strokes), HtmlTable(head, rows), legend)
 
 
 def _span(exchanges: Sequence[Exchange]) -> tuple[float, float]:
@@ -73,7 +73,7 @@ def _span(exchanges: Sequence[Exchange]) -> tuple[float, float]:
     return min(start, *near), max(end, *near)
 
 
-def _marks(exchanges: Sequence[Exchange], scale: Scale, upper: float) -> Iterator[str]:
+def _strokes(exchanges: Sequence[Exchange], scale: Scale, upper: float) -> Iterator[str]:
     lower = upper + LINES_APART
     for one in exchanges:
         if one.reply.time is None or not scale.low <= one.reply.time <= scale.high:
@@ -105,14 +105,14 @@ def with_and_without(handover: Handover, source: Person, follower: Person) -> Fi
         return None
     plot = Plot(height=BARS_HEIGHT * len(groups), left=0, right=84)
     scale = plot.x_scale(0, 1)
-    marks = []
+    strokes = []
     for row, (label, showing) in enumerate(groups):
-        marks.append(tag("text", label, x=0, y=row * BARS_HEIGHT + 14, class_="cx-label"))
+        strokes.append(tag("text", label, x=0, y=row * BARS_HEIGHT + 14, class_="cx-label"))
         own = out_of(showing.right, showing.questions)
         usual = showing.class_right / showing.questions
         for bar, (share, words) in enumerate(((showing.right / showing.questions, own), (usual, percent(usual)))):
             y = row * BARS_HEIGHT + 22 + bar * (BAR_HEIGHT + 3)
-            marks += [
+            strokes += [
                 tag("rect", x=0, y=y, width=scale(1), height=BAR_HEIGHT, class_="cx-track"),
                 tag("rect", x=0, y=y, width=scale(share), height=BAR_HEIGHT, class_=f"cx-series-{2 + bar} cx-fill"),
                 tag("text", words, x=scale(1) + 8, y=y + 14),
@@ -128,4 +128,4 @@ def with_and_without(handover: Handover, source: Person, follower: Person) -> Fi
     rows = [[label, number(one.questions), number(one.right), number(one.class_right, 1)] for label, one in groups]
     table = HtmlTable([_("Questions"), _("Answered"), _("Right at the first attempt"), _("An average classmate")], rows)
     legend = [("cx-series-2", follower.name), ("cx-series-3", _("The class, on the same questions"))]
-    return Figure(title, caption, plot.svg(title, *marks), table, legend)
+    return Figure(title, caption, plot.svg(title, *strokes), table, legend)

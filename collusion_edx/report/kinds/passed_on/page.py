@@ -15,7 +15,7 @@ from collusion_edx.report.figures import Figure
 from collusion_edx.report.formats import MISSING, Person, _, duration, filled
 from collusion_edx.report.kinds.presenter import Doubt
 
-from . import copy, figures, sentences
+from . import figures, sentences
 
 # A generous guess at the bytes of a row of a long table, and of one direction's figures for each of its questions.
 ROW_BYTES, FIGURE_BYTES = 600, 300
@@ -102,8 +102,8 @@ def page_context(
                 reasons += sentences.reasons(handover, source.name, follower.name)
                 doubts += sentences.doubts(handover, source.name, follower.name)
             else:
-                reasons += copy.reasons(handover, reader, other.name)
-                doubts += copy.doubts(handover, reader, other.name)
+                reasons += sentences.reasons_in_a_copy(handover, reader, other.name)
+                doubts += sentences.doubts_in_a_copy(handover, reader, other.name)
         doubts += sentences.pair_doubts(handovers)
         pairs.append(
             PairOfAccounts(

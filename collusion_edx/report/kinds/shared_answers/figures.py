@@ -195,7 +195,7 @@ def _draw(title: str, tracks: Sequence[Track], people: Sequence[Person], clock: 
         if question in below and x.stretch(time) == x.stretch(below[question])
         if abs(x(time) - x(below[question])) < LONGEST_RUNG
     )
-    marks = "".join(
+    strokes = "".join(
         dict.fromkeys(
             f"M{x(time):.1f} {y - 5}v10"
             for y, (_member, own) in zip(middles, tracks, strict=True)
@@ -206,7 +206,7 @@ def _draw(title: str, tracks: Sequence[Track], people: Sequence[Person], clock: 
         _("When they answered each question of %(exam)s", exam=title),
         *_frame(x, TOP + TRACK_HEIGHT * len(tracks), clock),
         tag("path", d=rungs, class_="cx-line cx-thin cx-series-3"),
-        tag("path", d=marks, class_="cx-line cx-series-1"),
+        tag("path", d=strokes, class_="cx-line cx-series-1"),
         *(badge(12, y, people[member].letter, 11) for y, (member, _own) in zip(middles, tracks, strict=True)),
     )
 

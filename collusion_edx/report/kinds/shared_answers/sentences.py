@@ -22,7 +22,7 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
 )
 from collusion_edx.analysis.findings import Amount
 from collusion_edx.report.formats import _, apart, cut_apart, filled, listed, ngettext
-from collusion_edx.report.kinds.presenter import Doubt
+from collusion_edx.report.kinds.presenter import SMALL_CLASS, Doubt
 
 from . import traces
 
@@ -30,7 +30,6 @@ from . import traces
 EXAMS_BY_NAME = 3
 LONGEST_TITLE = 60
 CLOSE, VERY_CLOSE = 0.1, 0.01  # Shares of the class's pairs.
-SMALL_CLASS = 20
 LARGE_GROUP = 5
 
 

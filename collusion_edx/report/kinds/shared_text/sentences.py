@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collusion_edx.analysis.detectors.shared_text.evidence import SharedText, TextLink, TextOverlap
 from collusion_edx.report.formats import _, ngettext
-from collusion_edx.report.kinds.presenter import Doubt
+from collusion_edx.report.kinds.presenter import SMALL_CLASS, Doubt
 
-SMALL_CLASS = 20
 LEARNT_BY_HEART = 70  # Words.
 
 

@@ -1,24 +1,70 @@
-"""What a case holds if staff open it from a pattern: the pattern's questions, and each member's answers."""
+"""Writes down the answers behind a pattern: for any detector's slight match, and for a case that staff open."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Ints
+from collusion_edx.analysis.arrays import Ints, rows_by
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.detectors.raised import Occasion, OwnAnswer, PatternQuestion, Raised
-from collusion_edx.analysis.detectors.shared_text.words import Words
 
-from .evidence import Basis, FoundPattern, QuickAndRight, SlightMatch, basis_of, common_answers, shared_passages
+from .evidence import (
+    Basis,
+    CommonAnswer,
+    FoundPattern,
+    QuickAndRight,
+    SlightMatch,
+    basis_of,
+    common_answers,
+    shared_passages,
+)
 
 OF_RIGHT_ANSWERS = (Basis.QUICK_AND_RIGHT, Basis.PASSED_ON, Basis.IN_TURN)
 
 
+def slight_match(
+    matrix: AnswerMatrix, rows: Ints, basis: Basis, answers: Sequence[tuple[int, int]], *, kept_step: bool = False
+) -> FoundPattern:
+    """`answers` holds the column and the code of each answer on which it rests.
+
+    A learner gave an answer if they did so at any attempt. Shares right are of first attempts.
+    """
+    columns, codes = np.array(sorted(set(answers)), np.intp).reshape(-1, 2).T
+    options, exams = matrix.first_option[columns] + codes, np.unique(matrix.exam_of[columns])
+    answered, gave = matrix.givers(rows)
+    all_answered, all_gave = matrix.all_givers
+    cells = matrix.firsts.of(rows)
+    marks = matrix.firsts.right[cells[np.isin(matrix.exam_of[matrix.firsts.column[cells]], exams)]]
+    own = np.bincount(marks + 1, minlength=3)[1:]
+    others = matrix.marks_by_option[1:, np.isin(matrix.exam_of, exams)[matrix.question_of]].sum(1) - own
+    pattern = SlightMatch(
+        size=len(rows),
+        exams=tuple(matrix.exams[exam] for exam in exams),
+        share_right=float(own[1] / own.sum()) if own.any() else None,
+        others_share_right=float(others[1] / others.sum()) if others.any() else None,
+        basis=basis,
+        answers=tuple(
+            CommonAnswer(
+                *matrix.names(column),
+                answer=matrix.answer_text(option),
+                members_gave=int(gave[option]),
+                members_answered=int(answered[column]),
+                others_gave=int(all_gave[option] - gave[option]),
+                others_answered=int(all_answered[column] - answered[column]),
+            )
+            for column, option in zip(columns.tolist(), options.tolist(), strict=True)
+        ),
+        kept_step=kept_step,
+    )
+    return FoundPattern(np.sort(rows), pattern)
+
+
 def as_raised(matrix: AnswerMatrix, found: FoundPattern) -> Raised:
-    """With all of the pattern's members."""
+    """What a case holds if staff open it from the pattern: its questions, and every member's answers."""
     rows, pattern = found
     questions = _written if shared_passages(pattern) else _right if basis_of(pattern) in OF_RIGHT_ANSWERS else _wrong
     return Raised(
@@ -68,6 +114,8 @@ def _wrong(matrix: AnswerMatrix, found: FoundPattern) -> list[PatternQuestion]:
 
 def _written(matrix: AnswerMatrix, found: FoundPattern) -> list[PatternQuestion]:
     """Each member's whole text. It fits if it has half of the pairs of words that the pattern shows of its passage."""
+    from collusion_edx.analysis.detectors.shared_text.words import Words  # Other courses need not compile its patterns.
+
     writing, questions = matrix.writing, []
     numbers = {question.key: number for number, question in enumerate(writing.questions)}
     own = _by_column(writing.question, np.flatnonzero(np.isin(writing.row, found.rows)))
@@ -86,9 +134,7 @@ def _written(matrix: AnswerMatrix, found: FoundPattern) -> list[PatternQuestion]
 
 
 def _by_column(column: Ints, at: Ints) -> dict[int, Ints]:
-    at = at[np.argsort(column[at], kind="stable")]
-    columns, starts = np.unique(column[at], return_index=True)
-    return dict(zip(columns.tolist(), np.split(at, starts)[1:], strict=True))
+    return {int(column[at[some[0]]]): at[some] for some in rows_by(column[at])}
 
 
 def _answer(matrix: AnswerMatrix, at: int, *, fits: bool, retry: bool = False) -> OwnAnswer:
