@@ -142,7 +142,8 @@ class PairClaims:
         """It is a model's figure. A plain count from the classmates' answers must come near it."""
         if expected:
             said = 0.5 if expected == "less than 1" else int(expected.removeprefix("about "))
-            assert said == pytest.approx(self.raw.expected_errors(*self.pair), rel=0.5, abs=1.5)
+            counted = self.raw.expected_errors(*self.pair)
+            assert abs(said - counted) <= max(counted / 2, 1.5) + 0.5  # The page rounds it to a whole number.
 
     def check_rare(self, count):
         exams = self.counting()
