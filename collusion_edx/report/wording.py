@@ -20,8 +20,8 @@ CAUTION = gettext_lazy(
     "of it. Hear each learner before you decide anything."
 )
 
-# Measured, by `python -m benchmarks.mixed DATA --courses 100 --seed 7000`.
-MIXED_COURSES, MIXED_WITH_A_CASE = 100, 0
+# Measured, by `python -m benchmarks.mixed DATA --courses 1000 --seed 100000`.
+MIXED_COURSES, MIXED_WITH_A_CASE = 1000, 1
 
 
 def refusal(error: InputError) -> str:

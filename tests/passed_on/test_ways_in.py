@@ -38,7 +38,7 @@ def test_recorded_live_then_decided_and_retired(course, teacher):  # noqa: F811
     assert "Answers passed on" in text(teacher.get(url("overview")))
     decide(teacher, 1, "referred")
     file = text(teacher.get(url("case_file", 1)))
-    assert all(part in file for part in ("Was shown the answer", "in plain words", ACCOUNT.username))
+    assert all(part in file for part in ("Was shown the answer", "how the scan works", ACCOUNT.username))
 
     lms.retire(lms.add_user(ACCOUNT.username, id=int(ACCOUNT.key)))
     for name in ("case", "case_file"):

@@ -4,8 +4,6 @@ import re
 from datetime import UTC, datetime
 from itertools import combinations
 
-import pytest
-
 from .raw import DAY
 
 DASH = "\N{EN DASH}"
