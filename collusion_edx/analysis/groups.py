@@ -1,7 +1,5 @@
 """Groups of learners: the teams that may work together, and the groups that links between pairs make."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.sparse import coo_array, coo_matrix
 from scipy.sparse.csgraph import connected_components

@@ -1,7 +1,5 @@
 """What the analysis is given: one course's attempts and activity, in columns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 

@@ -1,7 +1,5 @@
 """The `collusion-edx` command. Each subcommand imports its own libraries, so that the others start fast."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

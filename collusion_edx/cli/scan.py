@@ -1,7 +1,5 @@
 """`collusion-edx scan` and `extract`, and how the subcommands read their files."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import io

@@ -1,7 +1,5 @@
 """`collusion-edx serve`, and `demo`, which is the same in a temporary folder."""
 
-from __future__ import annotations
-
 import signal
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """The sample course's exam with randomised numbers, in which one learner types a neighbour's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The folder in which `serve` keeps its database."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

@@ -4,8 +4,6 @@ Honest learners answer independently, by a three-parameter logistic model whose 
 Members of a planted group then take answers from the group's first member.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime

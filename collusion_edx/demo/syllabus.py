@@ -1,7 +1,5 @@
 """The words of a simulated course: usernames, exam titles, questions and answers."""
 
-from __future__ import annotations
-
 import numpy as np
 
 OPTIONS = 4

@@ -1,7 +1,5 @@
 """The demo's own pages around the app's: what an LMS would otherwise supply."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from http import HTTPStatus
 

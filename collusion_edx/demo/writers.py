@@ -1,7 +1,5 @@
 """A simulated course as the files that an LMS and its staff would hold."""
 
-from __future__ import annotations
-
 import csv
 import heapq
 import json

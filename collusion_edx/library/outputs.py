@@ -1,7 +1,5 @@
 """The files that a scan writes. They name learners, so only their owner may read them."""
 
-from __future__ import annotations
-
 import re
 import tempfile
 import zlib

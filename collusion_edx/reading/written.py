@@ -1,7 +1,5 @@
 """Written answers, from any source: what an open response holds, and rich text as plain text."""
 
-from __future__ import annotations
-
 import re
 from html.parser import HTMLParser
 from typing import Any

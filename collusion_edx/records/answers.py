@@ -1,7 +1,5 @@
 """What counts as one answer, and what as none. Each rule but the last changes only what the rows say."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter, defaultdict

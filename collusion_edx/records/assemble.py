@@ -4,8 +4,6 @@ No step depends on how the facts were split among sources or on their order, exc
 the last word, that the earlier keeps its names for questions, and that rows without a time count in the order given.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping

@@ -1,7 +1,5 @@
 """One click may come from a live event, several logs, a table and the LMS's history. It counts once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, TypeVar
 

@@ -3,8 +3,6 @@
 Facts are stored as JSON arrays, so tags and the order of fields are fixed. A new field goes last, with a default.
 """
 
-from __future__ import annotations
-
 from enum import IntEnum, StrEnum
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """The keys of courses, blocks, items and learners. Logs spell them percent-encoded, with URL tails and branches."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from urllib.parse import unquote

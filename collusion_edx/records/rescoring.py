@@ -1,7 +1,5 @@
 """What a corrected answer key means for attempts that were marked with the wrong one."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

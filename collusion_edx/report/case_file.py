@@ -1,7 +1,5 @@
 """A case's documents: the committee's file, a member's own copy, their letter and the sheet for an interview."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 

@@ -1,7 +1,5 @@
 """The digest's words. Mail is forwarded and kept, so it holds counts and links, and never a name."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto

@@ -1,7 +1,5 @@
 """Numbers, times and people as the reader's language writes them, in their time zone. A missing value is a dash."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

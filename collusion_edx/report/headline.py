@@ -1,7 +1,5 @@
 """A course's result in a sentence, what the scan checked and could have revealed, and what it left out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """What a learner is told: the standard letters, what is added to them, and where their review stands."""
 
-from __future__ import annotations
-
 from datetime import date
 
 from django.utils.translation import gettext as _

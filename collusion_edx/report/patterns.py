@@ -1,7 +1,5 @@
 """Shared patterns in words, for pages, the terminal and JSON alike. None of them names anyone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Results as the JSON that `scan --json` prints. Its keys are spelled out, so that they outlive renamed fields."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from typing import TextIO

@@ -1,7 +1,5 @@
 """The questions' figures and the advice in words, for pages, the terminal and JSON alike."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

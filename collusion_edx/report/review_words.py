@@ -1,7 +1,5 @@
 """The review of a case in words: members' states, why a case lapsed, and its history."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple

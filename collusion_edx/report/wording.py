@@ -1,7 +1,5 @@
 """The analysis's codes and numbers as sentences, for pages, the terminal and JSON alike. They never conclude guilt."""
 
-from __future__ import annotations
-
 import math
 
 from django.utils.translation import gettext_lazy, pgettext

@@ -1,7 +1,5 @@
 """The access log, in words."""
 
-from __future__ import annotations
-
 from django.utils.translation import gettext as _
 
 from collusion_edx import api

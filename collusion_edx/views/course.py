@@ -1,7 +1,5 @@
 """The pages about the class as a whole: how each question worked, and how the learners took part."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from django import forms

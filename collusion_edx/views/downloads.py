@@ -1,7 +1,5 @@
 """The course's tables, as CSV or JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 

@@ -1,7 +1,5 @@
 """Starting a scan or an import, and what staff see of any job."""
 
-from __future__ import annotations
-
 from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonResponse
 
 from collusion_edx import api

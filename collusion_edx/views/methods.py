@@ -1,7 +1,5 @@
 """The published methods. A method's groups are named only on its own page, under its warning."""
 
-from __future__ import annotations
-
 from django.http import Http404, HttpResponse, HttpResponseRedirect, JsonResponse
 
 from collusion_edx import api

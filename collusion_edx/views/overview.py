@@ -1,7 +1,5 @@
 """The first page: is anything wrong?"""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from urllib.parse import urlencode

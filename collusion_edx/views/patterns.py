@@ -1,7 +1,5 @@
 """A shared pattern. Its members are named only in answer to a request, which is logged."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from django import forms

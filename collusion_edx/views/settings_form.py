@@ -1,7 +1,5 @@
 """The form of a course's settings. It changes only what its user edited, and keeps a colleague's edits."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence

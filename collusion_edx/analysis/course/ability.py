@@ -4,8 +4,6 @@
 the totals alone, for searches that must refit dozens of times.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

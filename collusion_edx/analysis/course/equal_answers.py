@@ -1,7 +1,5 @@
 """The one definition of equal answers, for keys, marks, counts and pages alike."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """The first attempts that have a mark, counted in the ways that patterns and the questions' figures need."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

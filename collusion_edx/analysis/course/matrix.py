@@ -1,7 +1,5 @@
 """A course as a table of learners by questions, which every method works on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

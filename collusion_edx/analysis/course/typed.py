@@ -3,8 +3,6 @@
 No event holds a variant's key, so it is taken from the class: the commonest answer that was marked right.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import cached_property

@@ -5,8 +5,6 @@ they are out by the same factor, as when two learners put their own figures into
 that ask for no number have nothing in common, so each becomes a question of its own, as in an item bank.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A course's written answers. They are compared by their words, so the answer matrix has no cell for them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """The kind of case that staff open themselves. It has no detector. Opened from a pattern, it holds what that showed."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import Self

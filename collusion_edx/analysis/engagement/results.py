@@ -1,7 +1,5 @@
 """What is known of each cohort. It names nobody, and importing it costs neither scipy nor pandas."""
 
-from __future__ import annotations
-
 from enum import StrEnum
 
 from msgspec import Struct, field

@@ -4,8 +4,6 @@ A method is a function from a `Survey` to a `Clustering`, with a line in METHODS
 Importing this costs neither scipy nor scikit-learn.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from collusion_edx.errors import InputError, gettext_noop

@@ -7,8 +7,6 @@ binomial, with one chance per cluster under a uniform prior, which is integrated
 relative to that of a link alone in its cluster, so that links over different numbers of questions can be compared.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

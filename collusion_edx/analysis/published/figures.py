@@ -1,7 +1,5 @@
 """The data behind the papers' figures: heatmaps, dendrograms, the plot of all pairs and the fixed rule's counts."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Sequence

@@ -3,8 +3,6 @@
 It is exact over all pairs. Cheap bounds rule out most pairs, and never one whose distance is below the limit.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial

@@ -9,8 +9,6 @@ Bock (1972). Estimating item parameters and latent ability when responses are sc
 categories. Psychometrika 37.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Peng (2024): spectral clustering of the graph of nearest neighbours by matching answers."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from collusion_edx.analysis.arrays import Floats, Ints

@@ -1,7 +1,5 @@
 """What every method and figure starts from: a class seen through the SMC and MAD distances, and the fixed rule."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple

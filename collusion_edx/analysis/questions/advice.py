@@ -1,7 +1,5 @@
 """Advice on how the exams are set: from their settings where those are known, and otherwise from what learners did."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Figures for each question, and advice on the exams. All answers are first attempts, and nobody is named."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 
 

@@ -1,7 +1,5 @@
 """The one parser of what the LMS says: tracking events, live or in a log, and a problem's stored state."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial

@@ -1,7 +1,5 @@
 """The key of a wide table, from its own rows or from a table of items."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Finds a table's header, under any title rows, and tells from it the separator and the kind of table."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Gives each question of a table one name, whatever its spelling, its position and its version."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from unicodedata import normalize

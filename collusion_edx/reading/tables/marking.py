@@ -1,7 +1,5 @@
 """Which of a table's answers are blank, which are one option, which are right, and which are running text."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from statistics import median

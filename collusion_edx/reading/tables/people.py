@@ -1,7 +1,5 @@
 """A table's names, checked against its ids: two people may have one name or one id, and one person two names."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Which columns of a wide table hold answers, and which hold a question's key, points or text beside its answers."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping

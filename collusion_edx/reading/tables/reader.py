@@ -1,7 +1,5 @@
 """The one way in for tables of every kind."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """The LMS's reports: Problem Responses, the ORA data report, and the two grade reports."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Ticked boxes are a set, whatever joins them, in whatever order, and also where each has a row of its own."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping

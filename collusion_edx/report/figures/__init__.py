@@ -1,7 +1,5 @@
 """Building blocks of the figures. Colours and type come from the stylesheet's classes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

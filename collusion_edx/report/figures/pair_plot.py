@@ -1,7 +1,5 @@
 """All pairs of learners: how alike their answers are against how far apart they submitted."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """How a case of any kind is shown. A kind has a module here, a line in KINDS, and templates in `kinds/<folder>/`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

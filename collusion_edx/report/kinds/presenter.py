@@ -1,7 +1,5 @@
 """What a kind's module provides, and what all kinds say in the same way."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 

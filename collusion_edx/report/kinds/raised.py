@@ -1,7 +1,5 @@
 """A case that staff opened."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import accumulate
 

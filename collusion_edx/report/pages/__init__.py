@@ -1,7 +1,5 @@
 """The template engine behind the tab, the demo and the offline files."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path

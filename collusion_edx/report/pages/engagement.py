@@ -1,7 +1,5 @@
 """The figures and tables that compare the cohorts' grades and activity."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from datetime import UTC
 

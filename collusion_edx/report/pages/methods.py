@@ -1,7 +1,5 @@
 """The papers' figures, any method's result, and how it agrees with the cases."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

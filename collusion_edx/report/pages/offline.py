@@ -1,7 +1,5 @@
 """Whole HTML files that need no server, network or script."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 

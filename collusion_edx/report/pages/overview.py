@@ -1,7 +1,5 @@
 """A course's result, laid out for the overview's templates."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds answers passed on in one course: runs the search, scores its pairs, and joins those that pass."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What a finding of answers passed on holds. The *source* learns the key, and the *follower* answers soon after."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from enum import StrEnum

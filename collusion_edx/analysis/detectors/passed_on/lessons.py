@@ -1,7 +1,5 @@
 """A *lesson* is the moment at which an account first had a question's key, under the platform's rules."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What to expect of an account's first attempts: whether it tries at all, and how often it is right unaided."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit

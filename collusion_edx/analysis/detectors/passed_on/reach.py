@@ -1,7 +1,5 @@
 """Gives real learners of the course a second account, to learn what share of such pairs the course would reveal."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

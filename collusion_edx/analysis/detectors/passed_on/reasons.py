@@ -1,7 +1,5 @@
 """Writes down, question by question, why pairs passed."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ An honest pair are strangers, whom only chance brought close in time, or compani
 A pair must be too rare for both. One that is rare, but falls short of a case, is a slight match.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from enum import IntEnum

@@ -3,8 +3,6 @@
 The search can miss a pair, but it never makes one pass.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

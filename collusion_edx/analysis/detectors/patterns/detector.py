@@ -1,7 +1,5 @@
 """A course's shared patterns, with their members."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import islice
 

@@ -1,7 +1,5 @@
 """What a pattern's members share. A pattern does not say who they are."""
 
-from __future__ import annotations
-
 from enum import StrEnum
 from typing import ClassVar, NamedTuple
 

@@ -1,7 +1,5 @@
 """What a learner answers who follows no sheet, and the evidence that some learners do follow an unseen one."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ Being quick means nothing by itself: many work through a page and then press its
 whether the quick are nearly all right more often than unhurried classmates whose other work is as good.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Writes down the answers behind a pattern: for any detector's slight match, and for a case that staff open."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import pairwise

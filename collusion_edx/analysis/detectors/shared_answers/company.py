@@ -4,8 +4,6 @@ A pair alone cannot tell copying from a sheet that both follow closely. But a sh
 their answers are known, two of them are no more alike than any two. Those who copy still share their odd errors.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

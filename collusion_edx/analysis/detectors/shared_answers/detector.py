@@ -1,7 +1,5 @@
 """Runs the detector's steps in order."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property, partial
 

@@ -4,8 +4,6 @@ Being near in time lowers the bar against chance. But study partners start toget
 question to question counts against a cause that they have in common.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

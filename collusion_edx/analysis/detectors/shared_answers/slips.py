@@ -1,7 +1,5 @@
 """What a problem's structure says for the honest: one slip that shows in several answers counts once."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 import numpy as np

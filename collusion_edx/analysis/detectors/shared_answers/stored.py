@@ -1,7 +1,5 @@
 """Findings that earlier versions stored."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -8,8 +8,6 @@ other, and copied digits are right for both.
 the first typed the answers, and they lead to the second.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Finds shared text in one course, and writes down the passages."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

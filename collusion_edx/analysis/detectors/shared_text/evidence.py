@@ -1,7 +1,5 @@
 """What a finding of shared text holds. It keeps each text once, and its pairs point into them."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Sequence

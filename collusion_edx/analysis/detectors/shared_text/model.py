@@ -1,7 +1,5 @@
 """Which phrases are rare in a class, and which passages are no evidence whoever shares them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The share of copies that a course's written answers would reveal, worked out from the words that each learner has."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from collusion_edx.analysis.findings import Reach, Remedy

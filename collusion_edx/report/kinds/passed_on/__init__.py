@@ -1,7 +1,5 @@
 """Answers passed on. Every statement is about one pair, and every count can be checked against the table shown."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, PassedOn, Showing

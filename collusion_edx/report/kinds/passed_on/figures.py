@@ -1,7 +1,5 @@
 """The time line of one direction of a pair, and how the follower did with and without a lead."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from collusion_edx.analysis.detectors.passed_on.evidence import Exchange, Handover, LearntBy

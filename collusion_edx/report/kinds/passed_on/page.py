@@ -1,7 +1,5 @@
 """What the templates show. Figures and tables are made only where a template asks for them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What points to answers being passed on, and what speaks against it, for one direction of a pair."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """Every answer of a finding's members, exam by exam."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import UTC

@@ -1,7 +1,5 @@
 """The pairs among all pairs of the class, and when the members answered each question."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence

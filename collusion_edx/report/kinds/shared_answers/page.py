@@ -1,7 +1,5 @@
 """A finding as its templates show it. Each part is made when a template first asks for it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

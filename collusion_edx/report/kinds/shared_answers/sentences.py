@@ -4,8 +4,6 @@ In a member's copy a link has an `outline` instead of counts, and the sentences 
 name under which they know the second of the pair.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from collusion_edx.analysis.detectors.shared_answers.evidence import (

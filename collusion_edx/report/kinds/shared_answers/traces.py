@@ -1,7 +1,5 @@
 """What is said of randomised problems, and of answers that lead from one learner to the other."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Shared text. It gives no chance figure: a pair's shared words stand beside those of the class's other pairs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from collusion_edx.analysis.detectors.shared_text.evidence import SharedAnswer, SharedText, Span, WrittenText

@@ -1,7 +1,5 @@
 """What the templates of shared text are given: each pair's sentences, and its texts cut into marked pieces."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What is said of one pair. Every count can be checked against the texts that are shown."""
 
-from __future__ import annotations
-
 from collusion_edx.analysis.detectors.shared_text.evidence import SharedText, TextLink, TextOverlap
 from collusion_edx.report.formats import _, ngettext
 from collusion_edx.report.kinds.presenter import SMALL_CLASS, Doubt
