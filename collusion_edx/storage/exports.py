@@ -9,6 +9,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from django.utils.crypto import salted_hmac
+from msgspec.structs import replace
 
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.detectors.patterns.evidence import Pattern
@@ -23,7 +24,7 @@ from collusion_edx.review import CLOSED, Actor, MemberState
 
 from .access_log import AccessKind, log_access
 from .cases.files import get_case
-from .cases.listing import get_evidence
+from .cases.listing import get_evidence, is_actor
 from .cases.shapes import CaseView, MemberView, NotFound
 from .pages import CourseView, JobResult, get_comparison, get_course, get_matrices, get_method
 
@@ -70,11 +71,13 @@ def export_case(course_id: str, number: int, *, by: Actor) -> dict[str, Any]:
 
 
 def open_method(course_id: str, name: str, *, by: Actor) -> JobResult[MethodResult]:
-    """As `get_method`, for showing the names in its groups."""
+    """As `get_method`, for showing the names in its groups. Any that holds `by` as a learner is left out."""
     outcome = get_method(course_id, name)
-    if outcome.value:
-        log_access(course_id, AccessKind.METHOD, by=by, detail=name)
-    return outcome
+    if outcome.value is None:
+        return outcome
+    log_access(course_id, AccessKind.METHOD, by=by, detail=name)
+    groups = tuple(group for group in outcome.value.groups if not any(is_actor(by, one.key) for one in group.members))
+    return replace(outcome, value=replace(outcome.value, groups=groups))
 
 
 def open_comparison(course_id: str, *names: str, by: Actor) -> JobResult[Case]:

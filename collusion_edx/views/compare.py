@@ -17,7 +17,7 @@ from collusion_edx.records.keys import row_id
 from collusion_edx.report import review_words
 from collusion_edx.report.formats import Person, _, filled, people_of
 from collusion_edx.report.kinds import KINDS, case_context
-from collusion_edx.review import LONGEST_TEXT
+from collusion_edx.review import CLOSED, LONGEST_TEXT
 
 from .base import ANSWERS_BUDGET, LONGEST_NAME, NO_HISTORY, Form, Visit, redirect_saying, staff_view
 from .jobs import job_context
@@ -186,6 +186,12 @@ def _result(visit: Visit, compared: api.Case) -> dict[str, object]:
         "findings": case_context(compared, people, budget=ANSWERS_BUDGET),
         "holders": holders,
         "in_one_case": any(holder.has_all for holder in holders),
+        # Staff may raise their own case again after it was closed, and it then gets today's comparison.
+        "can_raise": all(
+            holder.view.kind is api.CaseKind.RAISED and holder.view.status in CLOSED
+            for holder in holders
+            if holder.has_all
+        ),
     }
 
 

@@ -113,13 +113,15 @@ def test_a_member_who_becomes_staff_can_neither_read_nor_decide_their_case(teach
     decide(teacher, 2, "statement", note="It was their idea.", members=[other.username])
     decide(teacher, 2, "warned", sanction="A resit", members=[other.username])
     view = api.get_case(lms.COURSE, 2).case
+    body(teacher.get(url("case_copy", 2, copy_token(other))))  # The access log now names them.
     client.force_login(lms.add_role(lms.add_users([own])[0], lms.COURSE))
     for _ in range(2):
         members = {"members": [member.id for member in view.members]}
         pages = [url(name, 2) for name in ("case", "case_file", "invite", "tell", "letters", *STEPS)]
         pages += [url(name, 2, copy_token(other)) for name in ("case_copy", "interview")]
         assert {client.get(address, members).status_code for address in pages} == {403}
-        for address in (url("overview"), url("download", "cases", "csv"), reverse("collusion_edx:site_export")):
+        lists = [url("overview"), url("settings"), url("method", "calibrated"), url("download", "cases", "csv")]
+        for address in (*lists, reverse("collusion_edx:site_export")):
             assert other.username not in body(client.get(address))
         api.scan_course(lms.COURSE)
     actor = api.Actor(own.key, own.username)

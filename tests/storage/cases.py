@@ -30,11 +30,11 @@ from tests.storage.helpers import ADA
 DUE = date(2031, 5, 4)
 
 
-def finding(members, weights, once_in):
+def finding(members, weights, once_in, question="q{}"):
     """The first member and each of the others share an error on every question, with these weights."""
     wrong = Given(0, "An error", False, True, 1, None)
     questions = tuple(
-        QuestionEvidence(f"q{n}", f"Question {n}", (wrong,) * len(members), 30) for n in range(len(weights))
+        QuestionEvidence(question.format(n), f"Question {n}", (wrong,) * len(members), 30) for n in range(len(weights))
     )
     exam = ExamEvidence(Exam("exam", "The exam"), questions, True, (None,) * len(members), ())
     counts, score = MatchCounts(20, 18, 7), math.log(once_in)
@@ -47,9 +47,11 @@ def learner(letter):
     return Learner(str(ord(letter)), letter)
 
 
-def rescan(*groups, weights=(5, 5), once_in=1e3, key=lambda letter: learner(letter).key, **scope):
+def rescan(*groups, weights=(5, 5), once_in=1e3, question="q{}", key=lambda letter: learner(letter).key, **scope):
     """Stores a scan that found these groups."""
-    cases = [Case.of([finding([Learner(key(one), one) for one in group], weights, once_in)]) for group in groups]
+    cases = [
+        Case.of([finding([Learner(key(one), one) for one in group], weights, once_in, question)]) for group in groups
+    ]
     covered = {"learners": frozenset(map(key, "abcdef")), "exams": frozenset({"exam"})}
     follow(Course.objects.get(key=COURSE), cases, Scope(**covered | scope), timezone.now())
 

@@ -48,6 +48,13 @@ def test_it_gives_counts_and_links_of_the_readers_courses_and_no_name(science, p
     ]
 
 
+def test_it_tells_nothing_of_a_case_about_the_reader(science, staff, pair, mailoutbox):
+    own = add_case(science, staff, pair[0])
+    HistoryRecord.objects.create(case=own, happening="appealed", at=timezone.now())
+    beat()
+    assert mailoutbox == []
+
+
 def test_it_comes_at_most_once_a_day_and_only_with_news(science, pair, mailoutbox, wait):
     def sent_after(**span):
         wait(**span)

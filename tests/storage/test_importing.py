@@ -19,7 +19,7 @@ from collusion_edx.storage import entries
 from tests import lms
 from tests.lms import COURSE
 from tests.reading.logs import COURSE as LOGGED_COURSE
-from tests.reading.logs import check, event, graded, request, saved
+from tests.reading.logs import block, check, event, graded, request, saved
 from tests.storage.helpers import (
     ago,
     click,
@@ -166,11 +166,18 @@ def test_retiring_a_learner_spares_staff_who_viewed_the_course_as_them(tmp_path)
     assert not tables_holding("odile")
 
 
-def test_a_retired_learner_stays_out_under_an_old_name_that_only_the_log_links_to_them(tmp_path):
+@pytest.mark.parametrize("studied_here", [True, False])
+def test_a_retired_learner_stays_out_under_an_old_name_that_only_the_log_links_to_them(tmp_path, studied_here):
+    """If they never took the course on this LMS, the log is from another site, and its user 11 is someone else."""
+    user = lms.add_user("odile", id=11)
+    if studied_here:
+        lms.add_course(LOGGED_COURSE)
+        lms.save_state(user, LOGGED_COURSE, block("problem", "q1"), {}, ago(days=1))
     api.retire(11, "odile")
     events = [check(user=None, username="odile_before"), check("q2", username="odile_before"), check(user=12)]
     api.import_files([saved(tmp_path, events)])
-    assert not tables_holding("odile")
+    assert Entry.objects.filter(learner="12").exists()
+    assert tables_holding("odile") == (set() if studied_here else {"Entry"})
 
 
 @pytest.mark.parametrize("together", [False, True])

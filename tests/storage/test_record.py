@@ -1,7 +1,11 @@
 """What people decided, wrote or were shown never changes or vanishes."""
 
+from importlib import import_module
+from types import SimpleNamespace
+
 import pytest
-from django.db import transaction
+from django.apps import apps
+from django.db import connection, transaction
 from django.template import Template
 from django.utils import timezone, translation
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -14,6 +18,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from msgspec.structs import replace
 
 from collusion_edx import api
 from collusion_edx.analysis.cases import Case
@@ -195,6 +200,52 @@ def test_members_can_be_cleared_again_after_a_split():
     rescan("abc", "de")
     assert outcome(2, "de", MemberState.CLEARED, once="3")
     assert states(2) == {"d": "cleared", "e": "cleared"}
+
+
+def test_a_case_is_ones_own_under_a_name_in_any_letter_case_and_never_by_a_name_that_reads_as_an_id():
+    rescan("Ab", "cd", key=lambda letter: letter if letter in "Ab" else learner(letter).key)
+    assert api.own_cases(api.Actor("5", "a"), [COURSE]) == {COURSE: {1}}
+    assert api.own_cases(api.Actor("5", learner("c").key), [COURSE]) == {}
+
+
+def test_a_case_stays_ones_own_while_its_file_has_earlier_evidence_of_one():
+    rescan("abcde")
+    invite(1, "a")
+    rescan("abc", "de")
+    invite(1, "a")
+    former = api.Actor(learner("d").key, "d")
+    with pytest.raises(api.OwnCase):
+        file(1, by=former)
+
+
+def test_a_members_other_cases_leave_out_the_readers_own():
+    rescan("ab", "bc")
+    assert api.get_case(COURSE, 1, by=ADA).other_cases == {learner("b").key: [2]}
+    assert api.get_case(COURSE, 1, by=api.Actor(learner("c").key, "c")).other_cases == {}
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "state"),
+    [("q{}#7", "q{}", "cleared"), ("q{}", "q{}#7", "cleared"), ("Essay #1{}", "Essay #2{}", "to_review")],
+)
+def test_a_question_is_not_new_because_its_variants_are_split_or_pooled(then, now, state):
+    rescan("ab", question=then)
+    decide(1, Status.DISMISSED)
+    rescan("ab", question=now)
+    assert states(1) == {"a": state, "b": state}
+
+
+@pytest.mark.parametrize(("seconds", "state"), [(0, "cleared"), (1e9, "to_review")])
+def test_after_the_upgrade_old_answers_to_different_variants_are_no_new_evidence(seconds, state):
+    rescan("ab", weights=(5,))
+    decide(1, Status.DISMISSED)
+    for seed_number, one in enumerate(map(learner, "ab")):
+        record = click(learner=one.key, username=one.username, seconds=seconds)
+        api.record(replace(record, facts=(replace(record.facts[0], item="q1", variant=seed_number),)))
+    migration = import_module("collusion_edx.migrations.0013_cleared_on_variants")
+    migration.add_randomised_questions(apps, SimpleNamespace(connection=connection))
+    rescan("ab", weights=(5, 5))
+    assert states(1) == {"a": state, "b": state}
 
 
 def test_raising_a_dismissed_case_again_reopens_it():

@@ -25,6 +25,7 @@ from .listing import (
     is_present,
     lines_with,
     members_of,
+    own_cases,
     standing_of,
     view_of,
     was_acted_on,
@@ -35,7 +36,7 @@ from .snapshots import copy_of, exhibit_of, keys_of, present_exhibit, unpack_evi
 
 def get_case(course_id: str, number: int, *, by: Actor | None = None, even_if_off: bool = False) -> CaseDetail:
     """Raises NotFound. With `by`, here and below, it raises OwnCase if the case is about that member of staff."""
-    return _detail(find(course_id, number, by=by, even_if_off=even_if_off))
+    return _detail(find(course_id, number, by=by, even_if_off=even_if_off), by)
 
 
 def open_case(course_id: str, number: int, *, by: Actor) -> CaseDetail:
@@ -43,17 +44,20 @@ def open_case(course_id: str, number: int, *, by: Actor) -> CaseDetail:
     record = find(course_id, number, by=by)
     log_access(course_id, AccessKind.OPENED, by=by, number=number)
     CaseRecord.objects.filter(pk=record.pk, revision=record.revision).exclude(mark="").update(mark="")
-    return _detail(record)
+    return _detail(record, by)
 
 
-def _detail(record: CaseRecord) -> CaseDetail:
+def _detail(record: CaseRecord, by: Actor | None) -> CaseDetail:
     members = members_of(record)
     view = view_of(record, members)
     keys = [member.learner for member in in_sight(record, members)]
     elsewhere = Member.objects.filter(PRESENT | ACTED_ON, case__course=record.course, learner__in=keys)
+    others = list(elsewhere.exclude(case=record).order_by("case__number").values_list("learner", "case__number"))
+    own = own_cases(by, [record.course.key]).get(record.course.key, ()) if by and others else ()
     other_cases = defaultdict(list)
-    for key, number in elsewhere.exclude(case=record).order_by("case__number").values_list("learner", "case__number"):
-        other_cases[key].append(number)
+    for key, number in others:
+        if number not in own:
+            other_cases[key].append(number)
     # A current case's page shows its present evidence.
     frozen = () if view.current else tuple(map(exhibit_of, _snapshots({member.snapshot_id for member in members})))
     evidence = unpack_evidence(record.evidence) if record.evidence else None

@@ -6,6 +6,7 @@ A scan only regroups: members' rows move between cases, and nothing that people 
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -25,6 +26,7 @@ from .snapshots import pack_evidence
 
 # The answers of an honest pair ever reach a likelihood ratio of 100 with probability 1/100 at most (Ville).
 NEW_EVIDENCE = math.log(100)
+_VARIANT = re.compile(r"#-?\d+$")  # Ends the key of a variant that a scan takes for a question of its own.
 
 
 class Scope(NamedTuple):
@@ -358,8 +360,14 @@ def _comes_up_again(member: Member, case: Case) -> bool:
     if member.cleared_on is None or member.position is None:
         return False
     known = unpack(member.cleared_on, frozenset[str])
+    # As more variants of a randomised question come in, scans split it up and later pool it again.
+    pooled = {_VARIANT.sub("", key) for key in known}
+
+    def is_new(key: str) -> bool:
+        return not (key in known or key in pooled or _VARIANT.sub("", key) in known)
+
     return any(
-        sum(weight for key, weight in weights.items() if key not in known) >= NEW_EVIDENCE
+        sum(weight for key, weight in weights.items() if is_new(key)) >= NEW_EVIDENCE
         for weights in case.question_weights(member.position)
     )
 

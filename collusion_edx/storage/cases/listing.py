@@ -12,6 +12,7 @@ from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.findings import CaseKind, Tally
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.models import CaseRecord, Course, HistoryRecord, Member, Snapshot
+from collusion_edx.records.keys import name_key
 from collusion_edx.review import (
     BY_STAFF,
     CLOSED,
@@ -47,20 +48,26 @@ def find(course_id: str, number: int, *, by: Actor | None = None, even_if_off: b
     return record
 
 
+def is_actor(actor: Actor, key: str) -> bool:
+    """Whether a learner's key is of this member of staff. Outside an LMS staff have no accounts, so none is."""
+    return key.casefold() in (actor.key, name_key(actor.username).casefold()) and edxapp.available()
+
+
 def own_cases(actor: Actor, course_ids: Collection[str]) -> dict[str, set[int]]:
-    """By course, the cases that hold a member of staff as a learner, or whose frozen evidence does."""
+    """By course, the cases that hold a member of staff as a learner, or any of whose frozen evidence does."""
     found = defaultdict(set)
-    if edxapp.available():  # Elsewhere staff have no accounts, so an equal id means nothing.
-        theirs = Member.objects.filter(Q(learner=actor.key) | Q(learner=actor.username))
-        keys = set()
-        for course_id, number, key in theirs.values_list("case__course__key", "case__number", "learner"):
-            if course_id in course_ids:
-                found[course_id].add(number)
-                keys.add(key)
-        frozen = Member.objects.filter(case__course__key__in=list(found), snapshot__isnull=False)
-        for course_id, number, held in frozen.values_list("case__course__key", "case__number", "snapshot__keys"):
-            if keys.intersection(unpack(held, tuple[str, ...])):
-                found[course_id].add(number)
+    if not edxapp.available():
+        return {}
+    # Tables may spell a name in any letter case, and these columns can be searched only for an exact text.
+    members = Member.objects.filter(case__course__key__in=course_ids)
+    for course_id, number, key in members.values_list("case__course__key", "case__number", "learner"):
+        if is_actor(actor, key):
+            found[course_id].add(number)
+    frozen = Snapshot.objects.filter(case__course__key__in=list(found)).values_list("id", "keys")
+    theirs = [one for one, held in frozen if any(is_actor(actor, key) for key in unpack(held, tuple[str, ...]) if key)]
+    near = Member.objects.filter(Q(snapshot__in=theirs) | Q(lines__snapshot__in=theirs))
+    for course_id, number in near.values_list("case__course__key", "case__number") if theirs else ():
+        found[course_id].add(number)
     return dict(found)
 
 

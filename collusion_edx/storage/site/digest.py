@@ -18,8 +18,9 @@ from collusion_edx.analysis.inputs import Learner
 from collusion_edx.conf import conf
 from collusion_edx.models import CaseRecord, HistoryRecord, Job, Subscription
 from collusion_edx.report.digest import CourseNews, News, digest_mail
-from collusion_edx.review import CLOSED, Happening
+from collusion_edx.review import CLOSED, Actor, Happening
 
+from ..cases.listing import own_cases
 from ..jobs import JobKind
 from ..removal import courses_with_hearings
 from .members import stored_courses, switched_on
@@ -32,6 +33,7 @@ COMMIT_DELAY = timedelta(hours=1)  # A scan dates its cases before it commits th
 
 class _Happened(NamedTuple):
     course_id: str
+    number: int | None  # Of the case.
     at: datetime
     what: News
 
@@ -64,11 +66,12 @@ def send_digests() -> None:
         try:
             new = [one for one in happened if one.at > subscription.told_until and one.course_id in titles]
             theirs = {course_id for course_id in {one.course_id for one in new} if edxapp.may_review(user, course_id)}
-            if not theirs:
+            own = own_cases(Actor(str(user.pk), user.get_username()), theirs) if user and theirs else {}
+            new = [one for one in new if one.course_id in theirs and one.number not in own.get(one.course_id, ())]
+            if not new:
                 quiet.append(subscription.pk)
             # Claimed before it is sent, so that two beats send one. After a failure the same news goes tomorrow.
             elif due.filter(pk=subscription.pk).update(sent_at=now):
-                new = [one for one in new if one.course_id in theirs]
                 _send(user, new, titles)
                 Subscription.objects.filter(pk=subscription.pk).update(told_until=max(one.at for one in new))
         except Exception:
@@ -82,12 +85,12 @@ def _since(time: datetime) -> list[_Happened]:
     lines = HistoryRecord.objects.filter(at__gt=time, happening__in=news)
     failures = Job.objects.filter(finished_at__gt=time, name=JobKind.SCAN).exclude(failure="")
     happened = [
-        *(_Happened(key, at, News.CASE) for key, at in cases.values_list("course__key", "found_at")),
+        *(_Happened(*row, News.CASE) for row in cases.values_list("course__key", "number", "found_at")),
         *(
-            _Happened(key, at, news[what])
-            for key, at, what in lines.values_list("case__course__key", "at", "happening")
+            _Happened(key, number, at, news[what])
+            for key, number, at, what in lines.values_list("case__course__key", "case__number", "at", "happening")
         ),
-        *(_Happened(key, at, News.FAILURE) for key, at in failures.values_list("course__key", "finished_at")),
+        *(_Happened(key, None, at, News.FAILURE) for key, at in failures.values_list("course__key", "finished_at")),
     ]
     shown = set(filter(conf.allows, switched_on(stored_courses({one.course_id for one in happened})).values()))
     return [one for one in happened if one.course_id in shown]

@@ -1,9 +1,11 @@
 """“Saved” is true, and nothing that was typed is lost."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.conf import settings
+from django.db import connections
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
@@ -12,6 +14,7 @@ from playwright.sync_api import expect
 from collusion_edx import api
 from tests import lms
 from tests.dashboard.courses import store, url
+from tests.storage.cases import rescan
 from tests.storage.helpers import ADA
 
 from .checks import follow, take_step
@@ -59,6 +62,14 @@ def page(site, page):
     return page
 
 
+def beside_the_browser(work, *arguments):
+    """Django refuses queries in the thread of Playwright's event loop."""
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(work, *arguments).result()
+        thread.submit(connections.close_all).result()
+    return result
+
+
 def note_field(page):
     return page.get_by_role("textbox", name="Note")
 
@@ -95,6 +106,49 @@ def test_an_outcome_that_a_colleague_took_back_is_not_reported_as_saved(site, pa
     expect(page.get_by_text("your decision was not applied")).to_be_visible()
     warn(page, site.learner)
     expect(page.locator(".cx-members .cx-warned")).to_have_count(1)
+
+
+def test_members_can_be_cleared_again_after_a_split(site, page):
+    def take(step, whom, button):
+        take_step(page, step, whom)
+        follow(page, button, "button")
+        expect(page.get_by_text("It is saved.")).to_be_visible()
+
+    beside_the_browser(rescan, "abcde")
+    page.goto(site.address + url("case", 3))
+    for whom in "de":
+        take("Clear", whom, "Save the outcome")
+        take("Back to review", whom, "Take it back")
+    beside_the_browser(rescan, "abc", "de")
+    page.goto(site.address + url("case", 4))
+    for whom in "de":
+        take("Clear", whom, "Save the outcome")
+    expect(page.locator(".cx-members .cx-cleared")).to_have_count(2)
+
+
+def test_raising_a_dismissed_case_again_reopens_it(site, page):
+    def raise_case(tab):
+        tab.get_by_text("Open a case on these learners").click()
+        tab.get_by_label("Why are you opening it?").fill("A tip.")
+        follow(tab, "Open the case", "button")
+        assert tab.url.startswith(site.address + url("case", 3))
+
+    def compare():
+        keys = [api.get_case(lms.COURSE, number).case.learners[0].key for number in (1, 2)]
+        api.request_comparison(lms.COURSE, *keys)
+        api.run_changed()
+        return api.comparison_number(lms.COURSE, *keys)
+
+    comparison = f"{site.address}{url('compare')}?result={beside_the_browser(compare)}"
+    page.goto(comparison)
+    raise_case(page)
+    follow(page, "Dismiss the case")
+    follow(page, "Dismiss", "button")
+    expect(page.locator(".cx-members .cx-cleared")).to_have_count(2)
+    page.goto(comparison)
+    raise_case(page)
+    expect(page.locator(".cx-members .cx-to_review")).to_have_count(2)
+    expect(page.locator(".cx-history").get_by_text("A tip.")).to_have_count(2)
 
 
 def test_a_statement_that_crosses_the_outcome_is_kept(site, page):
