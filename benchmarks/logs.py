@@ -57,8 +57,8 @@ def main() -> int:
     copies = scan_copies(args.log)
     print(f"{args.log.stat().st_size / 1e9:.2f} GB\njson.loads: {loop}\nscan: {scan}\n{COPIES} copies: {copies}")
     holds = [
-        verdict("Time against the loop", scan.seconds / loop.seconds, 0.5),
-        verdict("Peak memory", scan.peak_mb, 400, "MB"),
+        verdict("Time against the loop", scan.seconds / loop.seconds, 0.45),
+        verdict("Peak memory", scan.peak_mb, 200, "MB"),
         verdict(f"Peak memory for {COPIES} copies against one", copies.peak_mb / scan.peak_mb, 1.5),
         verdict(f"Groups that differ for {COPIES} copies", len(groups(scan) ^ groups(copies)), 0, "groups"),
     ]

@@ -27,10 +27,12 @@ INPUTS = {
     "mooc.csv": "write_large mooc --learners 20000",
     "bank.csv": "write_large bank --learners 10000",
     "weekly.csv": "write_large weekly --learners 5000",
+    "randomised.csv": "write_large randomised --learners 20000",
     "essays.csv": "write_large essays --learners 10000",
     "1gb.log": "write_course together --learners 1500",
 }
-SHAPES = {"mooc.csv": 1.5, "bank.csv": 1, "weekly.csv": 1}  # Limits against `together`, which has as many answers.
+# Limits against `together`, which has as many answers.
+SHAPES = {"mooc.csv": 1.3, "bank.csv": 1, "weekly.csv": 0.9, "randomised.csv": 1.5}
 BASELINE = """
 import sys
 import pandas
@@ -100,7 +102,7 @@ def held_against(bench: Bench, name: str, other: Measured, ratio: float, megabyt
 def table(bench: Bench) -> bool:
     baseline = bench.fastest(python(BASELINE, bench.input("20k.csv")))
     print(f"read_csv, pivot and pdist: {baseline}")
-    return held_against(bench, "20k.csv", baseline, 0.3, 600)
+    return held_against(bench, "20k.csv", baseline, 0.25, 500)
 
 
 def shapes(bench: Bench) -> bool:
