@@ -12,6 +12,7 @@ from django.db.models import Q
 from msgspec.structs import replace
 
 from collusion_edx import edxapp
+from collusion_edx.analysis.detectors.patterns.evidence import Pattern, shared_passages
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.models import Course, Entry, Job, Member, Retired, Subscription
@@ -19,6 +20,7 @@ from collusion_edx.records.facts import Fact
 from collusion_edx.records.identity import Directory
 from collusion_edx.records.keys import name_key, user_id
 from collusion_edx.records.ledger import Ledger
+from collusion_edx.report.names import STRUCK_OUT
 
 from . import blobs, directory, jobs
 from .access_log import strike_from_settings
@@ -207,8 +209,15 @@ def _clear_course(course: Course, gone: _Gone) -> None:
     if summary := blobs.get(course, blobs.SUMMARY, StoredScan):
         result = summary.result
         overview = result.overview and replace(result.overview, answers_heatmap=None, time_heatmap=None)
-        result = replace(result, overview=overview, settings=gone.from_settings(result.settings))
+        patterns = tuple(map(_without_quotations, result.patterns))
+        result = replace(result, overview=overview, patterns=patterns, settings=gone.from_settings(result.settings))
         blobs.put(course, blobs.SUMMARY, replace(summary, result=result))
+
+
+def _without_quotations(pattern: Pattern) -> Pattern:
+    """A pattern does not say whose text it quotes, and in a course that is switched off no scan would replace it."""
+    passages = tuple(replace(one, text=STRUCK_OUT) for one in shared_passages(pattern))
+    return replace(pattern, passages=passages) if passages else pattern
 
 
 class _Gone:

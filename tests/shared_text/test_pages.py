@@ -117,6 +117,14 @@ def test_retirement_takes_a_text_out_of_everything_and_leaves_the_other(teacher,
     assert "Kingfishers" not in text(teacher.get(url("case", 1)))
 
 
+def test_a_pattern_does_not_go_on_quoting_those_who_retired(teacher, users):
+    assert tables_holding("A river carries more than water") >= {"Blob"}
+    for user in users[2:4]:
+        api.retire(user.id, user.username)
+    assert not tables_holding("A river carries more than water")
+    assert "wrote some of the same passages" in text(teacher.get(url("pattern", 1)))
+
+
 def test_compare_shows_any_two_texts_and_a_case_raised_from_it_keeps_them(teacher, users):
     response = teacher.post(url("compare"), {"first": "writer_6", "second": "writer_5"}, follow=True)
     assert sorted(texts_on(page(response))) == sorted(TEXTS[5:7])

@@ -85,7 +85,10 @@ def _since(time: datetime) -> list[_Happened]:
     lines = HistoryRecord.objects.filter(at__gt=time, happening__in=news)
     failures = Job.objects.filter(finished_at__gt=time, name=JobKind.SCAN).exclude(failure="")
     happened = [
-        *(_Happened(*row, News.CASE) for row in cases.values_list("course__key", "number", "found_at")),
+        *(
+            _Happened(key, number, at, News.CASE)
+            for key, number, at in cases.values_list("course__key", "number", "found_at")
+        ),
         *(
             _Happened(key, number, at, news[what])
             for key, number, at, what in lines.values_list("case__course__key", "case__number", "at", "happening")
