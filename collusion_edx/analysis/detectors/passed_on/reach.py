@@ -14,7 +14,7 @@ from .score import Candidate, PairScorer, PairType, with_shared_schedules
 from .search import LEAST_FOLLOWED, ClosePairs, proposals
 from .timing import WINDOWS, Arrivals, Replies, following, marked_firsts
 
-# These describe the planted second accounts, and change no finding.
+# Chosen. These describe the planted second accounts, and change no finding.
 PLANTED = 20
 # The chances that the second account is asked, where the learner would have been wrong and where right.
 ALWAYS, WHEN_STUCK = (1.0, 1.0), (0.8, 0.15)
