@@ -58,7 +58,6 @@ class Phase(StrEnum):
 
 
 CLOSED = (Status.DISMISSED, Status.ALLOWED)
-BEING_HEARD = (MemberState.INVITED, MemberState.REPLIED)
 OUTCOMES = (MemberState.CLEARED, MemberState.WARNED, MemberState.UPHELD)
 ADVERSE = (MemberState.WARNED, MemberState.UPHELD)
 

@@ -145,6 +145,14 @@ def test_filters(teacher, scanned, wait):
         assert (response.status_code, response.json().keys()) == (400, bad.keys())
 
 
+def test_a_member_who_was_invited_first_is_among_the_referred(teacher, scanned):
+    first = api.get_case(COURSE, 1).case.members[0]
+    api.invite(COURSE, 1, {first.id: "Please reply."}, timezone.localdate() + timedelta(days=7), by=ADA, seen=0)
+    api.refer(COURSE, 1, [first.id], by=ADA, seen=1)
+    (row,) = results(teacher, "members/", state="referred")
+    assert (row["username"], row["state"]) == (first.learner.username, "invited")
+
+
 def test_the_schema_is_valid_and_says_exactly_what_is_returned(teacher, scanned):
     api.decide(COURSE, 2, api.Status.DISMISSED, by=ADA, seen=0)
     schema = teacher.get(ROOT + "schema/").json()

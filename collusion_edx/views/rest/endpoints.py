@@ -111,7 +111,11 @@ class Members(Endpoint):
                     "changed_since", serializers.DateTimeField(), re.sub(r"(?<=:\d\d)(\.\d+)? ", r"\1+", since)
                 )
         found = api.get_members(course_ids, by=by, changed_since=since)
-        found = [one for one in found if not states or one.standing.label in states]
+        found = [
+            one
+            for one in found
+            if not states or one.standing.label in states or (one.standing.referred and api.Status.REFERRED in states)
+        ]
         return self.paged(found, lambda page: list(records(api.member_rows(page, by=by, download="API: members"))))
 
 
