@@ -40,7 +40,7 @@ def state():
         (number, line.actor, line.status, line.note, line.has_file)
         for number, *_ in cases
         for line in api.get_case(COURSE, number).history
-        if line.happening is api.Happening.DECIDED
+        if line.happening in (api.Happening.DECIDED, api.Happening.REFERRED)
     ]
     return {
         "entries": sorted(Entry.objects.values_list("digest", flat=True)),

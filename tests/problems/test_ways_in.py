@@ -1,7 +1,9 @@
 """The real ProblemBlock deals the variants, runs the script, marks the answers and emits the events."""
 
+import os
 import random
 from types import SimpleNamespace
+from unittest import mock
 
 from django.utils import timezone
 from webob.multidict import MultiDict
@@ -37,6 +39,7 @@ def dealt(user, problem):
     return block
 
 
+@mock.patch.dict(os.environ)  # A script that runs outside the sandbox points TMPDIR at a folder that it then removes.
 def test_a_learner_who_types_a_classmates_numbers_gets_a_case_by_every_way_in(db, tmp_path):
     exam = lms.Subsection(
         lms.usage_key("sequential", "final"), "Final", dict.fromkeys(PROBLEMS, "A beam"), randomised=True
