@@ -64,7 +64,7 @@ def test_from_the_overview_to_a_case_file(page, tmp_path):
     download.value.save_as(tmp_path / "case.html")
     page.context.set_offline(True)
     page.goto((tmp_path / "case.html").as_uri())
-    expect(page.get_by_text("Frozen on referral")).to_be_visible()
+    expect(page.get_by_text("Frozen on", exact=True)).to_be_visible()
     expect(page.get_by_text("Sent to the committee.")).to_be_visible()
     assert_accessible(page)
 
