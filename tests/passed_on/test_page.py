@@ -108,28 +108,27 @@ def test_a_small_budget_keeps_the_first_figures_and_says_what_is_missing():
     assert "The case file has every question." in words(page)
 
 
-def test_a_pair_found_both_ways_is_one_case():
+def taking_turns_and_then_side_by_side():
     term = Term(exams=10)
     a, b = term.taking_turns(told=False)
     early = term.exam < 6
     term.is_right(a, early & (term.exam % 2 == 1))
     term.is_right(b, early & (term.exam % 2 == 0))
-    term.choices[a, ~early] = term.choices[b, ~early]
     term.times[a, ~early] = term.times[b, ~early]
     term.times[[a, b]] += 1e5 * ~early
+    return term, a, b, early
+
+
+def test_a_pair_found_both_ways_is_one_case():
+    term, a, b, early = taking_turns_and_then_side_by_side()
+    term.choices[a, ~early] = term.choices[b, ~early]
     (case,) = Scan(term.attempts(), Settings()).verdict.cases
     assert {finding.kind for finding in case.findings} == {CaseKind.SHARED_ANSWERS, CaseKind.PASSED_ON}
 
 
 def test_flawless_exams_and_errors_from_others_implicate_no_strong_classmate():
-    term = Term(exams=10)
-    a, b = term.taking_turns(told=False)
-    early = term.exam < 6
-    term.is_right(a, early & (term.exam % 2 == 1))
-    term.is_right(b, early & (term.exam % 2 == 0))
+    term, a, b, early = taking_turns_and_then_side_by_side()
     term.choices[a, ~early] = term.choices[b, ~early] = (term.key + term.rng.integers(1, 4, 150))[~early] % 4
-    term.times[a, ~early] = term.times[b, ~early]
-    term.times[[a, b]] += 1e5 * ~early
     cases = Scan(term.attempts(), Settings()).verdict.cases
     assert {member.username for case in cases for member in case.members} == term.names(a, b)
 

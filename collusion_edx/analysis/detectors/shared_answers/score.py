@@ -83,6 +83,11 @@ class PairAnswers:
         return self.overlap.by_exam(self.copying)
 
     @cached_property
+    def for_copying_by_exam(self) -> Floats:
+        """(2, pairs, exams): mixed over rates."""
+        return over_rates(self.copying_by_exam)
+
+    @cached_property
     def for_copying(self) -> Floats:
         """(2, pairs): mixed over rates and exams."""
         return over_rates(over_exams(self.copying_by_exam))
@@ -262,7 +267,7 @@ class PairTest:
 
     def kept_step(self, pairing: Pairing, compared: PairAnswers, pace: Pace) -> Bools:
         """(pairs, exams)."""
-        return pace.kept_step(pairing.binding(over_rates(compared.copying_by_exam)))
+        return pace.kept_step(pairing.binding(compared.for_copying_by_exam))
 
     def score_among(self, pairs: float, pairing: Pairing, compared: PairAnswers) -> Floats:
         """Against chance alone, for pairs picked among so many. Those who kept step were picked among far fewer."""
@@ -273,7 +278,7 @@ class PairTest:
     def _score(self, pairing: Pairing, compared: PairAnswers, odds: Floats, bar: float) -> Floats:
         """From the log odds against copying. A pair whose shared errors are too few for this bar has no score."""
         # Errors from other exams would let one who has the key for some exams implicate any strong classmate.
-        shows = pairing.binding(over_rates(compared.copying_by_exam)) > 0
+        shows = pairing.binding(compared.for_copying_by_exam) > 0
         enough = (compared.errors * shows).sum(-1) >= pairing.least_errors
         enough &= pairing.binding(compared.rarity) > self.least_rarity(pairing, bar)
         return np.where(enough, pairing.binding(-odds) - self._price(pairing, compared), -np.inf)
