@@ -125,7 +125,7 @@ def main():
     from django.core.management import call_command
     from django.test import Client
 
-    from collusion_edx.report.pages import PACKAGE
+    from collusion_edx.report import PACKAGE
     from tests import lms
 
     call_command("migrate", run_syncdb=True, verbosity=0)

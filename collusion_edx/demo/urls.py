@@ -13,7 +13,8 @@ from django.views.decorators.cache import never_cache
 from django.views.static import serve
 
 from collusion_edx import api
-from collusion_edx.report.pages import PACKAGE, render
+from collusion_edx.report import PACKAGE
+from collusion_edx.report.pages import render
 
 
 @dataclass(frozen=True)

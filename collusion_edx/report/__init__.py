@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Lock
 
 from django.conf import settings
 from django.utils import formats as django_formats
 from django.utils import timezone, translation
 from django.utils.functional import empty
+
+PACKAGE = Path(__file__).parents[1]
+LOCALES = PACKAGE / "locale"
 
 _lock = Lock()
 _borrowers: list[object] = []  # The calls that are using the settings below.

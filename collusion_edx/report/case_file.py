@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from collusion_edx.analysis.findings import CaseKind, Reach
 from collusion_edx.review import CaseFile, Copy, Exhibit, ScanDetails, Wording, name_mark
 
-from . import wording
+from . import LOCALES, wording
 from .formats import Person, letter, moment, number, people_of, rate
 from .kinds import KINDS, case_context, method_templates
-from .pages import PACKAGE, render
+from .pages import render
 from .pages.offline import document
 from .review_words import appeal, standing, steps
 
@@ -27,7 +27,7 @@ MOST_PROMPTS = 8
 def in_every_language(write: Callable[[], T]) -> dict[str, T]:
     """Frozen words may later be read in any of the languages that we ship."""
     written = {}
-    for code in ("en", *sorted(folder.name for folder in (PACKAGE / "locale").iterdir())):
+    for code in ("en", *sorted(folder.name for folder in LOCALES.iterdir())):
         with translation.override(code):
             written[code] = write()
     return written

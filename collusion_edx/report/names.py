@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 from functools import cache
-from pathlib import Path
+
+from . import LOCALES
 
 STRUCK_OUT = "[…]"
-LOCALES = Path(__file__).parents[1] / "locale"
 SHORTEST_HANDLE = 6  # Shorter ones, such as "q1" or "exam2", may well be something else.
 
 

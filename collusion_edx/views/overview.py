@@ -98,6 +98,7 @@ def overview(visit: Visit) -> HttpResponse:
             "filters": filters,
             "filtered": any(filters.cleaned_data.values()) or filters.errors,
             "rows": [_row(visit, view, full_names) for view in shown],
+            "has_odds": any(view.once_in for view in shown),
             "pager": pager,
             "past_cases": sorted(course.past_cases, key=lambda view: (not view.former_members, -view.number)),
             "patterns": patterns_context(patterns, [visit.url("pattern", at + 1) for at in range(len(patterns))]),

@@ -35,6 +35,13 @@ def test_past_its_budget_a_report_keeps_each_cases_sentences_and_says_where_the_
     assert "--case-files" in second.text
 
 
+def test_a_long_list_of_cases_is_cut_into_tables_under_one_note(monkeypatch):
+    monkeypatch.setattr(offline, "CASES_IN_A_TABLE", 1)
+    report = parsed(course_report([reported(Scan(simulated()[0].attempts, Settings()).result())]))
+    assert [[link.text for link in table("a")] for table in report.select(".cx-cases")] == [["Case 1"], ["Case 2"]]
+    assert report.text.count("“By chance” says") == 1
+
+
 def test_a_course_without_times_draws_no_time_figure():
     attempts = simulated()[0].attempts
     result = Scan(replace(attempts, time=np.full_like(attempts.time, np.nan)), Settings()).result()

@@ -15,8 +15,9 @@ from django.utils import translation
 
 from collusion_edx import api
 from collusion_edx.analysis.cases import Case
+from collusion_edx.report import PACKAGE
 from collusion_edx.report.kinds import case_context
-from collusion_edx.report.pages import PACKAGE, render
+from collusion_edx.report.pages import render
 from tests import lms
 from tests.passed_on.courses import Term, detect
 from tests.patterns.courses import with_both_patterns

@@ -1,6 +1,6 @@
 import pytest
 
-from collusion_edx.report.pages import PACKAGE
+from collusion_edx.report import PACKAGE
 from tests.dashboard.browser.checks import assert_accessible
 from tests.dashboard.browser.conftest import page  # noqa: F401
 from tests.dashboard.courses import body, url

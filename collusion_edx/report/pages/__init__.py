@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 
 from django.template import Context, Engine, Library
 from django.utils.safestring import SafeString
 
-from collusion_edx.report import formats, wording
-
-PACKAGE = Path(__file__).parents[2]
+from collusion_edx.report import PACKAGE, formats, wording
 
 register = Library()
 for function in (
     formats.number,
+    formats.out_of,
     formats.percent,
     formats.rate,
     wording.status,

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language, get_language_bidi
 
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.results import CourseResult, MethodResult
+from collusion_edx.batching import batches
+from collusion_edx.report import PACKAGE
 from collusion_edx.report.courses import (
     ReportedCourse,
     course_text,
@@ -26,23 +29,28 @@ from collusion_edx.report.questions import questions_context
 from collusion_edx.report.tables import question_rows
 from collusion_edx.version import __version__
 
-from . import PACKAGE, render, stylesheets
+from . import render, stylesheets
 from .engagement import engagement_context
 from .methods import closeness_context, method_context
 from .overview import CaseRow, overview_context
 
 NOTEBOOK_ROWS = 20
+CASES_IN_A_TABLE = 100  # A browser lays out a table whole, and can put off those that are out of view.
 EVIDENCE_BUDGET = 4_000_000  # Characters: about a hundred cases in full, which a browser still opens at once.
+
+
+@cache
+def _styles() -> SafeString:
+    return SafeString("".join((PACKAGE / "static" / sheet).read_text(encoding="utf-8") for sheet in stylesheets()))
 
 
 def document(template: str, title: str, context: Mapping[str, object]) -> str:
     """Render a template that extends `document.html`."""
-    styles = "".join((PACKAGE / "static" / sheet).read_text(encoding="utf-8") for sheet in stylesheets())
     return render(
         template,
         {
             "title": title,
-            "styles": SafeString(styles),
+            "styles": _styles(),
             "language": get_language() or "en",
             "right_to_left": get_language_bidi(),
             "version": __version__,
@@ -119,7 +127,8 @@ def _course(
         "overview": overview_context(
             result, dict(enumerate(cases)), (key for case in cases.values() for key in case.exam_keys())
         ),
-        "rows": rows,
+        "tables": list(batches(rows, CASES_IN_A_TABLE)),
+        "has_odds": any(row.once_in for row in rows),
         "cases": [writer.html(anchor, row, cases[row.number]) for row in rows],
         "patterns": patterns_context(result.patterns),
         "questions": questions_context(result, question_rows(result, cases.items())),

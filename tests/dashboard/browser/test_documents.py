@@ -5,9 +5,10 @@ import pytest
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import Plant, simulate
+from collusion_edx.report import PACKAGE
 from collusion_edx.report.courses import ReportedCourse
 from collusion_edx.report.figures import HtmlTable
-from collusion_edx.report.pages import PACKAGE, stylesheets
+from collusion_edx.report.pages import stylesheets
 from collusion_edx.report.pages.offline import comparison_report, course_report
 from collusion_edx.views.cases.documents import copy_token
 from tests.dashboard.courses import body, reported, simulated, store, url

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from collusion_edx import api
-from collusion_edx.report.pages import PACKAGE
+from collusion_edx.report import PACKAGE
 from tests import lms
 from tests.dashboard.courses import body, simulated, store, url
 from tests.dashboard.deciding import decide

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from collusion_edx.models import Job
-from collusion_edx.report.pages import PACKAGE
+from collusion_edx.report import PACKAGE
 from tests import lms
 from tests.dashboard.sites import add_case, scanned_course
 
