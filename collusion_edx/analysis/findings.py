@@ -64,12 +64,13 @@ def strength_of(score: float) -> Strength:
 
 
 class Tally(Struct, frozen=True):
-    """A member's strongest pair in three counts, for lists. Each kind says what it counts."""
+    """A member's strongest pair in a few counts, for lists. Each kind says what it counts."""
 
     partner: int  # A position in the finding's members.
     questions: int  # On which the two could be compared.
     matching: int
     telling: int  # Those of the matching on which the finding rests.
+    traces: int = 0  # Answers that lead from one to the other, where those link the two.
 
 
 class Amount(StrEnum):

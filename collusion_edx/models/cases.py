@@ -90,6 +90,7 @@ class Member(models.Model):
     questions = models.PositiveIntegerField(default=0)
     matching = models.PositiveIntegerField(default=0)
     telling = models.PositiveIntegerField(default=0)
+    traces = models.PositiveIntegerField(default=0)
 
     state = models.CharField(max_length=16, default="to_review")
     since = models.DateTimeField()  # When they came into this state.

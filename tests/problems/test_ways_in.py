@@ -14,7 +14,9 @@ from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.models import Entry
 from collusion_edx.reading.files import read_files
+from collusion_edx.report.kinds import case_gist
 from tests import lms, xblocks
+from tests.dashboard.courses import text, url
 from tests.reading.logs import saved
 from tests.storage.helpers import stored_attempts
 
@@ -40,7 +42,7 @@ def dealt(user, problem):
 
 
 @mock.patch.dict(os.environ)  # A script that runs outside the sandbox points TMPDIR at a folder that it then removes.
-def test_a_learner_who_types_a_classmates_numbers_gets_a_case_by_every_way_in(db, tmp_path):
+def test_a_learner_who_types_a_classmates_numbers_gets_a_case_by_every_way_in(db, client, tmp_path):
     exam = lms.Subsection(
         lms.usage_key("sequential", "final"), "Final", dict.fromkeys(PROBLEMS, "A beam"), randomised=True
     )
@@ -77,4 +79,7 @@ def test_a_learner_who_types_a_classmates_numbers_gets_a_case_by_every_way_in(db
         assert [member.username for member in case.members] == ["learner0", "learner1"]
         assert {trace.typed_by for trace in link.traces} == {1}
     api.scan_course(lms.COURSE)
-    assert len(api.get_evidence(lms.COURSE)) == 1
+    (case,) = api.get_evidence(lms.COURSE).values()
+    client.force_login(lms.add_role(lms.add_user("a_teacher"), lms.COURSE))
+    assert f": {len(link.traces)} times, one gave an answer that fits the other's figures" in case_gist(case)
+    assert case_gist(case) in text(client.get(url("overview")))

@@ -79,7 +79,7 @@ def place(record: CaseRecord, case: Case, rank: int, known: Sequence[Member], no
         kind, tally = case.tally(position) or ("", Tally(0, 0, 0, 0))
         figures = {"username": learner.username, "position": position, "score": score, "kind": kind}
         figures |= {"partner": tally.partner if kind else None, "questions": tally.questions}
-        _update(row, figures | {"matching": tally.matching, "telling": tally.telling})
+        _update(row, figures | {"matching": tally.matching, "telling": tally.telling, "traces": tally.traces})
         rows.append(row)
     if known:  # One by one, since MySQL gives back no ids otherwise, and the history will point to them.
         for row in (row for row in rows if row.pk is None):

@@ -166,7 +166,9 @@ def member_view(member: Member, present: bool) -> MemberView:
         position=member.position if present else None,
         score=member.score if present else 0,
         kind=None if partner is None else CaseKind(member.kind),
-        tally=None if partner is None else Tally(partner, member.questions, member.matching, member.telling),
+        tally=None
+        if partner is None
+        else Tally(partner, member.questions, member.matching, member.telling, member.traces),
         standing=standing_of(member),
         due=member.due,
         appeal_until=member.appeal_until,

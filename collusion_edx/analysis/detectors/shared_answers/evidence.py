@@ -334,8 +334,8 @@ class SharedAnswers(Finding, frozen=True, tag=CaseKind.SHARED_ANSWERS.value):
 
     def tally(self, member: int) -> Tally | None:
         for link in self.links:
-            if member in (link.a, link.b) and link.counts:
-                return Tally(link.other(member), link.counts.shared, link.counts.same, link.counts.same_wrong)
+            if member in (link.a, link.b) and (counts := link.counts):
+                return Tally(link.other(member), counts.shared, counts.same, counts.same_wrong, len(link.traces))
         return None
 
     def compared(self, link: Link, part: PairInExam) -> Iterator[Compared]:

@@ -32,6 +32,14 @@ def title() -> str:
 
 def gist(tally: Tally, member: str, partner: str) -> str:
     """A tally does not say whether answers or only marks are known, so this must be true of both."""
+    if tally.traces:
+        return _(
+            "%(a)s and %(b)s: %(count)s times, one gave an answer that fits the other's figures, "
+            "or both typed the same unusual number.",
+            a=member,
+            b=partner,
+            count=tally.traces,
+        )
     if not tally.telling:
         words = _("%(a)s and %(b)s match on %(same)s of the %(shared)s questions that both answered.")
         return filled(words, a=member, b=partner, same=tally.matching, shared=tally.questions)
