@@ -71,10 +71,12 @@ class IntegrityBlock(StudioEditableXBlockMixin, XBlock):
     def _course_id(self) -> str:
         return str(self.scope_ids.usage_id.context_key)
 
-    def _for_staff(self) -> bool:
+    def _of_user(self, name: str) -> Any:
         users = self.runtime.service(self, "user")
-        is_staff = users is not None and users.get_current_user().opt_attrs.get("edx-platform.user_is_staff")
-        return bool(is_staff) and _in_lms() and conf.allows(self._course_id)
+        return users and users.get_current_user().opt_attrs.get(f"edx-platform.{name}")
+
+    def _for_staff(self) -> bool:
+        return bool(self._of_user("user_is_staff")) and _in_lms() and conf.allows(self._course_id)
 
     def _exam_key(self) -> str | None:
         block = self.get_parent()
@@ -85,8 +87,9 @@ class IntegrityBlock(StudioEditableXBlockMixin, XBlock):
     def _staff_summary(self) -> dict[str, Any]:
         from . import api, edxapp
 
+        reader = api.Actor(str(self._of_user("user_id")), self._of_user("username") or "")
         with transaction.atomic():  # So that a failed query does not spoil the request's transaction.
-            course, key = api.get_course(self._course_id), self._exam_key()
+            course, key = api.get_course(self._course_id, by=reader), self._exam_key()
         exams = course.result.exams if course.result else ()
         cases = [case for case in course.cases if key in case.exam_keys]
         return {

@@ -20,7 +20,11 @@ class Runtime(TestRuntime):
     def __init__(self, user, fields, *, is_staff=False, signed_in_as=None):
         self.user, self.signed_in_as = user, signed_in_as or user
         self.published = []  # As log lines.
-        attributes = {"edx-platform.user_id": user.id, "edx-platform.user_is_staff": is_staff}
+        attributes = {
+            "edx-platform.user_id": user.id,
+            "edx-platform.username": user.username,
+            "edx-platform.user_is_staff": is_staff,
+        }
         super().__init__(
             services={
                 "field-data": DictFieldData(fields),

@@ -57,7 +57,7 @@ def _nothing_found(result: CourseResult) -> Headline:
     if not reach.can_tell:
         why = _("There are too few answers, or too few wrong ones, to tell copying from chance.")
         return Headline("unknown", _("Cannot tell yet."), " ".join([why, *remedies(reach)]))
-    sentences = [_("The scan found no case.")]
+    sentences = [_("The scan found no case for you to review.")]
     if weak := reach.sharing_most < LEAST_REACH:
         words = _("If some learners copied just over half of their answers, it would find %(share)s.")
         sentences.append(filled(words, share=in_ten(reach.sharing_most)))

@@ -13,7 +13,7 @@ from .settings_form import changed_in_words
 
 def access_log(visit: Visit, number: int | None = None) -> HtmlTable:
     """The latest accesses to one case, or to anything in the course but the cases that are about the reader."""
-    own = api.own_cases(visit.actor, [visit.course_id]).get(visit.course_id, ())
+    own = visit.own_cases()
     lines = [line for line in api.get_access_log(visit.course_id, number) if line.number not in own]
     rows = [(actor_name(line.actor), _what(visit, line), moment(line.at)) for line in lines]
     return HtmlTable((_("Who"), _("What"), _("When")), rows)

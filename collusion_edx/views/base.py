@@ -182,6 +182,10 @@ class Visit:
     def hide_names(self) -> bool:
         return hides_names(self.request)
 
+    def own_cases(self) -> set[int]:
+        """The numbers of those that are about this member of staff, of which no page may tell."""
+        return api.own_cases(self.actor, [self.course_id]).get(self.course_id, set())
+
     def full_names(self, learners: Iterable[api.Learner]) -> dict[str, str]:
         """By key; none while names are hidden."""
         return {} if self.hide_names else self.host.full_names(learners)

@@ -40,7 +40,9 @@ def questions(visit: Visit) -> HttpResponse:
     if result is None or not result.review.questions:
         return visit.page("questions", {})
     filters = QuestionFilterForm(visit.request.GET, [summary.exam for summary in result.exams])
-    rows = question_rows(result, api.get_evidence(visit.course_id).items())
+    own = visit.own_cases()
+    cases = [(number, case) for number, case in api.get_evidence(visit.course_id).items() if number not in own]
+    rows = question_rows(result, cases)
     shown, pager = visit.paged(filters.apply(rows), "#questions")
     context = {"questions": questions_context(result, shown), "filters": filters, "pager": pager, "linked": True}
     return visit.page("questions", context)

@@ -11,12 +11,13 @@ from msgspec.structs import replace
 
 from collusion_edx import api
 from collusion_edx.analysis.detectors.raised import Occasion
+from collusion_edx.demo.simulator import Plant
 from collusion_edx.views.cases.documents import copy_token
 from collusion_edx.views.cases.steps import STEPS
 from tests import lms
 from tests.storage.helpers import ADA
 
-from .courses import body, names, page, store_before_the_last_exam, text, url
+from .courses import body, names, page, store, store_before_the_last_exam, text, url
 from .deciding import decide, step_form
 
 
@@ -128,6 +129,17 @@ def test_a_member_who_becomes_staff_can_neither_read_nor_decide_their_case(teach
     with pytest.raises(api.OwnCase):
         api.decide(lms.COURSE, 2, api.Status.DISMISSED, by=actor, seen=api.get_case(lms.COURSE, 2).case.revision)
     assert client.get(url("case", 1)).status_code == 200
+
+
+def test_no_page_tells_a_member_of_their_own_case_or_denies_it(teacher, client, course):
+    own = store(groups=(Plant(2, share=1),)).groups[0][0]
+    client.force_login(lms.add_role(lms.add_users([own])[0], lms.COURSE))
+    for name in ("overview", "questions"):
+        assert "Case 1" in text(teacher.get(url(name)))
+        assert "Case 1" not in text(client.get(url(name)))
+    assert "found no case for you to review" in text(client.get(url("overview")))
+    for reader in (teacher, client):
+        assert "leaves out any case that is about you" in text(reader.get(url("overview")))
 
 
 def test_an_officer_can_finish_a_review_in_a_course_that_the_lms_has_deleted(teacher, client, scanned):

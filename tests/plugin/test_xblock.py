@@ -66,6 +66,11 @@ def test_staff_also_get_that_exams_counts_and_a_link_but_no_name(exam, staff):
     assert not any(learner.username in html for learner in small_course().attempts.learners)
 
 
+def test_the_counts_leave_out_a_case_that_is_about_the_reader(exam):
+    (member,) = lms.add_users(api.get_course(COURSE).cases[0].learners[:1])
+    assert "Cases with evidence in this exam: 1 (open: 1)" in text_of(notice_in(exam, member, is_staff=True))
+
+
 def test_staff_are_told_of_an_exam_that_no_scan_covers(exam, staff):
     assert "No scan covers this exam yet." in text_of(notice_in(usage_key("sequential", "later"), staff, is_staff=True))
 

@@ -113,7 +113,7 @@ def test_it_says_when_nothing_can_be_told(teacher, hub):
     strangers = compare(teacher, *hub.names[7:9])
     assert re.match("Cannot tell .* too few of the same questions", verdict(strangers))
     assert "have no question in common" in text(strangers)
-    assert "No case has all of these learners" in text(strangers)
+    assert "No case that you can review has all of these learners" in text(strangers)
 
 
 def test_a_tiny_class_cannot_tell(teacher, tmp_path):
