@@ -109,7 +109,7 @@ django.setup()
 from collusion_edx.edxapp.tab import IntegrityTab
 from tests.xblocks import Runtime
 
-author = types.SimpleNamespace(id=1, is_authenticated=True)
+author = types.SimpleNamespace(id=1, username="an_author", is_authenticated=True)
 block = Runtime(author, {{}}, is_staff=True).block(XBlock.load_class("exam_integrity"), {KEY!r})
 assert "your answers" in block.studio_view({{}}).content
 block.handle("submit_studio_edits", webob.Request.blank("/", method="POST", body={EDIT!r}))
