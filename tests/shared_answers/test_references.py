@@ -117,6 +117,16 @@ def test_products_bound_the_evidence_from_above(shape, level):
     assert 0 < reaching.sum() <= len(passed) < len(a)
 
 
+@pytest.mark.parametrize("dtype", [np.int16, np.int32])
+@pytest.mark.parametrize("factor", [1, 2 / 3, 0.002])
+def test_the_quick_exponential_is_never_too_low(dtype, factor):
+    evidence = np.arange(-(2**15), 2**15).astype(dtype)
+    exact, quick = factor * np.exp(evidence / screen.EXPONENTIAL_STEPS), screen.exponential(evidence.copy(), factor)
+    assert (quick >= exact).all()
+    within_single_precision = (exact > 1e-37) & (exact < 1e38)
+    assert (quick <= 1.07 * exact)[within_single_precision].all()
+
+
 @pytest.mark.parametrize("shape", ["plain", "friends side by side", "one Submit", "no times", "late joiners"])
 def test_time_weights_spend_the_budget_exactly(shape):
     responses = Honest(matrix_of(SHAPES[shape](np.random.default_rng(0)))).responses

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced
+from collusion_edx.analysis.course.matrix import GAP
 
 from .model import Answers, Honest
 from .responses import EVERY_EXAM, exam_share
@@ -21,7 +20,7 @@ from .score import RATES
 # Bounds the work for a leaked answer sheet, whose thousands of holders all match each other.
 MOST_PARTNERS = 40
 ROUNDING = 0.01  # Every level is lowered by this, to allow for single precision.
-FEW_EXAMS = 6  # Up to so many, products are made in whole numbers.
+FEW_EXAMS = 6  # Up to so many, the bound is the sum over the best exams, which is quicker than mixing them all.
 FINE_ENOUGH = 8  # Steps to the unit of evidence, below which rounding up would let too many pairs through.
 
 # Rough costs in nanoseconds, which only choose between two screens that give the same links.
@@ -37,13 +36,17 @@ NONE = -1
 STRETCH = 1.4
 
 ROWS_IN_CACHE = 256
-# A float64 has room for three fields of 16 bits, each a whole number, so one product serves three sources. With
-# 2 ** 52 added, the fields are its lowest bits, and can be read in place.
-FIELDS = 2.0 ** np.array([0, 16, 32])
-HALF_A_FIELD = 2**15 - 1
+LARGEST_SUM = np.iinfo(np.int16).max
+# The upper half of a float32 is a whole number that rises by DOUBLING whenever the float doubles, and evenly between.
+# So evidence that is counted in such steps, read as those bits, is its own exponential or at most 7% more.
+DOUBLING = 128
+EXPONENTIAL_STEPS = DOUBLING / np.log(2)
+BITS_OF_ONE, BITS_OF_INFINITY = 127 * DOUBLING, 255 * DOUBLING
 
 # What a product of two blocks lets through, a few rows at a time: copiers' and sources' positions, and bounds.
 Passing = Iterator[tuple[Ints, Ints, Floats]]
+# For each exam, a block of sources, and the weights of a block of copiers `in_steps`.
+Factors = list[tuple[csr_array, list[Ints]]]
 
 
 @dataclass(frozen=True)
@@ -117,8 +120,7 @@ class ProductScreen:
         self._sitters = sat.sum(0)
         self._first_question = np.searchsorted(responses.exam_of, np.arange(responses.exams + 1))
         self._layouts: dict[int, OneHot] = {}
-        self._sources: dict[int, dict[int, Ints]] = {}
-        self._packed: dict[tuple[int, int], Floats] = {}
+        self._sources: dict[int, dict[int, csr_array]] = {}
         self._given = np.bincount(answers[1].option, answers[1].counted, len(responses.is_error))
         answered = np.add.reduceat(self._given, responses.key)
         self.share_in_common = answered @ answered / max(answered.sum() * self._sitters.max(), 1)
@@ -129,27 +131,26 @@ class ProductScreen:
 
     def pairs(self, rows: slice, columns: list[slice]) -> tuple[Ints, Ints]:
         """Those of one row of blocks."""
-        size, found = rows.stop - rows.start, []
-        weights = {exam: self._layout(exam).weights(size, *cells) for exam, cells in self._copiers(rows)}
+        weights, found = self._copiers(rows), []
         extra_price = self._levels.extra_price[self.rows[rows]] - ROUNDING
         largest = max((self._layout(exam).largest_product(table) for exam, table in weights.items()), default=1)
-        steps = HALF_A_FIELD / min(max(len(weights), 1), FEW_EXAMS) / largest
-        whole = cache(lambda exam, exams: in_steps(weights[exam], steps, exams))
+        steps = LARGEST_SUM / min(max(len(weights), 1), FEW_EXAMS) / largest
+        whole = cache(lambda exam, steps: in_steps(weights[exam], steps, largest))
         for others in columns:
-            sources, upper = self._block(others), rows == others and self._is_new is np.less
+            sources = self._block(others)
             if not (exams := [exam for exam in weights if exam in sources]):
                 continue
             if len(exams) <= FEW_EXAMS and steps > FINE_ENOUGH:
-                left, right = [whole(exam, len(exams)) for exam in exams], [self._pack(others, exam) for exam in exams]
-                passing = in_best_exams(left, right, steps, self._levels.best_exams + extra_price, upper)
+                factors = [(sources[exam], whole(exam, steps)) for exam in exams]
+                passing = in_best_exams(factors, steps, self._levels.best_exams + extra_price)
             else:
-                left, right = [weights[exam] for exam in exams], [sources[exam].astype(np.float32) for exam in exams]
+                factors = [(sources[exam], whole(exam, EXPONENTIAL_STEPS)) for exam in exams]
                 # The bound holds only for positive evidence.
                 levels = np.where(self._levels.evidence > 0, self._levels.evidence + extra_price, -np.inf)
-                passing = over_all_exams(left, right, self._honest.responses.exams, levels, upper)
+                passing = over_all_exams(factors, self._honest.responses.exams, levels)
             for a, b, bound in passing:
                 a, b = a + rows.start, b + others.start
-                new = self._is_new(a, b) & (b < others.stop)
+                new = self._is_new(a, b)
                 found.append(_capped(a[new], b[new], bound[new], ROWS_IN_CACHE + others.stop - others.start))
         if not found:
             return self.rows[:0], self.rows[:0]
@@ -157,37 +158,29 @@ class ProductScreen:
         a, b, _ = _capped(a, b, bound, columns[-1].stop - columns[0].start)
         return self.rows[a], self.rows[b]
 
-    def _by_exam(self, block: slice, side: Answers) -> Iterator[tuple[int, Ints, Ints, Ints]]:
-        """For each exam, a block's cells with their rows in the block and their questions in the exam."""
+    def _by_exam(self, block: slice, side: Answers) -> Iterator[tuple[int, Ints, Bools]]:
+        """Each exam that some of a block sat, with their cells and which of those count, as (learners, questions)."""
         responses, rows = self._honest.responses, self.rows[block]
-        cells, row = responses.cells.of(rows), np.repeat(np.arange(len(rows)), responses.answers[rows])
-        counted = side.counted[cells] & side.sources[rows][row]
-        cells, row = cells[counted], row[counted]
-        exam = responses.exam[cells]
-        order = np.argsort(exam, kind="stable")
-        for number, own in enumerate(np.split(order, np.bincount(exam).cumsum()[:-1])):
-            if len(own):
-                yield number, cells[own], row[own], responses.column[cells[own]] - self._first_question[number]
+        for exam in np.flatnonzero(responses.sat[rows].any(0)).tolist():
+            cells = responses.cell(rows[:, None], np.arange(*self._first_question[exam : exam + 2]))
+            if (given := (cells != GAP) & side.counted.take(cells) & side.sources[rows, None]).any():
+                yield exam, cells, given
 
-    def _copiers(self, block: slice) -> Iterator[tuple[int, tuple[Ints, Ints, Ints, Bools, Floats]]]:
-        side = self._answers[0]
-        for exam, cells, row, question in self._by_exam(block, side):
-            chance = np.where(side.set_aside[cells], np.float32(1), side.chance[cells])
-            yield exam, (row, question, side.option[cells], side.wrong[cells], chance)
+    def _copiers(self, block: slice) -> dict[int, Floats]:
+        side, weights = self._answers[0], {}
+        for exam, cells, given in self._by_exam(block, side):
+            chance = np.where(side.set_aside.take(cells), np.float32(1), side.chance.take(cells))
+            weights[exam] = self._layout(exam).weights(given, side.option.take(cells), side.wrong.take(cells), chance)
+        return weights
 
-    def _block(self, block: slice) -> dict[int, Ints]:
+    def _block(self, block: slice) -> dict[int, csr_array]:
         if block.start not in self._sources:
             side = self._answers[1]
             self._sources[block.start] = {
-                exam: self._layout(exam).sources(block.stop - block.start, row, question, side.option[cells])
-                for exam, cells, row, question in self._by_exam(block, side)
+                exam: self._layout(exam).sources(given, side.option.take(cells))
+                for exam, cells, given in self._by_exam(block, side)
             }
         return self._sources[block.start]
-
-    def _pack(self, block: slice, exam: int) -> Floats:
-        if (block.start, exam) not in self._packed:
-            self._packed[block.start, exam] = packed(self._block(block)[exam])
-        return self._packed[block.start, exam]
 
     def _layout(self, exam: int) -> OneHot:
         if exam not in self._layouts:
@@ -240,16 +233,15 @@ class OneHot:
                 question_of.append(question)
         self._question_of, self._gappy = np.array(question_of), self._gap_column != NONE
 
-    def weights(self, size: int, row: Ints, question: Ints, option: Ints, wrong: Bools, chance: Floats) -> Floats:
-        """(learners, columns)."""
+    def weights(self, given: Bools, option: Ints, wrong: Bools, chance: Floats) -> Floats:
+        """(learners, columns), from tables of (learners, questions)."""
         loss = max(STRETCH * np.log1p(-RATES[0]), np.log1p(-RATES[1]))
-        lowest, highest = np.log(1 + RATES[[0, -1], None] * (1 / chance - 1))
+        lowest, highest = np.log(1 + RATES[[0, -1], None, None] * (1 / chance - 1))
         gain = np.maximum(STRETCH * lowest, highest) - np.float32(loss)
-        right_gain, against_right = np.zeros((2, size, len(self._gap_column)), np.float32)
-        right_gain[row, question] = gain * ~wrong
-        against_right[row, question] = gain * ~wrong + loss
-        weights = -right_gain.take(self._question_of, axis=1)
-        weights[row[wrong], self._column[option[wrong] - self._first_option]] = gain[wrong]
+        right_gain = gain * (given & ~wrong)
+        against_right = (right_gain + np.float32(loss)) * given
+        weights, errors = -right_gain.take(self._question_of, axis=1), np.flatnonzero(given & wrong)
+        weights[errors // given.shape[1], self._column[option.take(errors) - self._first_option]] = gain.take(errors)
         weights[:, self._gap_column[self._gappy]] = -against_right[:, self._gappy]
         weights[:, 0], weights[:, 1] = against_right.sum(1), -loss
         return np.asarray(weights)
@@ -259,15 +251,16 @@ class OneHot:
         questions = len(self._gap_column)
         return float(np.abs(weights).sum(1).max() + (weights[0, 1] + 1 / 8) * questions + 1)
 
-    def sources(self, size: int, row: Ints, question: Ints, option: Ints) -> Ints:
-        """(columns, learners)."""
-        sources, gap = np.zeros((len(self._question_of) + 1, size), np.int16), np.ones((len(self._gappy), size), bool)
-        sources[self._column[option - self._first_option], row] = 1  # NONE lands in the spare last column.
-        gap[question, row] = False
-        sources[0] = sat = ~gap.all(0)
-        sources[1] = gap[~self._gappy].sum(0) * sat
-        sources[self._gap_column[self._gappy]] = gap[self._gappy] & sat
-        return sources[:-1]
+    def sources(self, given: Bools, option: Ints) -> csr_array:
+        """(learners, columns), likewise."""
+        sat = given.any(1)
+        column = np.where(given, self._column.take(option - self._first_option, mode="clip"), self._gap_column)
+        column = np.column_stack([np.broadcast_to([0, 1], (len(sat), 2)), column])
+        values = np.multiply(column != NONE, sat[:, None], dtype=np.int16)
+        values[:, 1] *= (~given[:, ~self._gappy]).sum(1)
+        held = np.flatnonzero(values)
+        starts = np.searchsorted(held, np.arange(len(sat) + 1) * values.shape[1])
+        return csr_array((values.take(held), column.take(held), starts), (len(sat), len(self._question_of)))
 
 
 def _error_columns(shares: Floats) -> Ints:
@@ -281,74 +274,53 @@ def _error_columns(shares: Floats) -> Ints:
     return np.where(rank < own, rank, own + (rank - own) % pooled)
 
 
-def packed(sources: Ints) -> Floats:
-    """Three sources in each number, and a last row of ones. BLAS is fastest with this order and multiples of 8."""
-    padded = np.pad(sources, [(0, 0), (0, -sources.shape[1] % (8 * len(FIELDS)))])
-    fields = padded.reshape(len(sources), -1, len(FIELDS)) @ FIELDS
-    return np.asfortranarray(np.pad(fields, [(0, 1), (0, 0)], constant_values=1))
+def in_steps(weights: Floats, steps: float, largest: float) -> list[Ints]:
+    """The weights multiplied by `steps` and rounded up, as (columns, copiers), for a few copiers at a time.
 
-
-def in_steps(weights: Floats, steps: float, exams: int) -> Floats:
-    """The weights as whole numbers: multiplied by `steps`, and rounded up.
-
-    A field cannot be negative, so a last column adds a constant to every field of a product. It is small enough that
-    the products of so many `exams` can be added up within 16 bits.
+    A product then adds one row of small whole numbers for each error of a source, which is quicker than BLAS.
     """
-    constant = 2.0**52 + HALF_A_FIELD // exams * FIELDS.sum()
-    return np.pad(np.ceil(weights.astype(float) * steps), [(0, 0), (0, 1)], constant_values=constant)
+    whole = np.ceil(weights.astype(float) * steps).astype(np.int16 if largest * steps <= LARGEST_SUM else np.int32)
+    return [whole[top : top + ROWS_IN_CACHE].T.copy() for top in range(0, len(whole), ROWS_IN_CACHE)]
 
 
-def in_best_exams(weights: list[Floats], sources: list[Floats], steps: float, levels: Floats, upper: bool) -> Passing:
-    """The sum over the exams in which the bound is positive.
-
-    `sources` are `packed`, and `weights` are `in_steps`. No exam's product may lie further from 0 than HALF_A_FIELD
-    over the number of exams. `levels` is by copier. With `upper`, what lies below the diagonal may be skipped.
-    """
-    zero = HALF_A_FIELD // len(weights)
-    least = (zero * len(weights) + np.floor(levels * steps)).clip(0, 2**16 - 1).astype(np.uint16)
-    # Against an array, unlike a number, `maximum` is vectorised.
-    zeros = np.full(ROWS_IN_CACHE * sources[0].shape[1] * 4, zero, np.uint16)
-    for top in range(0, len(levels), ROWS_IN_CACHE):
-        part, skipped = slice(top, top + ROWS_IN_CACHE), top // len(FIELDS) if upper else 0
-        total = None
-        for left, right in zip(weights, sources, strict=True):
-            fields = (left[part] @ right[:, skipped:]).view("<u2")
-            np.maximum(fields, zeros[: fields.size].reshape(fields.shape), out=fields)
-            total = fields if total is None else np.add(total, fields, out=total)
-        assert total is not None
-        total.view("<u8")[:] &= np.uint64(2**48 - 1)  # The fourth field holds the float's exponent.
-        passing = _above(total, least[part])
-        a, field = np.divmod(passing, total.shape[1])
-        bound = (total.ravel()[passing].astype(float) - zero * len(weights)) / steps
-        yield a + top, (field // 4 + skipped) * len(FIELDS) + field % 4, bound
+def in_best_exams(factors: Factors, steps: float, levels: Floats) -> Passing:
+    """The sum over the exams in which the bound is positive, which must fit 16 bits. `levels` is by copier."""
+    for part, top in enumerate(range(0, len(levels), ROWS_IN_CACHE)):
+        least = np.floor(levels[top : top + ROWS_IN_CACHE] * steps).clip(-1, LARGEST_SUM).astype(np.int16)
+        total = np.zeros((factors[0][0].shape[0], len(least)), np.int16)
+        for sources, weights in factors:
+            product = sources @ weights[part]
+            total += product.clip(0, LARGEST_SUM, out=product)
+        passing = np.flatnonzero(total > least)
+        b, a = np.divmod(passing, len(least))
+        yield a + top, b, total.take(passing) / steps
 
 
-def over_all_exams(weights: list[Floats], sources: list[Floats], exams: int, levels: Floats, upper: bool) -> Passing:
+def over_all_exams(factors: Factors, exams: int, levels: Floats) -> Passing:
     """As `over_exams` mixes a course's `exams`. Among many, some look good by luck, and this pays for picking them."""
     share = exam_share(exams)
-    odds = np.float32(share / (1 - share))
-    prior = np.float32((1 - EVERY_EXAM) * (1 - share) ** len(weights) / (1 - (1 - share) ** exams))
-    least = np.exp(levels).astype(np.float32)
-    for top in range(0, len(levels), ROWS_IN_CACHE):
-        part, skipped = slice(top, top + ROWS_IN_CACHE), top if upper else 0
-        every, some = np.zeros((2, len(least[part]), sources[0].shape[1] - skipped), np.float32)
-        some += prior
+    prior = (1 - EVERY_EXAM) * (1 - share) ** len(factors) / (1 - (1 - share) ** exams)
+    for part, top in enumerate(range(0, len(levels), ROWS_IN_CACHE)):
+        least = np.exp(levels[top : top + ROWS_IN_CACHE]).astype(np.float32)
+        every = np.zeros((factors[0][0].shape[0], len(least)), np.int32)
+        some = np.full(every.shape, prior, np.float32)
         # Overflow gives infinity, which passes.
-        with np.errstate(over="ignore", under="ignore"):
-            for left, right in zip(weights, sources, strict=True):
-                product = left[part] @ right[:, skipped:]
+        with np.errstate(over="ignore"):
+            for sources, weights in factors:
+                product = sources @ weights[part]
                 every += product
-                np.exp(product, out=product)
-                product *= odds
-                product += 1
-                some *= product
-            some += np.float32(EVERY_EXAM) * np.exp(every.clip(-50))
-        passing = _above(some, least[part])
-        a, b = np.divmod(passing, some.shape[1])
-        yield a + top, b + skipped, np.maximum(np.log(some.ravel()[passing]).clip(None, 80), every.ravel()[passing])
+                odds = exponential(product, share / (1 - share))
+                odds += 1
+                some *= odds
+            some += exponential(every.copy(), EVERY_EXAM)
+        passing = np.flatnonzero(some > least)
+        b, a = np.divmod(passing, len(least))
+        yield a + top, b, np.maximum(np.log(some.take(passing)).clip(None, 80), every.take(passing) / EXPONENTIAL_STEPS)
 
 
-def _above(table: NDArray[Any], least: NDArray[Any]) -> Ints:
-    """Flat positions that exceed their row's level. Comparing with one number is far faster, so it comes first."""
-    passing = np.flatnonzero(table > least.min())
-    return np.asarray(passing[table.ravel()[passing] > least[passing // table.shape[1]]])
+def exponential(evidence: Ints, factor: float) -> Floats:
+    """At least `factor * exp(evidence / EXPONENTIAL_STEPS)`, for a factor of up to 1. It overwrites the evidence."""
+    offset = BITS_OF_ONE + int(np.ceil(np.log(factor) * EXPONENTIAL_STEPS))
+    evidence.clip(DOUBLING - offset, BITS_OF_INFINITY - offset, out=evidence)
+    evidence += offset
+    return np.left_shift(evidence, 16, dtype=np.int32).view(np.float32)
