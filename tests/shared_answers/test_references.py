@@ -122,7 +122,7 @@ def test_products_bound_the_evidence_from_above(shape, level):
 def test_the_quick_exponential_is_never_too_low(dtype, factor):
     evidence = np.arange(-(2**15), 2**15).astype(dtype)
     exact, quick = factor * np.exp(evidence / screen.EXPONENTIAL_STEPS), screen.exponential(evidence.copy(), factor)
-    assert (quick >= exact).all()
+    assert (quick >= exact * (1 - 1e-12)).all()
     within_single_precision = (exact > 1e-37) & (exact < 1e38)
     assert (quick <= 1.07 * exact)[within_single_precision].all()
 

@@ -66,7 +66,7 @@ class Classmates:
     def around(self, pair: Ints, pairing: Pairing, compared: PairAnswers) -> Surroundings:
         """`compared` holds this one pair."""
         errors = pairing.answers[0].option[compared.overlap.cells[0, compared.shared_errors]]
-        rows, evidence, share = self._candidates(pair, errors)
+        rows, evidence = self._candidates(pair, errors)
         # The followers are the first few, by the e-BH procedure of Wang and Ramdas (2022).
         passing = evidence >= np.log(self._learners / FALSE_FOLLOWERS / np.arange(1, len(rows) + 1))
         followers = int(np.flatnonzero(passing).max(initial=-1)) + 1
@@ -85,7 +85,7 @@ class Classmates:
         odds = np.minimum(evidence[weighed] + prior, np.log(THIRD_LEARNER) - self._copying(pair, rows[weighed]))
         # A few who give nearly all of the errors may be copying too. Answers cannot tell that from a sheet, so size
         # must: each further follower halves the share of the errors that such a one may lack.
-        read = read[share[read] <= 1 - 0.5 ** (len(read) + len(unread))]
+        read = read[self._share_given(rows[read], errors) <= 1 - 0.5 ** (len(read) + len(unread))]
         company = self._company(rows[read], rows[unread]) if len(read) else None
         return Surroundings(float(min(np.logaddexp(0, odds).sum(), np.log(MOST_ODDS))), company)
 
@@ -103,10 +103,9 @@ class Classmates:
         chance = np.take_along_axis(chances, best[overlap.pair][None, None], 0)[0]
         return replace(compared, chance=np.maximum(compared.chance, chance))
 
-    def _candidates(self, pair: Ints, errors: Ints) -> tuple[Ints, Floats, Floats]:
-        """Those who may follow these errors, likeliest first: rows, log ratios, and the share that each gave."""
-        responses, questions = self._responses, self._responses.question_of[errors]
-        counted = self._answered[questions]
+    def _candidates(self, pair: Ints, errors: Ints) -> tuple[Ints, Floats]:
+        """Those who may follow these errors, likeliest first, and their log ratios."""
+        counted = self._answered[self._responses.question_of[errors]]
         answered = counted.view(np.uint8).sum(0, dtype=np.min_scalar_type(len(errors) + 1))
         evidence = self._gains[errors].T @ np.ones(len(errors)) + np.log1p(-FOLLOWING) * answered
         evidence[pair] = -np.inf
@@ -114,9 +113,16 @@ class Classmates:
         for one in pair:
             rows = rows[~self._teams.together(np.full(len(rows), one), rows)]
         rows = rows[np.argsort(-evidence[rows], kind="stable")]
-        options = responses.option[responses.cell(rows[:, None], questions)]
-        gave = (counted[:, rows].T & (options == errors)).sum(1)
-        return rows, evidence[rows], (gave + 0.5) / (answered[rows] + 1)
+        return rows, evidence[rows]
+
+    def _share_given(self, rows: Ints, errors: Ints) -> Floats:
+        """Of the errors on the questions that each of these answered."""
+        responses, questions = self._responses, self._responses.question_of[errors]
+        counted, options = (
+            self._answered[questions, rows[:, None]],
+            responses.option[responses.cell(rows[:, None], questions)],
+        )
+        return np.asarray(((counted & (options == errors)).sum(1) + 0.5) / (counted.sum(1) + 1))
 
     def _company(self, read: Ints, unread: Ints) -> Company:
         responses = self._responses

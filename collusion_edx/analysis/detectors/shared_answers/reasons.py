@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -42,10 +41,9 @@ from .model import Honest
 from .search import LinkedGroup, Weighing
 
 MARKS = {canonical("0"), canonical("1")}
+_CORRECT = {1: True, 0: False, NO_MARK: None}
 QUANTILES = 41
 LEAST_SCORE = -1e3  # JSON has no infinity.
-
-Cell = tuple[int, int, float, int]  # Code, mark, time, and the row in `AnswerMatrix.typed` or NONE.
 
 PLOTTED_LEARNERS = 300  # Their 44,850 pairs fill any figure.
 
@@ -63,7 +61,7 @@ class Reasons:
     ) -> None:
         self._all_pairs = all_pairs
         self._matrix, self._weigh, self._judged = matrix, weigh, judged
-        self._class = cache(partial(_popularity, matrix))
+        self._class = _Popularity(matrix)
         self._class_times = [_quantiles(times[~np.isnan(times)]) for times in matrix.submitted_at.T]
         self._teams_of: dict[int, list[int]] = defaultdict(list)
         for team, members in enumerate(teams.rows):
@@ -86,14 +84,15 @@ class Reasons:
 
     def _finding(self, rows: list[int], scores: list[float], weighings: list[Weighing]) -> SharedAnswers:
         matrix = self._matrix
-        firsts = [_cells_of(matrix.firsts, row) for row in rows]
-        blanks = [self._left_blank(row) for row in rows]
         classmates = _Classmates(self._class, matrix, rows)
+        firsts = [classmates.given(matrix.firsts, row) for row in rows]
+        blanks = [self._left_blank(row) - own.keys() for row, own in zip(rows, firsts, strict=True)]
+        any_blank, columns = set[int]().union(*blanks), sorted(set[int]().union(*firsts))
         by_exam: dict[int, dict[int, QuestionEvidence]] = defaultdict(dict)
-        for column in sorted(set[int]().union(*firsts)):
-            cells = [own.get(column) for own in firsts]
-            blank = tuple(at for at, own in enumerate(blanks) if column in own and not cells[at]) if any(blanks) else ()
-            by_exam[matrix.questions[column].exam][column] = classmates.question(column, cells, blank)
+        for column, answers in zip(columns, zip(*(map(own.get, columns) for own in firsts), strict=True), strict=True):
+            item, answered = matrix.questions[column], classmates.answered(column)
+            blank = tuple(at for at, own in enumerate(blanks) if column in own) if column in any_blank else ()
+            by_exam[item.exam][column] = QuestionEvidence(item.key, item.title, answers, answered, blank)
         links = tuple(self._link(rows, weighing, by_exam, classmates) for weighing in weighings)
         holding = {part.exam for link in links for part in showing(link)}
         submitted = matrix.submitted_at[rows].T.tolist()
@@ -137,17 +136,13 @@ class Reasons:
         )
         last_of, last = None, {}
         if weighing.last_of is not None and weighing.retried:
-            last_of, cells = rows.index(weighing.last_of), _cells_of(self._matrix.retries, weighing.last_of)
-            last = {column: cells[column] for column in weighing.retried}
+            last_of, given = rows.index(weighing.last_of), classmates.given(self._matrix.retries, weighing.last_of)
+            last = {column: given[column] for column in weighing.retried}
 
         parts, timed = [], self._matrix.clocks < DAY  # Dates alone say nothing of how far apart two answers were.
         for at, (exam, by_column) in enumerate(by_exam.items()):
             questions = list(by_column.values())
-            retries = {
-                question.key: classmates.given(column, last[column])
-                for column, question in by_column.items()
-                if column in last
-            }
+            retries = {question.key: last[column] for column, question in by_column.items() if column in last}
             if not (answers := list(compared(questions, a, b, last_of, retries))):
                 continue
             doubtful = {question.key for column, question in by_column.items() if weighed and column not in counted}
@@ -204,54 +199,85 @@ class Reasons:
         return tuple(sorted({tuple(sorted(team)) for team in seated.values() if len(team) > 1}))
 
 
-class _Popularity(NamedTuple):
-    """How the whole class answered one question, at any attempt."""
+class _Popularity:
+    """How the whole class answered, at any attempt."""
 
-    gave: list[int]  # By code.
-    answered: int
-    stand_in: int | None  # Where nobody was graded, the commonest answer stands in for the key.
-    errors: list[int]  # The codes of wrong answers, commonest first.
+    def __init__(self, matrix: AnswerMatrix) -> None:
+        answered, self.gave = matrix.all_givers
+        self.answered: list[int] = answered.tolist()
+        _, wrong, right = matrix.marks_by_option + matrix.retry_marks_by_option
+        question = matrix.question_of
+        # (options,). Where nobody was graded, the commonest answer stands in for the key.
+        self.wrong_unless_marked = (np.bincount(question, wrong + right) == 0)[question]
+        self.wrong_unless_marked[matrix.first_option[:-1]] = False
+        errors = np.flatnonzero((wrong > 0) | self.wrong_unless_marked)
+        errors = errors[np.lexsort((-self.gave[errors], question[errors]))]
+        self._errors = np.split(errors, np.searchsorted(question[errors], np.arange(1, len(answered))))
+        self._listed: dict[int, list[tuple[int, int]]] = {}
 
-
-def _popularity(matrix: AnswerMatrix, column: int) -> _Popularity:
-    own, (answered, gave) = slice(*matrix.first_option[column : column + 2]), matrix.all_givers
-    _, wrong, right = matrix.marks_by_option[:, own] + matrix.retry_marks_by_option[:, own]
-    stand_in = None if wrong.any() or right.any() else 0
-    order = np.argsort(-gave[own], kind="stable")
-    errors = order[wrong[order] > 0] if stand_in is None else order[order != stand_in]
-    return _Popularity(gave[own].tolist(), int(answered[column]), stand_in, errors.tolist())
+    def errors(self, column: int) -> list[tuple[int, int]]:
+        """A question's wrong options with the number who gave each, commonest first."""
+        if column not in self._listed:
+            options = self._errors[column]
+            self._listed[column] = list(zip(options.tolist(), self.gave[options].tolist(), strict=True))
+        return self._listed[column]
 
 
 class _Classmates:
     """The class without a finding's members."""
 
-    def __init__(self, popularity: Callable[[int], _Popularity], matrix: AnswerMatrix, rows: list[int]) -> None:
-        self._popularity, self._matrix = popularity, matrix
-        # By column and code: the members who gave it, at any attempt.
-        self._gave: dict[int, dict[int, set[int]]] = defaultdict(dict)
-        for cells in (matrix.firsts, matrix.retries):
-            at = cells.of(np.array(rows))
-            for row, column, code in np.transpose([cells.row[at], cells.column[at], cells.code[at]]).tolist():
-                self._gave[column].setdefault(code, set()).add(row)
+    def __init__(self, popularity: _Popularity, matrix: AnswerMatrix, rows: list[int]) -> None:
+        self._class, self._matrix = popularity, matrix
+        # How many members answered each question, and gave each option, at any attempt.
+        self._answered, self._gave = Counter[int](), Counter[int]()
+        for row in rows:
+            attempts = [self._own(cells, row)[1] for cells in (matrix.firsts, matrix.retries)]
+            options = np.concatenate(attempts)
+            self._gave.update(set(options.tolist()))
+            self._answered.update(set(matrix.question_of[options].tolist()))
 
-    def question(self, column: int, cells: list[Cell | None], blank: tuple[int, ...]) -> QuestionEvidence:
-        item, answered = self._matrix.questions[column], self._popularity(column).answered
-        answers = tuple([cell and self.given(column, cell) for cell in cells])
-        members = set[int]().union(*self._gave[column].values())
-        return QuestionEvidence(item.key, item.title, answers, answered - len(members), blank)
+    def answered(self, column: int) -> int:
+        return self._class.answered[column] - self._answered[column]
 
-    def given(self, column: int, cell: Cell) -> Given:
-        code, right, time, row = cell
-        gave, _, stand_in, errors = self._popularity(column)
-        wrong = right == 0 or (right == NO_MARK and stand_in not in (None, code))
-        classmates = gave[code] - len(self._gave[column][code])
-        commonest = wrong and classmates > 0
-        for rival in errors:
-            if not commonest or gave[rival] <= classmates:
+    def given(self, cells: Cells, row: int) -> dict[int, Given]:
+        """A member's answers by column; of several attempts, the last."""
+        own, option = self._own(cells, row)
+        columns, codes, marks = (values[own].tolist() for values in (cells.column, cells.code, cells.right))
+        wrong = np.where(cells.right[own] == NO_MARK, self._class.wrong_unless_marked[option], cells.right[own] == 0)
+        others = self._class.gave[option] - list(map(self._gave.get, option.tolist()))
+        texts = self._matrix.options
+        answers = [
+            Given(code, texts[column][code], _CORRECT[mark], wrong, gave, time, wrong and self._leads(column, gave))
+            for column, code, mark, wrong, gave, time in zip(
+                columns,
+                codes,
+                marks,
+                wrong.tolist(),
+                others.tolist(),
+                map(_known, cells.time[own].tolist()),
+                strict=True,
+            )
+        ]
+        if cells.typed is not None:
+            answers = list(map(self._as_typed, answers, columns, cells.typed[own].tolist()))
+        return dict(zip(columns, answers, strict=True))
+
+    def _own(self, cells: Cells, row: int) -> tuple[slice, Ints]:
+        """A learner's cells, and their options."""
+        own = slice(cells.starts[row], cells.starts[row + 1])
+        return own, self._matrix.first_option[cells.column[own]] + cells.code[own]
+
+    def _leads(self, column: int, classmates: int) -> bool:
+        """Whether an error that so many gave is the commonest."""
+        for rival, gave in self._class.errors(column):
+            if gave <= classmates:
                 break
-            commonest = gave[rival] - len(self._gave[column].get(rival, ())) <= classmates
-        correct = None if right == NO_MARK else right == 1
-        given = Given(code, self._matrix.options[column][code], correct, wrong, classmates, _known(time), commonest)
+            if gave - self._gave[rival] > classmates:
+                return False
+        return classmates > 0
+
+    def _as_typed(self, given: Given, column: int, row: int) -> Given:
+        """`row` is the answer's in `AnswerMatrix.typed`."""
         if row == NONE or not (typed := self._matrix.typed):
             return given
         if not self._matrix.randomised[column]:
@@ -260,14 +286,6 @@ class _Classmates:
         return replace(
             given, text=typed.text(row), variant=int(typed.seed[row]), key=typed.key_text(row), factor=factor
         )
-
-
-def _cells_of(cells: Cells, row: int) -> dict[int, Cell]:
-    """By column; of several attempts, the last."""
-    own = slice(cells.starts[row], cells.starts[row + 1])
-    typed = [NONE] * (own.stop - own.start) if cells.typed is None else cells.typed[own].tolist()
-    values = zip(cells.code[own].tolist(), cells.right[own].tolist(), cells.time[own].tolist(), typed, strict=True)
-    return dict(zip(cells.column[own].tolist(), values, strict=True))
 
 
 def _quantiles(times: Floats) -> tuple[float, ...]:
@@ -299,12 +317,17 @@ class AllPairs:
         counts = np.array([np.maximum(expected, expected.T).round(), (errors @ errors.T).toarray()], np.intp)
         self._width = int(counts[1].max()) + 1
         self._cell = counts[0] * self._width + counts[1]
-        self._known: dict[tuple[int, int, int], tuple[int, int, int]] = {}  # Thousands of findings share these.
 
     def without(self, members: list[int]) -> ClassPairs:
+        """In a large class most findings have no member in the sample, and so share one answer."""
         member = np.isin(self._rows, members)
+        return self._without(member) if member.any() else self._everyone
+
+    @cached_property
+    def _everyone(self) -> ClassPairs:
+        return self._without(np.zeros(len(self._rows), bool))
+
+    def _without(self, member: Bools) -> ClassPairs:
         pairs = np.bincount(self._cell[self._upper & ~member & ~member[:, None]], minlength=1)
         cells = np.transpose([*np.divmod(np.flatnonzero(pairs), self._width), pairs[pairs > 0]])
-        return ClassPairs(
-            tuple(self._known.setdefault(cell, cell) for cell in map(tuple, cells.tolist())), self._sampled
-        )
+        return ClassPairs(tuple(map(tuple, cells.tolist())), self._sampled)

@@ -191,8 +191,16 @@ def _members_by_place(places: Sequence[int]) -> list[int | None]:
 
 
 def _given(given: Given, set_aside: bool) -> Json:
-    own = {} if given.variant is None else fields(given, "variant key factor")
-    return fields(given, "text code correct classmates time") | {"set_aside": set_aside} | own
+    # Written out, as a large course has hundreds of thousands.
+    answer = {
+        "text": given.text,
+        "code": given.code,
+        "correct": given.correct,
+        "classmates": given.classmates,
+        "time": given.time,
+        "set_aside": set_aside,
+    }
+    return answer if given.variant is None else answer | fields(given, "variant key factor")
 
 
 def _doubts(finding: SharedAnswers, places: Sequence[int]) -> list[Json]:
