@@ -183,7 +183,7 @@ _DEEPEST_WRAPPER = 4
 
 def is_log(head: bytes) -> bool:
     """An answer in a table's cell may look like an event, but then most rows do not."""
-    events = len(LogLines(Counter()).events(head))
+    events = len(LogLines(Counter()).events(head)) if _BRACE in head else 0
     return events > 0 and (_QUOTED not in head or 2 * events >= len(head.strip().splitlines()))
 
 

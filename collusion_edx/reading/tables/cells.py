@@ -22,6 +22,8 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 
 TIME_WIDTH = 64
 
+Times = tuple[Floats, list[str], Ints]
+
 _ISO = re.compile(rb"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)(?:Z|([+-])([01]\d):?([0-5]\d))?")
 _LAYOUTS = 24  # A file has few: fractions of several lengths, in summer and winter time.
 _ZERO = np.uint8(ord("0"))
@@ -60,7 +62,7 @@ def is_lms_item(text: str) -> bool:
     return "#" in text and is_lms_key(text)
 
 
-def utc_seconds(cells: NDArray[np.bytes_]) -> tuple[Floats, list[str], Ints]:
+def utc_seconds(cells: NDArray[np.bytes_]) -> Times:
     """The fast path: seconds for the cells that are ISO times, NaN for others.
 
     Those others come back as distinct texts and each row's position among them; the rest as empty text.

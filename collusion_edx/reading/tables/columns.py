@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
 from os import PathLike
@@ -19,9 +19,11 @@ from collusion_edx.errors import InputError
 from collusion_edx.records.ledger import Codes, groups, last_rows
 
 from ..sources import Remarks, Text, listed, texts
-from .cells import unguarded, utc_seconds
+from .cells import Times, unguarded, utc_seconds
 from .chunks import Chunk, Frame, Spellings, chunks
 from .headers import Header, find_header, plain_name
+
+_KEPT_BYTES = 30 << 20  # Just under the most that has this effect.
 
 
 @dataclass(frozen=True)
@@ -120,13 +122,14 @@ def read_table(file: TableFile, positions: Mapping[str, int], questions: int = 0
     parts: dict[str, list[Ints]] = {name: [np.zeros(0, np.int8)] for name in positions}
     seconds: list[Floats] = [np.zeros(0)]
 
-    def add(chunk: Chunk) -> None:
-        times = chunk.encoded(positions["time"]) if "time" in positions else np.zeros(len(chunk), "S1")
-        known, unread, places = utc_seconds(times)
-        coded = {
-            name: spellings[name].of(unread).take(places) if name == "time" else chunk.coded(position, spellings[name])
-            for name, position in positions.items()
-        }
+    def times_in(chunk: Chunk) -> Times:
+        return utc_seconds(chunk.encoded(positions["time"]) if "time" in positions else np.zeros(len(chunk), "S1"))
+
+    def add(chunk: Chunk, times: Future[Times]) -> None:
+        coded = {name: chunk.coded(at, spellings[name]) for name, at in positions.items() if name != "time"}
+        known, unread, places = times.result()
+        if "time" in positions:
+            coded["time"] = spellings["time"].of(unread).take(places)
         filled = np.logical_or.reduce([codes != 0 for codes in coded.values()])
         keep = slice(None) if filled.all() else filled
         for name, codes in coded.items():
@@ -136,12 +139,15 @@ def read_table(file: TableFile, positions: Mapping[str, int], questions: int = 0
         if questions and counts.get("course_id", 0) <= 1:
             check_size(file.name, counts.get("username", 1), questions)
 
-    # One chunk is coded while the next is split into cells: about half of the work each.
-    with ThreadPoolExecutor(1) as coder:
-        adding = coder.submit(lambda: None)
+    # After freeing so large a block, glibc keeps each chunk's memory for the next, and does not fetch it anew.
+    bytes(_KEPT_BYTES)
+    # Splitting a chunk into cells, reading its times and coding the rest are each about a third of the work.
+    with ThreadPoolExecutor(2) as pool:
+        adding = pool.submit(lambda: None)
         for chunk in chunks(file.source, file.header, file.remarks):
+            times = pool.submit(times_in, chunk)
             adding.result()
-            adding = coder.submit(add, chunk)
+            adding = pool.submit(add, chunk, times)
         adding.result()
     columns = {name: Column(np.concatenate(parts.pop(name)), list(spellings[name].texts)) for name in positions}
     table = Table(file.name, columns, np.concatenate(seconds))
