@@ -176,11 +176,11 @@ def simulate(
         first_lost=np.zeros(len(item), bool),
         show_answer=Moments(presser, pressed_item, times[pressed] + (6 if retries else 2)),
     )
-    marks = (final == key).mean(axis=1).round(2).tolist()
+    shares = (final == key).mean(axis=1).round(2).tolist()
     return SimulatedCourse(
         attempts=attempts,
         activity=_study(people, ability, exams, rng),
-        grades={person.key: Grade(mark, mark >= PASS_MARK) for person, mark in zip(people, marks, strict=True)},
+        grades={person.key: Grade(share, share >= PASS_MARK) for person, share in zip(people, shares, strict=True)},
         groups=tuple(tuple(people[row] for row in rows) for rows in members),
         choices=choices,
         times=times,

@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import include, path, reverse
 from django.utils.translation import get_language
-from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.static import serve
 
 from collusion_edx import api
 from collusion_edx.report import PACKAGE
+from collusion_edx.report.formats import _
 from collusion_edx.report.pages import render
 
 

@@ -80,7 +80,7 @@ def _records_of_batch(course_id: str, modules: list[Any], problems: dict[str, Pl
 def _changes(
     problem: str, placement: Placement | None, states: list[tuple[datetime, str]]
 ) -> Iterator[tuple[float, tuple[Fact, ...]]]:
-    """A higher count is an attempt, and new verdicts on the same answers a rescore."""
+    """A higher count is an attempt, and new marks on the same answers a rescore."""
     title = placement.title[:MAX_TITLE].strip() if placement else ""
     attempts, previous = 0, ""
     last: tuple[Answered, ...] = ()

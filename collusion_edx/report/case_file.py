@@ -7,13 +7,12 @@ from django.utils import translation
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
-from django.utils.translation import gettext as _
 
 from collusion_edx.analysis.findings import CaseKind, Reach
 from collusion_edx.review import CaseFile, Copy, Exhibit, ScanDetails, Wording, name_mark
 
 from . import LOCALES, wording
-from .formats import Person, letter, moment, number, people_of, rate
+from .formats import Person, _, letter, moment, number, people_of, rate
 from .kinds import KINDS, case_context, method_templates
 from .pages import render
 from .pages.offline import document
@@ -100,7 +99,7 @@ def case_file_html(file: CaseFile, course_title: str, full_names: Mapping[str, s
         "addendum": steps(file.addendum),
     }
     return document(
-        "collusion_edx/case_file.html", _("Exam integrity: case %(number)s") % {"number": file.number}, context
+        "collusion_edx/case_file.html", _("Exam integrity: case %(number)s", number=str(file.number)), context
     )
 
 
@@ -158,7 +157,7 @@ def _scan_details(exhibit: Exhibit, scan: ScanDetails) -> list[tuple[str, str]]:
         (_("False-alarm rate"), rate(scan.false_alarm_rate)),
         (
             _("Exams that count"),
-            _("%(count)s chosen") % {"count": scan.chosen_exams} if scan.chosen_exams else _("All"),
+            _("%(count)s chosen", count=scan.chosen_exams) if scan.chosen_exams else _("All"),
         ),
         (_("Exams left out"), number(scan.excluded_exams)),
         (_("Answers from"), _("The start") if scan.since is None else moment(scan.since)),

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from .formats import _, ngettext
 
 
 class News(Enum):
@@ -29,15 +28,15 @@ def digest_mail(courses: Sequence[CourseNews], site_url: str) -> tuple[str, str]
     )
     parts = ["\n".join((course.title, *_lines(course.counts), course.url)) for course in courses]
     ending = _("You asked for this digest. See all your courses, or stop it, here:")
-    return subject % {"count": len(courses)}, "\n\n".join((*parts, f"{ending}\n{site_url}"))
+    return subject, "\n\n".join((*parts, f"{ending}\n{site_url}"))
 
 
 def _lines(counts: Counter[News]) -> Iterator[str]:
     if count := counts[News.CASE]:
-        yield "- " + ngettext("%(count)s new case", "%(count)s new cases", count) % {"count": count}
+        yield "- " + ngettext("%(count)s new case", "%(count)s new cases", count)
     if count := counts[News.REPLY]:
-        yield "- " + ngettext("%(count)s new reply", "%(count)s new replies", count) % {"count": count}
+        yield "- " + ngettext("%(count)s new reply", "%(count)s new replies", count)
     if count := counts[News.APPEAL]:
-        yield "- " + ngettext("%(count)s new appeal", "%(count)s new appeals", count) % {"count": count}
+        yield "- " + ngettext("%(count)s new appeal", "%(count)s new appeals", count)
     if counts[News.FAILURE]:
         yield "- " + _("The last scan failed")

@@ -2,10 +2,9 @@
 
 from datetime import date
 
-from django.utils.translation import gettext as _
-
 from collusion_edx.review import OUTCOMES, Appeal, Happening, HistoryLine, MemberState, Phase, Standing
 
+from .formats import _, filled
 from .review_words import due_day
 
 
@@ -16,15 +15,16 @@ def invitation(course_title: str) -> str:
         "and there may well be an ordinary explanation. We would like to hear from you first.\n\n"
         "Please read what we saw, and tell us in your own words how you prepared for these exams and how you "
         "worked on them.\n\n"
-        "The course staff"
-    ) % {"course": course_title}
+        "The course staff",
+        course=course_title,
+    )
 
 
 def outcome(course_title: str, standing: Standing) -> str:
     words = _(
         "Hello,\n\nWe have finished the review of your exam answers in %(course)s. %(outcome)s\n\nThe course staff"
     )
-    return words % {"course": course_title, "outcome": " ".join(_outcome(standing))}
+    return filled(words, course=course_title, outcome=" ".join(_outcome(standing)))
 
 
 def is_outcome(letter: str, course_title: str) -> bool:
@@ -66,9 +66,9 @@ def ending(letter: HistoryLine, address: str, contact: str, policy_url: str) -> 
             if address
             else _("Please reply by %(due)s. You can give your statement to the course staff in person or on paper.")
         )
-        parts = [words % {"due": due_day(date.fromisoformat(letter.detail))}]
+        parts = [filled(words, due=due_day(date.fromisoformat(letter.detail)))]
     else:
-        parts = [_("Sanction: %(sanction)s") % {"sanction": letter.detail}] if letter.detail else []
+        parts = [_("Sanction: %(sanction)s", sanction=letter.detail)] if letter.detail else []
         if letter.appeal_until:
             words = (
                 _("If you think that this outcome is wrong, you can appeal until %(day)s on your page:")
@@ -78,15 +78,15 @@ def ending(letter: HistoryLine, address: str, contact: str, policy_url: str) -> 
                     "Give your appeal to the course staff on paper."
                 )
             )
-            parts.append(words % {"day": due_day(letter.appeal_until)})
+            parts.append(filled(words, day=due_day(letter.appeal_until)))
         elif address:
             parts.append(_("This letter is also on your page, which only you can open:"))
     if address:
         parts[-1] += f"\n{address}"
     if contact:
-        parts.append(_("If you have questions, contact: %(contact)s") % {"contact": contact})
+        parts.append(_("If you have questions, contact: %(contact)s", contact=contact))
     if policy_url:
-        parts.append(_("The rules, and your rights: %(address)s") % {"address": policy_url})
+        parts.append(_("The rules, and your rights: %(address)s", address=policy_url))
     return "\n\n".join(parts)
 
 

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.review import Actor, Appeal, Happening, HistoryLine, Lapse, MemberState, Status
 
 from . import wording
-from .formats import day
+from .formats import _, day, filled
 
 
 class HistoryRow(NamedTuple):
@@ -117,11 +116,12 @@ def _happened(line: HistoryLine, names: str) -> str:
         + whom,
         Happening.SAME_DECIDER: _("Why the same person decided the outcome and the appeal of %(names)s"),
     }[line.happening]
-    return text % {
-        "names": names,
-        "number": line.other,
-        "until": line.appeal_until and due_day(line.appeal_until),
-        "cause": lapse(line.detail),
-        "decision": standing(line.state) if line.state else line.status and wording.status(line.status),
-        "due": line.happening is Happening.INVITED and due_day(date.fromisoformat(line.detail)),
-    }
+    return filled(
+        text,
+        names=names,
+        number=str(line.other),
+        until=due_day(line.appeal_until) if line.appeal_until else None,
+        cause=lapse(line.detail),
+        decision=standing(line.state) if line.state else line.status and wording.status(line.status),
+        due=due_day(date.fromisoformat(line.detail)) if line.happening is Happening.INVITED else None,
+    )

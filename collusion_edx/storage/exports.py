@@ -1,4 +1,4 @@
-"""What leaves storage with names in it: tables, cases as JSON, comparisons, and a method's or pattern's groups.
+"""What leaves storage with names in it: tables, cases and their documents, comparisons, and other groups.
 
 Only members of cases are named, unless staff asked for more. Each function that takes `by` logs that access.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.utils.crypto import salted_hmac
 from msgspec.structs import replace
@@ -20,12 +21,13 @@ from collusion_edx.analysis.results import MethodResult
 from collusion_edx.report.formats import people_of
 from collusion_edx.report.kinds import case_json
 from collusion_edx.report.tables import Cell, Rows, every_two, matrix_rows
-from collusion_edx.review import CLOSED, Actor, MemberState
+from collusion_edx.review import CLOSED, Actor, CaseFile, Copy, MemberState
 
 from .access_log import AccessKind, log_access
-from .cases.files import get_case
+from .cases.files import get_case, get_case_file, get_copy
+from .cases.hearings import get_letter
 from .cases.listing import get_evidence, is_actor
-from .cases.shapes import CaseView, MemberView, NotFound
+from .cases.shapes import CaseView, Letter, MemberView, NotFound
 from .pages import CourseView, JobResult, get_comparison, get_course, get_matrices, get_method
 
 MATRICES = ("smc", "mad")
@@ -68,6 +70,30 @@ def export_case(course_id: str, number: int, *, by: Actor) -> dict[str, Any]:
     detail = get_case(course_id, number, by=by)
     log_access(course_id, AccessKind.EXPORTED, by=by, number=number)
     return case_record(detail.case) | {"evidence": detail.evidence and case_json(detail.evidence)}
+
+
+def export_case_file(course_id: str, number: int, *, by: Actor, referral: int | None = None) -> CaseFile:
+    """As `get_case_file`, for taking it away."""
+    file = get_case_file(course_id, number, referral=referral, by=by)
+    log_access(course_id, AccessKind.EXPORTED, by=by, number=file.number)
+    return file
+
+
+def export_copy(course_id: str, number: int, member: MemberView, *, by: Actor, for_interview: bool = False) -> Copy:
+    """As `get_copy`, for taking it away: as it is, or as the sheet for an interview."""
+    copy, kind = (
+        get_copy(course_id, number, member.id, by=by),
+        AccessKind.INTERVIEW if for_interview else AccessKind.COPY,
+    )
+    log_access(course_id, kind, by=by, number=number, subject=member.learner)
+    return copy
+
+
+def export_letter(number: int, token: UUID, *, by: Actor) -> Letter:
+    """As `get_letter`, for staff to print. `number` is the case of the member with this token."""
+    letter = get_letter(token)
+    log_access(letter.course_id, AccessKind.LETTER, by=by, number=number, subject=letter.learner)
+    return letter
 
 
 def open_method(course_id: str, name: str, *, by: Actor) -> JobResult[MethodResult]:

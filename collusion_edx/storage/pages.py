@@ -22,6 +22,7 @@ from collusion_edx.models import Blob, Course, Entry, Job
 from collusion_edx.review import Actor
 
 from . import blobs, jobs
+from .access_log import AccessKind, log_access
 from .blobs import StoredScan
 from .cases.listing import case_views, get_evidence
 from .cases.shapes import CaseView
@@ -162,8 +163,18 @@ def request_comparison(course_id: str, *names: str) -> None:
     jobs.request(ensure_course(course_id), jobs.Work(JobKind.COMPARISON, names))
 
 
-def save_settings(course_id: str, settings: CourseSettings, *, replacing: CourseSettings | None = None) -> bool:
-    """Stores the settings and queues a scan under them. Refuses, with False, if those stored are not `replacing`."""
+def save_settings(
+    course_id: str,
+    settings: CourseSettings,
+    *,
+    replacing: CourseSettings | None = None,
+    by: Actor | None = None,
+    edits: str = "",
+) -> bool:
+    """Stores the settings and queues a scan under them. Refuses, with False, if those stored are not `replacing`.
+
+    With `by` the change is logged, and `edits` is that line's `detail`.
+    """
     with locked(ensure_course(course_id)) as course:
         stored = settings_of(course)
         if settings == stored:
@@ -171,6 +182,8 @@ def save_settings(course_id: str, settings: CourseSettings, *, replacing: Course
         if replacing not in (None, stored):
             return False
         Course.objects.filter(pk=course.pk).update(settings=pack(settings))
+        if by:
+            log_access(course_id, AccessKind.SETTINGS, by=by, detail=edits)
         mark_changed(course, void_running_jobs=True)
         jobs.forget_requested(course)
         jobs.request(course, jobs.SCAN)

@@ -1,10 +1,8 @@
 """The access log, in words."""
 
-from django.utils.translation import gettext as _
-
 from collusion_edx import api
 from collusion_edx.report.figures import HtmlTable
-from collusion_edx.report.formats import moment
+from collusion_edx.report.formats import _, filled, moment
 from collusion_edx.report.review_words import actor_name
 
 from .base import Visit
@@ -38,4 +36,4 @@ def _what(visit: Visit, line: api.AccessLine) -> str:
         if line.kind is api.AccessKind.SETTINGS
         else line.detail
     )
-    return action % {"number": line.number, "learner": learner} + (f" ({detail})" if detail else "")
+    return filled(action, number=str(line.number), learner=learner) + (f" ({detail})" if detail else "")

@@ -29,14 +29,13 @@ from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import slugify
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
 
 from collusion_edx import api, edxapp
 from collusion_edx.conf import conf
-from collusion_edx.report.formats import Person, people_of
+from collusion_edx.report.formats import Person, _, people_of
 from collusion_edx.report.pages import render, stylesheets
 
 from .privacy import make_discreet, to_sign_in

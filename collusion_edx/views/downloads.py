@@ -6,9 +6,9 @@ from itertools import islice
 import msgspec
 from django.http import Http404, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
-from django.utils.translation import gettext as _
 
 from collusion_edx import api
+from collusion_edx.report.formats import _
 from collusion_edx.report.tables import Rows, csv_lines, records
 
 from .base import Visit, staff_view

@@ -7,12 +7,11 @@ from urllib.parse import urlencode
 from django import forms
 from django.http import HttpResponse
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collusion_edx import api
 from collusion_edx.report import review_words, wording
-from collusion_edx.report.formats import NAMES_IN_A_CELL, people_of
+from collusion_edx.report.formats import NAMES_IN_A_CELL, _, people_of
 from collusion_edx.report.headline import Headline, headline, warnings
 from collusion_edx.report.kinds import KINDS
 from collusion_edx.report.pages.overview import CaseRow, overview_context
@@ -39,7 +38,7 @@ class FilterForm(Form):
         choices=lambda: [
             ("", _("Any")),
             ("awaiting", _("Awaiting a decision")),
-            ("marked", _("New or changed")),
+            ("changed", _("New or changed")),
             *((status, wording.status(status)) for status in api.Status),
         ],
     )
@@ -55,7 +54,9 @@ class FilterForm(Form):
     def matching(self, visit: Visit, cases: Sequence[api.CaseView]) -> Sequence[api.CaseView]:
         wanted = self.cleaned_data
         if status := wanted.get("status"):
-            cases = [v for v in cases if status in (v.status, v.awaiting and "awaiting", _marked(v) and "marked")]
+            cases = [
+                v for v in cases if status in (v.status, v.awaiting and "awaiting", _new_or_changed(v) and "changed")
+            ]
         if strength := wanted.get("strength"):
             cases = [view for view in cases if view.strength == strength]
         if name := wanted.get("learner", "").casefold():
@@ -126,7 +127,7 @@ def _filters(visit: Visit) -> FilterForm:
     return filters
 
 
-def _marked(view: api.CaseView) -> bool:
+def _new_or_changed(view: api.CaseView) -> bool:
     return bool(view.unseen or view.returned)
 
 

@@ -13,15 +13,15 @@ from collusion_edx.errors import InputError
 from collusion_edx.report import wording
 
 from .access_log import access_log
-from .base import HIDE_NAMES, Visit, staff_view
-from .settings_form import KINDS, NAME_LISTS, RULE_LIMITS, SettingsForm, Values
+from .base import HIDE_NAMES, Visit, redirect_saying, staff_view
+from .settings_form import NAME_LISTS, RULE_LIMITS, TYPES, SettingsForm, Values
 
 
 @staff_view("GET", "POST")
 def settings(visit: Visit) -> HttpResponse:
     hidden = {*RULE_LIMITS, *(NAME_LISTS if visit.hide_names else ())}
     hidden.update(() if visit.host.available() else ["allow_platform_teams"])
-    context = edit_settings(visit, "settings", KINDS.keys() - hidden)
+    context = edit_settings(visit, "settings", TYPES.keys() - hidden)
     if isinstance(context, HttpResponse):
         return context
     course = api.get_course(visit.course_id, with_cases=False)
@@ -38,7 +38,7 @@ def settings(visit: Visit) -> HttpResponse:
 
 def edit_settings(visit: Visit, page: str, shown: Collection[str]) -> HttpResponse | dict[str, object]:
     """For a page that shows these fields: saves what was posted and redirects, or gives the context of its form."""
-    course, hidden = api.get_course(visit.course_id, with_cases=False), KINDS.keys() - shown
+    course, hidden = api.get_course(visit.course_id, with_cases=False), TYPES.keys() - shown
 
     def known(names: Collection[str]) -> set[str]:
         return set(names).difference(api.unknown_learners(visit.course_id, list(names)))
@@ -50,20 +50,21 @@ def edit_settings(visit: Visit, page: str, shown: Collection[str]) -> HttpRespon
     if form.is_valid():
         if not (edits := form.edits()):
             # The second press of a double click finds its edits stored already.
-            return HttpResponseRedirect(f"{visit.url(page)}?{'saved' if form.was_edited() else 'unchanged'}")
+            return redirect_saying(visit.request, visit.url(page), "saved" if form.was_edited() else "unchanged")
         if overtaken := form.changed_meanwhile():
             form = form_of(None, edits)
         else:
             try:
-                saved = api.save_settings(visit.course_id, form.settings(), replacing=course.settings)
+                saved = api.save_settings(
+                    visit.course_id, form.settings(), replacing=course.settings, by=visit.actor, edits=form.logged()
+                )
             except InputError as error:
                 form.add_error(None, wording.refusal(error))
             else:
                 if not saved:  # A colleague saved in this very moment.
                     return edit_settings(visit, page, shown)
-                api.log_access(visit.course_id, api.AccessKind.SETTINGS, by=visit.actor, detail=form.logged())
-                return HttpResponseRedirect(f"{visit.url(page)}?saved")
-    return {"form": form, "overtaken": overtaken} | {said: said in visit.request.GET for said in ("saved", "unchanged")}
+                return redirect_saying(visit.request, visit.url(page), "saved")
+    return {"form": form, "overtaken": overtaken}
 
 
 @staff_view("POST")

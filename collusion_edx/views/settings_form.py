@@ -15,7 +15,7 @@ from msgspec import DecodeError, convert, json
 from msgspec.structs import replace
 
 from collusion_edx import api
-from collusion_edx.report.formats import local
+from collusion_edx.report.formats import filled, local
 
 from .base import NO_HISTORY, Form
 
@@ -28,7 +28,7 @@ END_OF_DAY = time(23, 59, 59, 999000)
 
 T = TypeVar("T")
 Values = dict[str, Any]  # By field, as cleaning gives them.
-KINDS: dict[str, Any] = {
+TYPES: dict[str, Any] = {
     **dict.fromkeys(("enabled", "allow_platform_teams"), bool),
     **dict.fromkeys(("false_alarm_rate", "similarity", "max_minutes"), float),
     **dict.fromkeys(("exams", "excluded_exams", "excluded"), tuple[str, ...]),
@@ -147,7 +147,7 @@ class SettingsForm(Form):
     def clean_seen(self) -> Values:
         try:
             seen = json.decode(self.cleaned_data["seen"], type=Values)
-            return {name: convert(value, KINDS[name]) for name, value in seen.items() if name in KINDS}
+            return {name: convert(value, TYPES[name]) for name, value in seen.items() if name in TYPES}
         except DecodeError as error:
             raise forms.ValidationError(_("This page is out of date. Load it again.")) from error
 
@@ -191,8 +191,8 @@ class SettingsForm(Form):
         for name, value in self.edits().items():
             if name in LISTS:
                 gained, lost = _without(value, self._stored[name]), _without(self._stored[name], value)
-                for mark, entries in ((ADDED, gained), (REMOVED, lost)):
-                    changes += [(name + mark, self._entry_in_log(name, entry)) for entry in entries]
+                for suffix, entries in ((ADDED, gained), (REMOVED, lost)):
+                    changes += [(name + suffix, self._entry_in_log(name, entry)) for entry in entries]
             else:
                 changes.append((name, _plain(value)))
         return urlencode(changes)
@@ -227,7 +227,7 @@ def changed_in_words(detail: str, *, hide_names: bool) -> str:
             hidden = hide_names and name in NAME_LISTS
             entries = ["…"] if hidden else [" + ".join(one or "…" for one in value.split("\n")) for value in values]
             words = _("%(list)s: added %(entries)s") if key.endswith(ADDED) else _("%(list)s: removed %(entries)s")
-            said.append(words % {"list": label, "entries": ", ".join(entries)})
+            said.append(filled(str(words), list=label, entries=", ".join(entries)))
     return "; ".join(said)
 
 

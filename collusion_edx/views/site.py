@@ -17,10 +17,10 @@ from django.http import (
 )
 from django.urls import reverse
 from django.utils.http import content_disposition_header
-from django.utils.translation import gettext as _
 
 from collusion_edx import api
 from collusion_edx.conf import conf
+from collusion_edx.report.formats import _
 from collusion_edx.report.review_words import standing
 from collusion_edx.report.tables import csv_lines
 
@@ -98,8 +98,8 @@ def site(request: HttpRequest, titles: Titles) -> HttpResponse:
 
 
 def _recurrences(found: Sequence[api.Recurrence], titles: Titles, full_names: dict[str, str]) -> list[object]:
-    runs = Counter(titles.values())  # A course's runs share their title.
-    labels = {key: title if runs[title] == 1 else f"{title} ({key})" for key, title in titles.items()}
+    uses = Counter(titles.values())  # A course that is run again keeps its title.
+    labels = {key: title if uses[title] == 1 else f"{title} ({key})" for key, title in titles.items()}
     return [
         {
             "names": [(learner.username or learner.key, full_names.get(learner.key)) for learner in one.learners],

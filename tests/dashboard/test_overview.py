@@ -236,7 +236,7 @@ def test_the_backfill_button_imports_the_history_and_scans(teacher):
 
 def test_cases_are_marked_new_until_opened(teacher, scanned):
     teacher.get(url("case", 1))
-    assert listed(teacher.get(url("overview"), {"status": "marked"})) == ["Case 2"]
+    assert listed(teacher.get(url("overview"), {"status": "changed"})) == ["Case 2"]
 
 
 def test_filters(teacher, scanned):

@@ -6,7 +6,7 @@ from typing import Any
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.findings import CaseKind, odds_of
 from collusion_edx.report import wording
-from collusion_edx.report.formats import Person, people_of
+from collusion_edx.report.formats import Person, names, people_of
 
 from . import passed_on, raised, shared_answers, shared_text
 from .presenter import Presenter
@@ -66,7 +66,7 @@ def case_json(case: Case) -> dict[str, Any]:
     )
     strength = case.strength
     return {
-        "members": [member.username or member.key for member in case.members],
+        "members": names(case.members),
         "strength": strength and strength.value,
         "once_in": strength and case.once_in,
         "words": f"{wording.strength(strength)}. {wording.chance(case.once_in)} {wording.assumption()}"

@@ -55,9 +55,10 @@ def method_heatmap(result: MethodResult, group_labels: Labels, title: str) -> Fi
         return None
     figure = heatmap_figure(result.heatmap, group_labels, title)
     part = _(
-        "It shows %(count)s learners, the largest groups first; in a large class, only those and their neighbours."
+        "It shows %(count)s learners, the largest groups first; in a large class, only those and their neighbours.",
+        count=len(result.heatmap.labels),
     )
-    return replace(figure, caption=f"{figure.caption} {part % {'count': len(result.heatmap.labels)}}")
+    return replace(figure, caption=f"{figure.caption} {part}")
 
 
 def method_context(

@@ -65,7 +65,7 @@ def _detail(record: CaseRecord, by: Actor | None) -> CaseDetail:
 
 
 def get_case_file(course_id: str, number: int, *, referral: int | None = None, by: Actor | None = None) -> CaseFile:
-    """The evidence on which its members' reviews rest, with their history. The caller logs the export.
+    """The evidence on which its members' reviews rest, with their history.
 
     `referral` picks the evidence that one line of its history froze. A merged case gives the file that took it in.
     """
@@ -150,7 +150,7 @@ def _supported(record: CaseRecord, groups: Sequence[Sequence[str]]) -> bool:
 
 
 def get_copy(course_id: str, number: int, member_id: int, *, by: Actor | None = None) -> Copy:
-    """Of the evidence on which the member's review rests. The caller logs the export."""
+    """Of the evidence on which the member's review rests."""
     with locked(find(course_id, number, by=by).course):
         record = find(course_id, number)
         member = next((member for member in members_of(record) if member.pk == member_id), None)

@@ -1,4 +1,4 @@
-"""The documents that staff take away. Each export is logged, with the learner whom it is for."""
+"""The documents that staff take away."""
 
 from __future__ import annotations
 
@@ -31,31 +31,29 @@ def case_file(visit: Visit, number: int) -> HttpResponse:
     referral = row_id(asked)
     if asked and referral is None:
         raise Http404
-    file = api.get_case_file(visit.course_id, number, referral=referral, by=visit.actor)
-    api.log_access(visit.course_id, api.AccessKind.EXPORTED, by=visit.actor, number=file.number)
+    file = api.export_case_file(visit.course_id, number, referral=referral, by=visit.actor)
     full_names = visit.host.full_names(member.learner for member in file.members)
     return as_file(visit, f"case-{file.number}", case_file_html(file, visit.course_title, full_names))
 
 
 @staff_view("GET")
 def copy(visit: Visit, number: int, token: str) -> HttpResponse:
-    own, whose = _copy_for(visit, number, token, api.AccessKind.COPY)
+    own, whose = _copy_for(visit, number, token)
     return as_file(visit, f"case-{number}-copy-{whose}", copy_html(own, visit.course_title))
 
 
 @staff_view("GET")
 def interview(visit: Visit, number: int, token: str) -> HttpResponse:
-    own, whose = _copy_for(visit, number, token, api.AccessKind.INTERVIEW)
+    own, whose = _copy_for(visit, number, token, for_interview=True)
     return as_file(visit, f"case-{number}-interview-{whose}", interview_html(own, visit.course_title))
 
 
-def _copy_for(visit: Visit, number: int, token: str, kind: api.AccessKind) -> tuple[api.Copy, str]:
+def _copy_for(visit: Visit, number: int, token: str, *, for_interview: bool = False) -> tuple[api.Copy, str]:
     """With the part of a file's name that says whose it is. Members' letters would not: they change with a scan."""
     view = api.get_case(visit.course_id, number, by=visit.actor).case
     for member in view.members + view.former_members:
         if copy_token(member.learner) == token:
-            own = api.get_copy(visit.course_id, number, member.id)
-            api.log_access(visit.course_id, kind, by=visit.actor, number=number, subject=member.learner)
+            own = api.export_copy(visit.course_id, number, member, by=visit.actor, for_interview=for_interview)
             name = "" if visit.hide_names else slugify(member.learner.username, allow_unicode=True)[:60]
             return own, f"{name}-{member.id}".lstrip("-")
     raise Http404

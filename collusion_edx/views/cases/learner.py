@@ -7,13 +7,13 @@ from uuid import UUID
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from collusion_edx import api, edxapp
 from collusion_edx.conf import conf
 from collusion_edx.errors import InputError
 from collusion_edx.report import letter_words
 from collusion_edx.report.case_file import copy_context
+from collusion_edx.report.formats import _
 from collusion_edx.report.review_words import due_day
 from collusion_edx.report.wording import refusal
 

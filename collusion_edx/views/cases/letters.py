@@ -12,13 +12,12 @@ from urllib.parse import urlencode
 from django.http import Http404, HttpResponse
 from django.urls import reverse
 from django.utils import timezone, translation
-from django.utils.translation import gettext as _
 
 from collusion_edx import api, edxapp
 from collusion_edx.errors import InputError
 from collusion_edx.report import letter_words
 from collusion_edx.report.case_file import copy_context, letters_html
-from collusion_edx.report.formats import day, moment
+from collusion_edx.report.formats import _, day, moment
 from collusion_edx.report.names import mentions
 from collusion_edx.report.wording import refusal
 from collusion_edx.review import ADVERSE
@@ -95,12 +94,13 @@ def _write(
         named = None if wish["no_name"] else _name_of_another(visit, view, ticked, own_letter, wish)
         try:
             if len(ticked) > MOST_AT_ONCE:
-                raise InputError(_("Write to at most %(limit)d members at a time.") % {"limit": MOST_AT_ONCE})
+                raise InputError(_("Write to at most %(limit)s members at a time.", limit=MOST_AT_ONCE))
             if named:
                 refused = _(
-                    "Nothing was sent, because “%(word)s” is the name of another member of this case. Take it out."
+                    "Nothing was sent, because “%(word)s” is the name of another member of this case. Take it out.",
+                    word=named,
                 )
-                raise InputError(refused % {"word": named})
+                raise InputError(refused)
             texts = {}
             for member in ticked:
                 with _in_language_of(contacts[member.id]):
@@ -150,7 +150,7 @@ def _mail(visit: Visit, member: api.MemberView, contact: edxapp.Contact | None) 
         if contact:
             own = api.get_letter(member.token)
             with _in_language_of(contact), suppress(edxapp.MailNotSent):  # The history and the page say so.
-                subject = _("A message from the staff of %(course)s") % {"course": visit.course_title}
+                subject = _("A message from the staff of %(course)s", course=visit.course_title)
                 edxapp.send_mail(contact, subject, f"{own.text}\n\n{_ending(visit, member, own, online=True)}\n")
                 sent = True
         api.note_mail(member.token, sent=sent)
@@ -163,10 +163,7 @@ def to_print(visit: Visit, number: int) -> HttpResponse:
     pages = []
     for member in asked_for(visit, api.get_case(visit.course_id, number, by=visit.actor).case)[:MOST_AT_ONCE]:
         if member.token:
-            own = api.get_letter(member.token)
-            api.log_access(
-                visit.course_id, api.AccessKind.LETTER, by=visit.actor, number=number, subject=member.learner
-            )
+            own = api.export_letter(number, member.token, by=visit.actor)
             with _in_language_of(edxapp.contact(api.named_now(member.learner))):
                 pages.append(
                     {
@@ -205,8 +202,8 @@ def _open_exams(visit: Visit, view: api.CaseView) -> list[tuple[str, str]]:
         if summary.due is None and summary.last_time is None:
             found.append((summary.exam.title, _("no due date is known")))
         elif summary.due is None:
-            known = _("no due date is known; the last answer came on %(date)s") % {"date": day(summary.last_time)}
+            known = _("no due date is known; the last answer came on %(date)s", date=day(summary.last_time))
             found.append((summary.exam.title, known))
         elif summary.due > timezone.now().timestamp():
-            found.append((summary.exam.title, _("open until %(date)s") % {"date": moment(summary.due)}))
+            found.append((summary.exam.title, _("open until %(date)s", date=moment(summary.due))))
     return found

@@ -9,14 +9,13 @@ from urllib.parse import urlencode
 from django.forms import Form
 from django.http import Http404, HttpResponse
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from collusion_edx import api
 from collusion_edx.api import Phase
 from collusion_edx.errors import InputError
 from collusion_edx.report import review_words
 from collusion_edx.report.case_file import summary_html
-from collusion_edx.report.formats import Person
+from collusion_edx.report.formats import Person, _
 from collusion_edx.report.kinds import KINDS, case_context
 from collusion_edx.report.wording import refusal
 from collusion_edx.review import ADVERSE, LETTERS, STATEMENTS
@@ -71,7 +70,7 @@ def case(visit: Visit, number: int) -> HttpResponse:
             "is_frozen": any(member.frozen for member in members),
         },
         within="overview",
-        title=_("Case %(number)s") % {"number": number},
+        title=_("Case %(number)s", number=str(number)),
     )
 
 
@@ -100,7 +99,7 @@ def asked_for(visit: Visit, view: api.CaseView) -> list[api.MemberView]:
     query = visit.request.GET
     ids = {*query.getlist("members"), *visit.request.POST.getlist("members")}
     members = view.members + view.former_members
-    asked = [one for one in members if str(one.id) in ids or _likeness(one) == query.get("all")]
+    asked = [one for one in members if str(one.id) in ids or _progress(one) == query.get("all")]
     if not (asked or visit.posted):
         raise Http404
     return asked
@@ -124,7 +123,7 @@ def listed_context(visit: Visit, view: api.CaseView, listed: Sequence[api.Member
     }
 
 
-def _likeness(member: api.MemberView) -> str:
+def _progress(member: api.MemberView) -> str:
     """Members for whom it is equal can take the next step together."""
     return f"{member.standing.phase}.{member.standing.state}.{member.standing.appeal or ''}"
 
@@ -168,7 +167,7 @@ def _steps(visit: Visit, member: api.MemberView, was_heard: bool) -> tuple[dict[
 def _links(visit: Visit, view: api.CaseView, steps: Mapping[str, str], **whom: object) -> list[tuple[str, str]]:
     links = []
     for step, words in steps.items():
-        name, _mark, outcome = step.partition("?")
+        name, _sign, outcome = step.partition("?")
         query = whom | {"seen": view.revision} | ({"outcome": outcome} if outcome else {})
         links.append((words, f"{visit.url(name, view.number)}?{urlencode(query)}"))
     return links
@@ -176,7 +175,7 @@ def _links(visit: Visit, view: api.CaseView, steps: Mapping[str, str], **whom: o
 
 def _together(visit: Visit, view: api.CaseView, spoke: set[str]) -> list[dict[str, object]]:
     rows: list[dict[str, object]] = []
-    for likeness, group in groupby(sorted(view.members + view.former_members, key=_likeness), _likeness):
+    for progress, group in groupby(sorted(view.members + view.former_members, key=_progress), _progress):
         first, *rest = group
         every = [_steps(visit, member, member.learner.key in spoke) for member in (first, *rest)]
         next_steps, others = (
@@ -192,8 +191,8 @@ def _together(visit: Visit, view: api.CaseView, spoke: set[str]) -> list[dict[st
             rows.append(
                 row
                 | {
-                    "next": _links(visit, view, next_steps, all=likeness),
-                    "others": _links(visit, view, others, all=likeness),
+                    "next": _links(visit, view, next_steps, all=progress),
+                    "others": _links(visit, view, others, all=progress),
                 }
             )
     return rows
@@ -260,6 +259,6 @@ def history_context(visit: Visit, view: api.CaseView, history: Iterable[api.Hist
                 "url": f"{visit.url('case_file', view.number)}?referral={line.id}",
             }
         elif line.other is not None:
-            context |= {"link": _("Case %(number)s") % {"number": line.other}, "url": visit.url("case", line.other)}
+            context |= {"link": _("Case %(number)s", number=str(line.other)), "url": visit.url("case", line.other)}
         shown.append(context)
     return shown

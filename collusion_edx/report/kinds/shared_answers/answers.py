@@ -108,12 +108,12 @@ class _Writer:
                     self._traced[trace.key, member] = canonical(trace.text), traces.meaning(trace, names, other, None)
             for part in link.exams:
                 # In a group, one pair's chance match would look like a part of what another pair shared.
-                marked = len(people) == 2 or (link.likeness is Likeness.LINKED and part.sign is not Sign.NONE)
+                highlighted = len(people) == 2 or (link.likeness is Likeness.LINKED and part.sign is not Sign.NONE)
                 for one in finding.compared(link, part):
                     key = one.question.key
                     if link.last_of is not None and key in part.retries:
                         self.retries[key][link.last_of] = part.retries[key]
-                    for member in (link.a, link.b) if marked and one.shared_error else ():
+                    for member in (link.a, link.b) if highlighted and one.shared_error else ():
                         attempt = key, member, member == link.last_of and key in part.retries
                         self._counted[attempt] = self._counted.get(attempt) or key not in part.set_aside
         self._words = {
@@ -144,9 +144,9 @@ class _Writer:
     def _together(self, question: QuestionEvidence, attempts: list[tuple[int, bool, Given]]) -> list[AnswerCell]:
         alike: dict[tuple[object, ...], list[tuple[int, Given, bool]]] = defaultdict(list)
         for member, last, given in attempts:
-            marked = self._counted.get((question.key, member, last)), self._traced.get((question.key, member))
+            highlight = self._counted.get((question.key, member, last)), self._traced.get((question.key, member))
             own = given.variant is not None and (given.variant, given.text)
-            alike[given.code, own, given.correct, last, marked].append((member, given, last))
+            alike[given.code, own, given.correct, last, highlight].append((member, given, last))
         cells = [
             self._cell(question, *givers[0], self._letters([giver[0] for giver in givers]))
             for givers in sorted(alike.values(), key=lambda givers: -len(givers))
@@ -161,7 +161,7 @@ class _Writer:
     def _cell(self, question: QuestionEvidence, member: int, given: Given, last: bool, note: str) -> AnswerCell:
         counted = self._counted.get((question.key, member, last))  # None unless it is a shared error.
         style = "" if counted is None else "error" if counted else "aside"
-        notes = [self._words["last"] if last else "", note, fitted(traces.figures(given), self._cut)]
+        notes = [self._words["last"] if last else "", note, fitted(traces.variant(given), self._cut)]
         if (traced := self._traced.get((question.key, member))) and traced[0] == canonical(given.text):
             style = "error"
             notes.append(traced[1])

@@ -11,7 +11,7 @@ from collusion_edx.report.formats import _, filled, ngettext
 from collusion_edx.report.kinds.presenter import Doubt, Prompt
 
 
-def figures(given: Given) -> str:
+def variant(given: Given) -> str:
     """Which figures a learner had. Empty if everyone has the same."""
     if given.variant is None:
         return ""

@@ -1,4 +1,4 @@
-"""What the templates of shared text are given: each pair's sentences, and its texts cut into marked pieces."""
+"""What the templates of shared text are given: each pair's sentences, and its texts cut into fragments."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -19,7 +19,7 @@ from collusion_edx.report.names import STRUCK_OUT, without_names
 
 from . import sentences
 
-BYTES_PER_MARK = 60
+FRAGMENT_BYTES = 60  # A generous guess, for the markup around one.
 
 
 class Fragment(NamedTuple):
@@ -68,7 +68,7 @@ def page_context(
             if budget is not None and size > budget:
                 left_out += 1
                 continue
-            size += sum(len(piece.text) + BYTES_PER_MARK for side in answer.sides for piece in side.pieces)
+            size += sum(len(piece.text) + FRAGMENT_BYTES for side in answer.sides for piece in side.pieces)
             answers.append(answer)
         a, b, proven = people[link.a], people[link.b], link.overlap is TextOverlap.CASE
         said = sentences.reasons(finding, link), [doubt.words for doubt in sentences.doubts(finding, link)]
