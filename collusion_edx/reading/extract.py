@@ -11,13 +11,13 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, joint_codes, last_rows, latest_before
 from collusion_edx.analysis.course.equal_answers import TICKS
 from collusion_edx.analysis.inputs import BLANK, NO_MARK, NO_VARIANT, Attempts, table_item
 from collusion_edx.records.assemble import AssembledCourse
 from collusion_edx.records.facts import Widget
 from collusion_edx.records.keys import UNNAMED, course_without_run, name_in, natural, split_item_key, user_id
-from collusion_edx.records.ledger import Codes, groups, last_rows, latest_before
+from collusion_edx.records.ledger import Codes
 from collusion_edx.records.versions import unversioned
 
 from .files import Reading
@@ -112,7 +112,7 @@ def _with_show_answer(attempts: Attempts) -> tuple[Attempts, Floats]:
     if not len(presses.time):
         return attempts, shown_at
     tried, asked = np.split(
-        groups(np.r_[attempts.learner, presses.learner], np.r_[attempts.item, presses.subject]), [rows]
+        joint_codes(np.r_[attempts.learner, presses.learner], np.r_[attempts.item, presses.subject]), [rows]
     )
     before, after = (
         latest_before(tried, way * np.nan_to_num(attempts.time), asked, way * presses.time) for way in (1, -1)
@@ -120,7 +120,7 @@ def _with_show_answer(attempts: Attempts) -> tuple[Attempts, Floats]:
     row = np.where(before >= 0, before, after)
     by_time = np.argsort(-presses.time)
     fits = np.zeros(len(row), bool)
-    fits[by_time[last_rows(groups(row[by_time]))]] = True
+    fits[by_time[last_rows(joint_codes(row[by_time]))]] = True
     fits &= row >= 0
     shown_at[row[fits]] = presses.time[fits]
     more = {"learner": presses.learner[~fits], "item": presses.subject[~fits]}
@@ -175,12 +175,12 @@ def _json_rows(course: AssembledCourse) -> Iterator[str]:
 def _final(attempts: Attempts) -> Bools:
     """The rows of each learner's last submission of each problem, unless staff deleted it."""
     problems = Codes[str]().of(split_item_key(item.key)[0] for item in attempts.items)
-    problem = groups(attempts.learner, problems[attempts.item])
+    problem = joint_codes(attempts.learner, problems[attempts.item])
     latest = np.full(len(problem), np.nan)
     np.fmax.at(latest, problem, attempts.time)
     order = np.argsort(attempts.time, kind="stable")[::-1]
     last = np.zeros(len(problem), bool)
-    last[order[np.unique(groups(attempts.learner, attempts.item)[order], return_index=True)[1]]] = True
+    last[order[np.unique(joint_codes(attempts.learner, attempts.item)[order], return_index=True)[1]]] = True
     final: Bools = last & ~(attempts.time < latest[problem]) & ~attempts.deleted
     return final
 

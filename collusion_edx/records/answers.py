@@ -8,13 +8,13 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec import structs
 
-from collusion_edx.analysis.arrays import Ints, rows_by
+from collusion_edx.analysis.arrays import Ints, count_distinct, rows_by
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK
 
 from .facts import MAX_TITLE, Answered, Widget, is_written
 from .keys import is_anonymous, natural, split_item_key
-from .ledger import Ledger, count_distinct
+from .ledger import Ledger
 
 FEWEST_FOR_A_SURVEY = 10  # Chosen: fewer learners may all be wrong by chance.
 FEWEST_FOR_FIELDS = 10  # Chosen: right and wrong marks each, in which items of no known problem must agree.

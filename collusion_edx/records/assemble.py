@@ -12,7 +12,16 @@ from functools import cached_property
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Ints
+from collusion_edx.analysis.arrays import (
+    Bools,
+    Ints,
+    joint_codes,
+    last_rows,
+    latest_before,
+    positions_equal,
+    renumbered,
+    stable_order,
+)
 from collusion_edx.analysis.inputs import (
     BLANK,
     Activity,
@@ -38,7 +47,7 @@ from .exams import Placement, exams_by_item, graded_exams, untimed_exams, with_g
 from .facts import Acted, Answered, AskedForAnswer, Fact, PartOf, Rescored, SatExam, Source, Unread, Wiped, is_written
 from .identity import Directory, former_keys, identified, masquerades
 from .keys import item_title, natural, split_item_key
-from .ledger import Codes, Ledger, expanded, groups, last_rows, latest_before, renumbered
+from .ledger import Codes, Ledger
 from .rescoring import rescored_marks
 from .versions import marked_apart, named_apart, unversioned, with_real_variants
 
@@ -117,7 +126,7 @@ def assemble(
             f"the files do not say which exam holds {guessed:,} of {len(attempts.items):,} questions. "
             "As a fallback, those that learners answered in one sitting, or that have no times, count as one exam."
         )
-    clicks = len(last_rows(groups(dropped.account, dropped.time)))
+    clicks = len(last_rows(joint_codes(dropped.account, dropped.time)))
     return AssembledCourse(course_id, attempts, tuple(f"{course_id}: {n}" for n in notes), clicks, former, held, others)
 
 
@@ -204,11 +213,15 @@ def _wording(
     answered: Ledger[Answered], items: Mapping[str, int], outline: Mapping[str, Placement]
 ) -> tuple[dict[str, str], dict[tuple[str, str], str]]:
     """The latest title of each item, and the latest text that learners saw for each answer."""
-    facts = [fact for fact in answered.by_last_use() if fact.item in items]
-    labels = {(fact.item, fact.answer): fact.shown for fact in facts if fact.answer and fact.shown}
-    # A blank, or the LMS's history, may have only the problem's name where others have the question's text.
-    facts.sort(key=lambda fact: fact.answer is not None and fact.source != Source.LMS_HISTORY)
-    titles = {fact.item: fact.title for fact in facts if fact.title}
+
+    def wording(fact: Answered) -> tuple[str, str, bool, str | None, str]:
+        # A blank, or the LMS's history, may have only the problem's name where others have the question's text.
+        is_full = fact.answer is not None and fact.source != Source.LMS_HISTORY
+        return fact.item, fact.title, is_full, fact.shown and fact.answer, fact.shown
+
+    said = [one for one in answered.by_last_use(wording) if one[0] in items]
+    labels = {(item, answer): shown for item, _, _, answer, shown in said if answer}
+    titles = {item: title for item, title, *_ in sorted(said, key=lambda one: one[2]) if title}
     inputs = Counter(split_item_key(key)[0] for key in items)
     for key in items.keys() - titles.keys():
         problem, input_id = split_item_key(key)
@@ -248,15 +261,16 @@ def _moments(
 def _show_answer(asked: Ledger[AskedForAnswer], problems: Mapping[str, int], problem_of: Ints) -> Moments:
     """One press shows the answers to all of a problem's items."""
     presses = _moments(asked, "problem", problems)
-    press, item = expanded(np.bincount(problem_of), presses.subject)
-    return Moments(presses.learner[press], np.argsort(problem_of, kind="stable")[item], presses.time[press])
+    items = stable_order(problem_of)
+    press, at = positions_equal(problem_of[items], presses.subject)
+    return Moments(presses.learner[press], items[at], presses.time[press])
 
 
 def _deleted(answered: Ledger[Answered], item: Ints, problem_of: Ints, wipes: Moments) -> Bools:
     deleted = np.zeros(len(answered), bool)
     if len(wipes.time):
         rows = np.flatnonzero(np.isin(answered.account, wipes.learner) & ~np.isnan(answered.time))
-        cell = groups(np.r_[wipes.learner, answered.account[rows]], np.r_[wipes.subject, problem_of[item[rows]]])
+        cell = joint_codes(np.r_[wipes.learner, answered.account[rows]], np.r_[wipes.subject, problem_of[item[rows]]])
         wiped, tried = np.split(cell, [len(wipes.time)])
         deleted[rows] = latest_before(wiped, -wipes.time, tried, -answered.time[rows]) >= 0
     return deleted
@@ -267,7 +281,7 @@ def _first_lost(answered: Ledger[Answered], item: Ints) -> Bools:
     retry = answered.where(lambda fact: fact.retry or fact.attempt > 1)
     if not retry.any():
         return retry
-    cell = groups(answered.account, item)
+    cell = joint_codes(answered.account, item)
     rows = np.flatnonzero((np.bincount(cell, retry) > 0)[cell])
     rows = rows[np.lexsort((retry[rows], answered.time[rows]))[::-1]]
     group = renumbered(cell[rows])[1]

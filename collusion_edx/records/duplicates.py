@@ -5,13 +5,23 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    joint_codes,
+    last_rows,
+    latest_before,
+    renumbered,
+    same_as_previous,
+    surely_distinct,
+)
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK
 
 from .facts import Answered, Fact, Graded, Source
 from .identity import identified
-from .ledger import Ledger, groups, last_rows, latest_before, renumbered, same_as_previous, surely_distinct
+from .ledger import Ledger
 from .versions import named_apart
 
 F = TypeVar("F", bound=Fact)
@@ -78,7 +88,7 @@ def with_repeats_counted(table: Ledger[Fact]) -> Ledger[Fact]:
     order = np.lexsort((time, cell))
     is_new = np.empty(len(rows), bool)
     is_new[order] = ~same_as_previous(cell[order], answer[order], time[order])
-    order, starts = _bursts(groups(cell, answer), time)
+    order, starts = _bursts(joint_codes(cell, answer), time)
     count = np.cumsum(is_new[order])
     repeat = count - np.maximum.accumulate(np.where(starts, count, 0))
     position = np.flatnonzero(table.where(lambda fact: type(fact) is Answered))[rows[order]]
@@ -87,7 +97,7 @@ def with_repeats_counted(table: Ledger[Fact]) -> Ledger[Fact]:
 
 def without_copies(ledger: Ledger[F], content: Ints, seconds: float = SAME_CLICK_SECONDS) -> Ledger[F]:
     """Drops rows that repeat a learner's content within so many seconds."""
-    order, starts = _bursts(groups(ledger.account, content), ledger.time, seconds)
+    order, starts = _bursts(joint_codes(ledger.account, content), ledger.time, seconds)
     return ledger.take(np.sort(order[starts]))
 
 
@@ -104,7 +114,7 @@ def _repeated_cells(answered: Ledger[Answered]) -> tuple[Ints, Ints]:
     item = answered.coded(lambda fact: fact.item)[1]
     if surely_distinct(answered.account, item):
         return item[:0].copy(), item[:0].copy()
-    cell = groups(answered.account, item)
+    cell = joint_codes(answered.account, item)
     rows = np.flatnonzero((np.bincount(cell) > 1)[cell])
     return rows, cell[rows]
 
@@ -118,7 +128,7 @@ def _answers(answered: Ledger[Answered]) -> Ints:
 def _clicks(answered: Ledger[Answered], cell: Ints) -> Ints:
     """Equal answers at nearly one time are one click, unless the LMS counts two attempts or a table lists two."""
     time = np.nan_to_num(answered.time)
-    order, starts = _bursts(groups(cell, _answers(answered)), time)
+    order, starts = _bursts(joint_codes(cell, _answers(answered)), time)
     burst = np.empty(len(order), np.intp)
     burst[order] = np.cumsum(starts)
     attempt = answered.column("attempt")
@@ -130,7 +140,7 @@ def _clicks(answered: Ledger[Answered], cell: Ints) -> Ints:
         gaps = [np.where(found >= 0, abs(time[counted[found]] - time[other]), np.inf) for found in near]
         nearest = np.where(gaps[0] <= gaps[1], near[0], near[1])
         attempt[other[nearest >= 0]] = attempt[counted[nearest[nearest >= 0]]]
-    return groups(burst, attempt)
+    return joint_codes(burst, attempt)
 
 
 def _bursts(group: Ints, time: Floats, seconds: float = SAME_CLICK_SECONDS) -> tuple[Ints, Bools]:
@@ -149,7 +159,7 @@ def not_yet_stored(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> list[
     answered = _answered(stored, parts)
     click, source = clicks(answered), answered.column("source")
     correct, table = answered.column("correct", np.int8), answered.column("table", np.int64)
-    copy = groups(click, table)
+    copy = joint_codes(click, table)
     grades = {who.key: (fact.percent, fact.passed) for who, fact, _ in _reported(stored).rows()}
 
     fresh, start = [], np.count_nonzero(_is_answer(stored))
@@ -185,7 +195,7 @@ def superseded(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> Ledger[An
     is_event = (source == Source.LOG) | (source == Source.LIVE)
     best = np.full(len(click), NO_MARK - 1, np.int8)
     np.maximum.at(best, click[is_event], correct[is_event])
-    moment = groups(click, answered.time)  # An event of the very same time is the same entry.
+    moment = joint_codes(click, answered.time)  # An event of the very same time is the same entry.
     replaced = (source == Source.LMS_HISTORY) & (best[click] >= correct) & ~np.isin(moment, moment[is_event])
     return held.take(replaced[: len(held)])
 

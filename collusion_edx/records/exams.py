@@ -9,14 +9,14 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from collusion_edx.analysis.arrays import Floats, Ints
+from collusion_edx.analysis.arrays import Floats, Ints, joint_codes, last_rows, latest_before, renumbered
 from collusion_edx.analysis.inputs import Exam, ProblemSettings
 
 from . import keys
 from .duplicates import SAME_CLICK_SECONDS
 from .facts import Answered, Clue, Fact, Hinted, Placed, SatExam
 from .identity import by_table
-from .ledger import Ledger, groups, last_rows, latest_before, renumbered
+from .ledger import Ledger
 
 # A link between two things: its kind, its ends, when it was last seen (0 where that is not to count) and how often.
 _Vote = tuple[Clue, str, str, float, int]
@@ -93,7 +93,7 @@ def _votes(answered: Ledger[Answered], ledger: Ledger[Fact]) -> Iterator[_Vote]:
         found = latest_before(sat.account[by_end], sat.time[by_end], answered.account, answered.time)
         inside = (found >= 0) & (answered.time <= end[by_end[found]] + SAME_CLICK_SECONDS)
         window = np.where(inside, exam[by_end[found]], len(exams))
-        pair, exams = groups(page, window), [*exams, ""]
+        pair, exams = joint_codes(page, window), [*exams, ""]
         for row, seen in zip(last_rows(pair).tolist(), np.bincount(pair).tolist(), strict=True):
             yield Clue.WINDOW, pages[page[row]][0], exams[window[row]], 0, seen
 

@@ -16,12 +16,12 @@ from itertools import combinations
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Ints, rows_by
+from collusion_edx.analysis.arrays import Bools, Ints, joint_codes, last_rows, latest_before, renumbered, rows_by
 from collusion_edx.analysis.inputs import Action, Learner
 
 from .facts import Acted, Answered, Fact, Source, WentUnsaved
 from .keys import name_key, user_id
-from .ledger import Codes, Ledger, groups, last_rows, latest_before, renumbered
+from .ledger import Codes, Ledger
 
 # The pairs of user id and username in a site's logs, in any course or none, and whether each sent a request itself.
 Directory = Mapping[Learner, bool]
@@ -248,7 +248,7 @@ def _origin(fact: Answered) -> int:
 def _same_clicks(answered: Ledger[Answered], by_name: Bools) -> Iterator[tuple[int, int]]:
     origins, origin = answered.coded(_origin)
     if len(origins) > 1:  # Whoever is in every file under one name needs no other.
-        once = last_rows(groups(answered.account, origin))
+        once = last_rows(joint_codes(answered.account, origin))
         files = np.bincount(answered.account[once], minlength=len(by_name))
         by_name = by_name & (files < len(origins))
         holds_all = np.bincount(origin[once], minlength=len(origins)) == np.count_nonzero(files)
@@ -258,7 +258,7 @@ def _same_clicks(answered: Ledger[Answered], by_name: Bools) -> Iterator[tuple[i
     if not by_name[answered.account].any():
         return
     item = answered.coded(lambda fact: fact.item)[1]
-    moment = groups(item, answered.time)
+    moment = joint_codes(item, answered.time)
     crowd = np.bincount(moment)[moment]
     answered = answered.take((crowd <= 2) | (4 * crowd < np.bincount(item)[item]))  # Nor does a time that many have.
     order = np.argsort(answered.account, kind="stable")
@@ -343,7 +343,7 @@ def _by_answers(table: Ledger[Answered], items: set[str]) -> dict[int, list[int]
     """Accounts, in the order of their keys, by a hash of their answers to these items."""
     table = table.take(table.where(lambda fact: fact.item in items))
     given, answer = table.coded(lambda fact: f"{fact.item}\0{fact.answer}")
-    once = last_rows(groups(table.account, answer))  # A corrected mark is stored beside the old one.
+    once = last_rows(joint_codes(table.account, answer))  # A corrected mark is stored beside the old one.
     accounts, account = renumbered(table.account[once])
     marks: Ints = np.zeros(len(accounts), np.int64)
     np.add.at(marks, account, np.array(list(map(hash, given)), np.int64)[answer[once]])

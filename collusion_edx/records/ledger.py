@@ -1,4 +1,4 @@
-"""Facts in columns, and the tools that number values and group rows."""
+"""Facts in columns."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import DTypeLike, NDArray
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, joint_codes, last_rows, renumbered
 from collusion_edx.analysis.inputs import Learner
 
 from .facts import Fact
@@ -19,8 +19,6 @@ from .facts import Fact
 F = TypeVar("F", bound=Fact, covariant=True)
 G = TypeVar("G", bound=Fact)
 K = TypeVar("K", bound=Hashable)
-
-_BLOCK = 1 << 16  # Rows whose temporary values fit the processor's cache.
 
 NOBODY = Learner("", "")  # The account of a fact about the course itself.
 
@@ -34,92 +32,6 @@ class Codes(dict[K, int]):
 
     def of(self, keys: Iterable[K]) -> Ints:
         return np.fromiter(map(self.__getitem__, keys), np.int32)
-
-
-def renumbered(codes: Ints) -> tuple[Ints, Ints]:
-    """The distinct codes in order, and each row's place among them. No code may be negative."""
-    size = int(codes.max(initial=-1)) + 1
-    if size > 8 * len(codes) + 65536:  # Otherwise a flag for each possible code is several times faster.
-        used, place = np.unique(codes, return_inverse=True)
-        return used, place.astype(np.int32)
-    present = np.zeros(size, bool)
-    present[codes] = True
-    if present.all():
-        return np.arange(size), codes.astype(np.int32, copy=False)
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[codes]
-
-
-def groups(*columns: NDArray[Any]) -> Ints:
-    """A number, counted from 0, that two rows share exactly if they agree in every column. NaN equals NaN."""
-    group: Ints = np.zeros(len(columns[0]), np.int32)
-    size = 1
-    for column in columns:
-        codes = np.unique(column, return_inverse=True)[1] if column.dtype.kind == "f" else column
-        if (least := int(codes.min(initial=0))) < 0:
-            codes = codes.astype(np.int64) - least
-        if codes.max(initial=0) >= 2**31:
-            codes = renumbered(codes.astype(np.int64, copy=False))[1]
-        values = int(codes.max(initial=0)) + 1
-        if size > 1 and size * values > len(group):  # Renumber only once the range is larger than the rows.
-            used, group = renumbered(group)
-            size = len(used)
-        size *= values
-        group = group.astype(np.int32 if size < 2**31 else np.int64, copy=False)
-        group *= values
-        np.add(group, codes, out=group, dtype=group.dtype, casting="unsafe")
-    return renumbered(group)[1]
-
-
-def last_rows(group: Ints) -> Ints:
-    """The last row of each group, for groups numbered from 0 without gaps."""
-    last = np.zeros(int(group.max(initial=-1)) + 1, np.int32)
-    last[group] = np.arange(len(group), dtype=np.int32)  # Of the values for one place, numpy keeps the last.
-    return last.astype(np.intp)
-
-
-def surely_distinct(first: Ints, second: Ints) -> bool:
-    """True only if no two rows agree in both codes. It is several times faster than `groups`, and needs less memory."""
-    width = int(second.max(initial=0)) + 1
-    if (size := (int(first.max(initial=0)) + 1) * width) > 256 * len(first):
-        return False
-    seen = np.zeros(size, bool)
-    for start in range(0, len(first), _BLOCK):
-        seen[first[start : start + _BLOCK].astype(np.intp) * width + second[start : start + _BLOCK]] = True
-    return bool(np.count_nonzero(seen) == len(first))
-
-
-def same_as_previous(*columns: NDArray[Any]) -> Bools:
-    same = np.ones(len(columns[0]), bool)
-    same[:1] = False
-    for column in columns:
-        same[1:] &= column[1:] == column[:-1]
-    return same
-
-
-def latest_before(owner: Ints, time: Floats, asker: Ints, asked_at: Floats) -> Ints:
-    """For each `asker`, the latest row that has it as `owner` and whose `time` is not after `asked_at`, or -1."""
-    count = len(owner)
-    owner = np.r_[owner, asker]
-    order = np.lexsort((np.r_[time, asked_at], owner))
-    last = order[np.maximum.accumulate(np.where(order < count, np.arange(len(order)), 0))]
-    found = np.empty(len(order), np.intp)
-    found[order] = np.where((last < count) & (owner[last] == owner[order]), last, -1)
-    return found[count:]
-
-
-def expanded(sizes: Ints, chosen: Ints) -> tuple[Ints, Ints]:
-    """Lists each member of each chosen group, given the sizes of groups that are stored one after the other.
-
-    Returns, for each member, the position of its group in `chosen`, and its own position in the store.
-    """
-    counts = sizes[chosen]
-    choice = np.repeat(np.arange(len(chosen)), counts)
-    return choice, np.arange(len(choice)) + (np.cumsum(sizes)[chosen] - np.cumsum(counts))[choice]
-
-
-def count_distinct(group: Ints, value: Ints, size: int = 0) -> Ints:
-    """How many distinct values, such as learners, each group's rows have."""
-    return np.bincount(group[last_rows(groups(group, value))], minlength=size)
 
 
 @dataclass(frozen=True)
@@ -202,11 +114,15 @@ class Ledger(Generic[F]):
         codes = values.of(map(value, self.facts))
         return list(values), codes[self.fact]
 
-    def by_last_use(self) -> list[F]:
-        """The facts, with the one said last at the end. Those that no row uses come first, then those with no time."""
-        last = np.full(len(self.facts), -1.0)
+    def by_last_use(self, value: Callable[[F], K]) -> list[K]:
+        """The distinct values of something about a fact, with the one said last at the end.
+
+        Those that no row uses come first, then those with no time.
+        """
+        last, values = np.full(len(self.facts), -1.0), Codes[K]()
         np.maximum.at(last, self.fact, np.fmax(self.time, 0))
-        return [self.facts[code] for code in np.argsort(last, kind="stable").tolist()]
+        codes = values.of(map(value, self.facts))[np.argsort(last, kind="stable")]
+        return list(map(list(values).__getitem__, np.argsort(last_rows(codes)).tolist()))
 
     def rewritten(self, change: Callable[[F], G]) -> Ledger[G]:
         """The same rows, with each fact changed."""
@@ -216,7 +132,7 @@ class Ledger(Generic[F]):
         """The same rows, of which those in `rows` get `change(fact, **values)`. A column has a value for each."""
         if not len(rows):
             return self
-        group = groups(self.fact[rows], *columns.values())
+        group = joint_codes(self.fact[rows], *columns.values())
         example = last_rows(group)
         cases = zip(*(column[example].tolist() for column in (self.fact[rows], *columns.values())), strict=True)
         new = (change(self.facts[old], **dict(zip(columns, values, strict=True))) for old, *values in cases)

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, count_distinct, joint_codes, latest_before
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 
 from .facts import UNRANDOMISED_SEED, Answered, Rescored
-from .ledger import Ledger, count_distinct, groups, latest_before
+from .ledger import Ledger
 
 
 class _Marks(NamedTuple):
@@ -40,13 +40,13 @@ def rescored_marks(answered: Ledger[Answered], rescored: Ledger[Rescored]) -> tu
     item = both.coded(lambda fact: fact.item)[1]
     # A rescore gives only the seed, which does not say whether the problem is randomised.
     variant = both.column("variant")
-    question = groups(item, np.where(variant == NO_VARIANT, UNRANDOMISED_SEED, variant))
-    answer = groups(question, both.coded(lambda fact: canonical(fact.answer or ""))[1])
+    question = joint_codes(item, np.where(variant == NO_VARIANT, UNRANDOMISED_SEED, variant))
+    answer = joint_codes(question, both.coded(lambda fact: canonical(fact.answer or ""))[1])
     rows = _Marks(both.account, item, question, answer, both.column("correct", np.int8), np.nan_to_num(both.time))
 
     is_attempt = np.arange(len(both)) < len(affected)
     trusted = _trusted(rows, is_attempt, both.column("attempt") > 1)
-    latest, when = _latest(groups(answer, rows.learner), rows, trusted)
+    latest, when = _latest(joint_codes(answer, rows.learner), rows, trusted)
     has_own = (when >= rows.time) & (latest != NO_MARK)
     shared = own.copy()
     own[affected] = np.where(has_own, latest, rows.correct)[is_attempt]
@@ -60,12 +60,12 @@ def _trusted(rows: _Marks, is_attempt: Bools, retried: Bools) -> Bools:
     Since Verawood, after a click that the LMS refused, a rescore may judge another answer than its event shows.
     """
     attempts, rescores = np.flatnonzero(is_attempt), np.flatnonzero(~is_attempt)
-    cell = groups(rows.learner, rows.item)
+    cell = joint_codes(rows.learner, rows.item)
     last = latest_before(cell[attempts], rows.time[attempts], cell[rescores], rows.time[rescores])
     sure = ~is_attempt & ~retried
     sure[rescores[last >= 0]] &= rows.answer[attempts[last[last >= 0]]] == rows.answer[rescores[last >= 0]]
 
-    claim = groups(rows.answer, rows.correct)
+    claim = joint_codes(rows.answer, rows.correct)
     support = _learners(claim, rows.learner, ~is_attempt)
     givers = _learners(rows.answer, rows.learner, np.ones(len(claim), bool))
     is_settled = (np.bincount(rows.answer, sure) > 0)[rows.answer]
@@ -80,9 +80,9 @@ def _for_classmates(rows: _Marks, is_attempt: Bools, is_rescore: Bools) -> Ints:
     by_new_key = (is_attempt | is_rescore) & (rows.time >= first[rows.item]) & (rows.correct != NO_MARK)
 
     # One learner's rescore does not overrule two or more classmates' latest marks on the same answer.
-    own, when = _latest(groups(rows.answer, rows.learner), rows, by_new_key)
+    own, when = _latest(joint_codes(rows.answer, rows.learner), rows, by_new_key)
     standing = by_new_key & (rows.time == when) & (rows.correct == own)
-    agreeing = _learners(groups(rows.answer, rows.correct), rows.learner, standing)
+    agreeing = _learners(joint_codes(rows.answer, rows.correct), rows.learner, standing)
     outvoted = is_rescore & (agreeing == 1) & (_learners(rows.answer, rows.learner, standing) > 2)
     latest = _latest(rows.answer, rows, standing & ~outvoted)[0]
     known = latest != NO_MARK

@@ -16,14 +16,14 @@ from itertools import combinations
 import numpy as np
 from msgspec import structs
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, rows_by
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, joint_codes, last_rows, rows_by
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK, NO_VARIANT
 
 from .facts import UNRANDOMISED_SEED, Answered, AskedForAnswer, Fact, PartOf, Placed, Source, Wiped, is_written
 from .identity import FEWEST_EQUAL, by_table
 from .keys import split_item_key
-from .ledger import NOBODY, Codes, Ledger, groups, last_rows
+from .ledger import NOBODY, Codes, Ledger
 
 SCORES = frozenset("01")  # The answers in a matrix of scores.
 
@@ -172,7 +172,7 @@ def _second_names(tables: list[_Table]) -> dict[str, str]:
 def _fingerprints(rows: Ledger[Answered]) -> dict[int, str]:
     """Item keys by a hash of who answered what. Copies of a click count once."""
     given, answer = rows.coded(lambda fact: (fact.item, fact.answer))
-    once = last_rows(groups(answer, rows.account))
+    once = last_rows(joint_codes(answer, rows.account))
     sums = np.zeros(len(given), np.int64)
     np.add.at(sums, answer[once], np.array([hash(one.key) for one in rows.accounts], np.int64)[rows.account[once]])
     hashes: defaultdict[str, int] = defaultdict(int)
@@ -321,7 +321,7 @@ def _versions_by_learner(own: Ledger[Answered], among: Bools) -> Ints:
 
 def _numbered(item: Ints, version: Ints) -> Ints:
     """Each item's versions counted from 0, without gaps."""
-    group = groups(item, version)
+    group = joint_codes(item, version)
     item_of = item[last_rows(group)]
     return (np.arange(len(item_of)) - np.searchsorted(item_of, item_of))[group]
 
@@ -330,9 +330,9 @@ def _without_doubtful_errors(own: Ledger[Answered], item: Ints, version: Ints) -
     """The marks, and how many questions lost all their errors."""
     correct = own.column("correct", np.int8)
     answer = own.coded(lambda fact: (fact.item, fact.variant, fact.answer))[1]
-    in_version = groups(answer, version)
+    in_version = joint_codes(answer, version)
     right, wrong = (np.bincount(in_version, correct == mark) for mark in (1, 0))
-    question = groups(item, version)
+    question = joint_codes(item, version)
     # A few learners who were marked otherwise may be a correction without a rescore, and no version at all.
     few = np.bincount(item, np.bincount(question)[question] < _FEWEST_IN_A_VERSION)[item] > 0
     doubted = np.where(few, np.bincount(answer, correct == 1)[answer], right[in_version]) > 0
@@ -343,7 +343,7 @@ def _without_doubtful_errors(own: Ledger[Answered], item: Ints, version: Ints) -
 
 
 def _retried_in_another_version(own: Ledger[Answered], item: Ints, version: Ints) -> Bools:
-    cell = groups(own.account, item)
+    cell = joint_codes(own.account, item)
     earliest = np.full(cell.max() + 1, _MOST_VERSIONS, version.dtype)
     np.minimum.at(earliest, cell, version)
     crossed: Bools = version > earliest[cell]

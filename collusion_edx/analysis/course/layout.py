@@ -11,7 +11,7 @@ from msgspec import structs
 from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csc_array
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, stable_order
 from collusion_edx.analysis.inputs import BLANK, Attempts, Moments
 from collusion_edx.analysis.settings import Settings
 
@@ -143,7 +143,7 @@ def _some(moments: Moments, kept: Bools) -> Moments:
 
 
 def _columns(attempts: Attempts, chosen: Bools) -> list[_ItemAttempts]:
-    by_item = np.argsort(attempts.item.astype(np.min_scalar_type(len(attempts.items))), kind="stable")
+    by_item = stable_order(attempts.item)
     ends = np.bincount(attempts.item, minlength=len(attempts.items)).cumsum().tolist()
     # In one piece, as the system does not get the memory of many small ones back.
     together = _Part.of(attempts, by_item)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, joint_codes, last_rows, stable_order
 from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Attempts
 
 from .equal_answers import canonical
@@ -102,15 +102,14 @@ def read_typed(attempts: Attempts, chosen: Bools, numbers: Numbers) -> tuple[Typ
     kept[attempts.item[attempts.variant != NO_VARIANT]] = True
     if not kept.any() or not len(at := np.flatnonzero(kept[attempts.item] & chosen & (attempts.answer != BLANK))):
         return None
-    seeds = np.unique(attempts.variant[at])
-    sizes = len(attempts.items), len(seeds), len(attempts.answers)
-    places = attempts.item[at], np.searchsorted(seeds, attempts.variant[at]), attempts.answer[at]
-    distinct, row, count = np.unique(np.ravel_multi_index(places, sizes), return_inverse=True, return_counts=True)
-    item, seed, spelling = np.unravel_index(distinct, sizes)
-    variant = np.cumsum(np.diff(distinct // sizes[2], prepend=NONE) != 0) - 1
+    places = attempts.item[at], attempts.variant[at], attempts.answer[at]
+    row = joint_codes(*places)
+    example, count = last_rows(row), np.bincount(row)
+    item, seed, spelling = (column[example].astype(np.intp) for column in places)
+    variant = joint_codes(item, seed).astype(np.intp)
     meaning = _meanings(attempts.answers, numbers.value, spelling)
 
-    equal = np.unique(variant * sizes[2] + meaning, return_inverse=True)[1]
+    equal = joint_codes(variant, meaning)
     marks = attempts.correct[at]
     right = np.bincount(equal[row], (marks == 1).astype(np.int8) - (marks == 0))[equal] > 0
     value, digits = np.where(numeric[item], numbers.value[spelling], np.nan), numbers.digits[spelling]
@@ -124,7 +123,7 @@ def read_typed(attempts: Attempts, chosen: Bools, numbers: Numbers) -> tuple[Typ
 
     row_of = np.full(len(attempts.item), NONE, np.int32)
     row_of[at] = row
-    typed = Typed(attempts.answers, spelling, item, seeds[seed], variant, meaning, value, digits, right, key[variant])
+    typed = Typed(attempts.answers, spelling, item, seed, variant, meaning, value, digits, right, key[variant])
     return typed, row_of
 
 
@@ -143,7 +142,7 @@ def chains(owner: Ints, factor: Floats, blur: Floats) -> tuple[Ints, Bools]:
     """Sorts factors by owner and size. Returns the order, and where one differs from the last by more than rounding."""
     # Two sorts take half as long as `lexsort`, as the second is of small whole numbers.
     order = np.argsort(factor)
-    order = order[np.argsort(owner[order].astype(np.min_scalar_type(owner.max(initial=0))), kind="stable")]
+    order = order[stable_order(owner[order])]
     owner, factor, blur = owner[order], factor[order], blur[order]
     begins = np.ones(len(order), bool)
     begins[1:] = (owner[1:] != owner[:-1]) | (np.diff(factor) > blur[1:] + blur[:-1])

@@ -15,9 +15,10 @@ from msgspec.json import Decoder
 from opaque_keys import InvalidKeyError
 from opaque_keys.edx.keys import CourseKey
 
+from collusion_edx.analysis.arrays import joint_codes, last_rows, latest_before
 from collusion_edx.records import keys
 from collusion_edx.records.facts import MAX_ID, MAX_TITLE, Clue, Fact, Hinted, WentUnsaved
-from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows, latest_before
+from collusion_edx.records.ledger import NOBODY, Ledger
 
 from .lines import Event, RawRecord, parse_times, payload
 
@@ -147,7 +148,7 @@ def with_visits_counted(ledger: Ledger[Fact]) -> Ledger[Fact]:
     visits = steps.take(is_visit & np.isin(steps.account, entries.account))
     before = latest_before(entries.account, entries.time, visits.account, visits.time)
     unit, subsection = visits.fact[before >= 0], entries.fact[before[before >= 0]]
-    pair = groups(unit, subsection)
+    pair = joint_codes(unit, subsection)
     counted = Ledger.of(
         (NOBODY, Hinted(Clue.UNIT_VISIT, steps.facts[unit[row]].subject, steps.facts[subsection[row]].link, seen), nan)
         for row, seen in zip(last_rows(pair).tolist(), np.bincount(pair).tolist(), strict=True)

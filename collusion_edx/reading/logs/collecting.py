@@ -21,12 +21,12 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collusion_edx.analysis.arrays import rows_by
+from collusion_edx.analysis.arrays import positions_between, rows_by, same_as_previous
 from collusion_edx.analysis.inputs import Learner
 from collusion_edx.records.facts import MAX_ID, MAX_LINE, Fact, Record, Skip, SkipError, Source
 from collusion_edx.records.identity import Directory, has_id_and_name
 from collusion_edx.records.keys import user_id
-from collusion_edx.records.ledger import Codes, Ledger, expanded, same_as_previous
+from collusion_edx.records.ledger import Codes, Ledger
 
 from ..sources import Metered, Remarks, line_blocks
 from .clues import ClueFinder, Clues, finder_for, with_visits_counted
@@ -107,7 +107,8 @@ class Collector:
         self.compact()
         courses, facts = Codes[str](), Codes[Fact]()
         codes = facts.of(fact for record in self._facts for fact in record)
-        record, place = expanded(np.fromiter(map(len, self._facts), np.intp), self._rows[0]["facts"])
+        starts, said = np.cumsum([0, *map(len, self._facts)]), self._rows[0]["facts"]
+        record, place = positions_between(starts[said], starts[said + 1])
         account, time = self._rows[0]["account"][record], self._rows[0]["time"][record]
         accounts = tuple(Learner(key, name) for _, key, name in self._accounts)
         whole = Ledger(accounts, tuple(facts), account, codes[place], time)

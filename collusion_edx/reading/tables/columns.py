@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, joint_codes, last_rows
 from collusion_edx.analysis.course.matrix import check_size
 from collusion_edx.errors import InputError
-from collusion_edx.records.ledger import Codes, groups, last_rows
+from collusion_edx.records.ledger import Codes
 
 from ..sources import Remarks, Text, listed, texts
 from .cells import Times, unguarded, utc_seconds
@@ -89,7 +89,7 @@ class Table:
     def numbered(self, *names: str) -> Ints:
         """A number, counted from 0, that rows share if they agree in these columns."""
         varied = [self.columns[name].codes for name in names if len(self[name].values) > 1]
-        return groups(*varied) if varied else np.zeros(len(self), np.int32)
+        return joint_codes(*varied) if varied else np.zeros(len(self), np.int32)
 
     def distinct(self, *names: str) -> tuple[Ints, Iterator[tuple[str, ...]]]:
         """Each row's place among the distinct combinations of these cells, and those."""

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from collusion_edx.records.ledger import count_distinct, groups, last_rows
+from collusion_edx.analysis.arrays import count_distinct, joint_codes, last_rows
 from collusion_edx.records.versions import version_name
 
 from .cells import is_lms_item, is_lms_key
@@ -55,7 +55,7 @@ def _named_by_text(table: Table) -> Table:
     names: dict[str, str] = {}
     for name_for in str, lambda text: _NUMBERS.sub("…", text):
         name = Column.of(table["item_title"].codes, list(map(name_for, table["item_title"].values)))
-        both = groups(learner, name.codes)
+        both = joint_codes(learner, name.codes)
         # A name that one learner has at two positions, such as "Choose the best answer", tells nothing apart.
         shared = set(name.take(last_rows(both)[count_distinct(both, table["item"].codes) > 1]).cells())
         names |= {text: name_for(text) for text in moving if name_for(text) not in shared}

@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, rows_by
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, joint_codes, last_rows, rows_by
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_VARIANT, SCORE_TEXTS, Learner
 from collusion_edx.errors import InputError
@@ -28,7 +28,7 @@ from collusion_edx.records.facts import (
     Wiped,
 )
 from collusion_edx.records.keys import name_key, split_item_key, user_id, with_student_id
-from collusion_edx.records.ledger import NOBODY, Ledger, groups, last_rows
+from collusion_edx.records.ledger import NOBODY, Ledger
 from collusion_edx.records.versions import SCORES
 
 from ..sources import Remarks
@@ -169,7 +169,7 @@ def _ledger(table: Table, correct: Ints, shown_at: Floats) -> Ledger[Fact]:
     account, names = table.distinct("lms_user_id", "username", "full_name")
     accounts = tuple(learner_of(*cells) for cells in names)
     said = ("exam", "item", "part_of", "answer", "item_title", "answer_text", "variant", "retry", "key")
-    fact = groups(*(table[name].codes for name in said if len(table[name].values) > 1), correct)
+    fact = joint_codes(*(table[name].codes for name in said if len(table[name].values) > 1), correct)
     examples = last_rows(fact)
     answered, placed = _facts(table.take(examples), correct[examples], np.bincount(fact), accounts)
 

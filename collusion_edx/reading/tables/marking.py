@@ -6,12 +6,11 @@ from statistics import median
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Ints, evenly_spaced, rows_by
+from collusion_edx.analysis.arrays import Ints, count_distinct, evenly_spaced, rows_by
 from collusion_edx.analysis.course.equal_answers import canonical
 from collusion_edx.analysis.inputs import NO_MARK
 from collusion_edx.errors import InputError
 from collusion_edx.records.keys import block_of_type, split_item_key
-from collusion_edx.records.ledger import count_distinct
 from collusion_edx.records.versions import SCORES
 
 from ..written import OPEN_RESPONSE, as_plain_text

@@ -7,10 +7,10 @@ from itertools import chain
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Ints, rows_by
+from collusion_edx.analysis.arrays import Bools, Ints, count_distinct, joint_codes, last_rows, rows_by, surely_distinct
 from collusion_edx.analysis.course.equal_answers import TICKS
 from collusion_edx.analysis.inputs import NO_MARK
-from collusion_edx.records.ledger import Codes, count_distinct, groups, last_rows, surely_distinct
+from collusion_edx.records.ledger import Codes
 
 from .cells import is_lms_item, number_in
 from .columns import Column, Table
@@ -95,9 +95,9 @@ def in_one_row(table: Table, correct: Ints) -> tuple[Table, Ints, Bools]:
     cell = table.numbered("exam", "item", "course_id", "username", "lms_user_id", "attempt", "time", "date")
     rows = np.flatnonzero(table["answer"].filled() & ~table["item"].mapped(is_lms_item))
     repeated = rows[(np.bincount(cell) > 1)[cell[rows]]]
-    if groups(cell[repeated], table.seconds[repeated]).max(initial=-1) + 1 == len(repeated):
+    if joint_codes(cell[repeated], table.seconds[repeated]).max(initial=-1) + 1 == len(repeated):
         return table, correct, spare
-    cell = groups(cell[rows], table.seconds[rows])
+    cell = joint_codes(cell[rows], table.seconds[rows])
     answer = table["answer"].codes[rows]
     several = (count_distinct(cell, answer) > 1)[cell]
     if not several.any():

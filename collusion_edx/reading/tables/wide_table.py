@@ -10,11 +10,11 @@ from itertools import compress
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools
+from collusion_edx.analysis.arrays import Bools, count_distinct
 from collusion_edx.analysis.course.matrix import MAX_QUESTIONS, check_size
 from collusion_edx.analysis.inputs import SCORE_TEXTS
 from collusion_edx.errors import InputError
-from collusion_edx.records.ledger import Codes, count_distinct
+from collusion_edx.records.ledger import Codes
 
 from ..sources import Remarks
 from .answer_keys import KeyEntry, by_column, by_item, problem_of, right_answer

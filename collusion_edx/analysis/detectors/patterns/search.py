@@ -228,11 +228,11 @@ class Resemblance:
         errors = self._graded.errors[rows]
         rng = np.random.default_rng(0)
         hashes = np.empty((len(rows), HASHES), np.uint16)
-        options = errors.indices.astype(np.intp)
+        options, rank = errors.indices.astype(np.intp), np.empty(len(self._rarity), np.int32)
         for column in hashes.T:
             # A rare error is the likelier to be a learner's least.
-            rank = np.argsort(np.argsort(rng.exponential(size=len(self._rarity)) / self._rarity)).astype(np.int32)
-            column[:] = np.minimum.reduceat(rank[options], errors.indptr[:-1]) % 2**HASH_BITS
+            rank[np.argsort(rng.exponential(size=len(rank)) / self._rarity)] = np.arange(len(rank))
+            column[:] = np.minimum.reduceat(rank.take(options), errors.indptr[:-1]) % 2**HASH_BITS
         found = []
         for _ in range(ORDERS):
             keys = np.zeros(len(rows), np.int64)

@@ -10,12 +10,13 @@ from collusion_edx.analysis.detectors.patterns.evidence import MOST_SLIGHT_MATCH
 from collusion_edx.analysis.detectors.patterns.reasons import slight_match
 from collusion_edx.analysis.findings import Reach, Remedy, Unjudged
 from collusion_edx.analysis.groups import Teams
+from collusion_edx.analysis.resources import Batch
 from collusion_edx.analysis.settings import Settings
 
 from .evidence import Likeness, SharedAnswers, spanning
 from .reasons import AllPairs, Reasons
 from .search import LinkedGroup, Linker, Links, Weighing, linked_groups
-from .traces import TRACES_SHARE, Tracer, Traces, may_hold_traces
+from .traces import TRACES_SHARE, Tracer, may_hold_traces
 
 # Chosen on trials: the least to which the model can be fitted.
 LEAST_ANSWERS, LEAST_LEARNERS = 5, 8
@@ -63,9 +64,10 @@ class Detector:
         self._judged = np.flatnonzero(np.diff(matrix.firsts.starts) >= LEAST_ANSWERS)
         self._teams, self._linker, tracer = Teams(matrix.learners, settings.teams), None, None
         if len(self._judged) >= LEAST_LEARNERS:
-            if matrix.typed and may_hold_traces(matrix.typed):
-                tracer = Tracer(Traces(matrix, matrix.typed), self._judged, self._teams, settings)
-            self._linker = Linker(matrix, settings, self._judged, 1 - TRACES_SHARE if tracer else 1)
+            typed = [matrix.typed] if matrix.typed and may_hold_traces(matrix.typed) else []
+            tracing = Batch(partial(Tracer, matrix, one, self._judged, self._teams, settings) for one in typed)
+            self._linker = Linker(matrix, settings, self._judged, 1 - TRACES_SHARE if typed else 1)
+            tracer = next(iter(tracing.results()), None)
         # The statistics of any two rows. As a method it would make a cycle, which keeps the model's memory.
         self.weigh = partial(_weigh, self._linker, tracer)
         unjudged = {Unjudged.TOO_FEW_ANSWERS: len(matrix.learners) - len(self._judged)}

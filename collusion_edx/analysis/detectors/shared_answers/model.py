@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 from scipy.sparse import csc_array, csr_array
 from scipy.special import betainc
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced, stable_order
 from collusion_edx.analysis.course.ability import INTERCEPT_SD, ROUNDS, SLOPE_SD, Irt, fit_irt, logistic
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
 from collusion_edx.analysis.inputs import NO_MARK
@@ -330,7 +330,7 @@ def habits(responses: Responses, model: Model, trait: Ints) -> Bools:
     )
     cells = np.flatnonzero((number != NO_TRAIT).take(responses.option))
     shown = number.take(responses.option.take(cells))
-    by_trait = cells[np.argsort(shown.astype(np.min_scalar_type(traits)), kind="stable")]
+    by_trait = cells[stable_order(shown)]
     wrong, answered = responses.table(model.wrong), responses.table(np.ones(len(found), np.float32))
     for value, uses in enumerate(np.split(by_trait, np.bincount(shown, minlength=traits).cumsum()[:-1])):
         learner = responses.cells.row[uses]

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from scipy.special import bdtr
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, joint_codes
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.course.typed import NONE, chains
 
@@ -81,5 +81,5 @@ def share_in_own_variant(matrix: AnswerMatrix, responses: Responses) -> tuple[In
         return np.zeros(0, np.intp), np.zeros(0)
     errors = np.flatnonzero(responses.wrong & matrix.randomised[responses.column])
     variant = typed.variant[cells.typed[errors]]
-    same = np.unique(variant * len(responses.is_error) + responses.option[errors], return_inverse=True)[1]
+    same = joint_codes(responses.option[errors], typed.seed[cells.typed[errors]])
     return errors, (np.bincount(same)[same] - 1) / np.bincount(variant)[variant]

@@ -325,18 +325,20 @@ class Tracer:
     Each ratio is a product of factors 1 - r + r * met / chance, which average 1 for an honest pair.
     """
 
-    def __init__(self, traces: Traces, judged: Ints, teams: Teams, settings: Settings) -> None:
-        self._traces, self._judged, self._teams, self._seed = traces, judged, teams, settings.seed
+    def __init__(self, matrix: AnswerMatrix, typed: Typed, judged: Ints, teams: Teams, settings: Settings) -> None:
+        """It searches all pairs on creation, which a spare thread can do."""
+        self._traces, self._judged, self._teams, self._seed = Traces(matrix, typed), judged, teams, settings.seed
         self._bar = -float(np.log(settings.false_alarm_rate))
         rivals = len(judged) * (len(judged) - 1), LONE_PAIRS * max(len(judged) / USUAL_CLASS, 1)
         self._prices = np.log(np.array(rivals) / TRACES_SHARE / BUDGETS[CaseKind.SHARED_ANSWERS])
         self._ways: dict[tuple[int, int], TracedPair] = {}
+        pairs = np.hstack([np.empty((2, 0), np.intp), *self._candidates()])
+        pairs = pairs[:, np.isin(pairs[1], judged) & ~teams.together(*pairs)]
+        self._passing = pairs[:, self._scores(self._follow(*pairs)[0], pairs.shape[1]) > self._bar]
 
     def links(self) -> tuple[Ints, Floats]:
         """(2, links) rows and their scores. A pair may come up both ways round."""
-        pairs = np.hstack([np.empty((2, 0), np.intp), *self._candidates()])
-        pairs = pairs[:, np.isin(pairs[1], self._judged) & ~self._teams.together(*pairs)]
-        pairs = pairs[:, self._scores(self._follow(*pairs)[0], pairs.shape[1]) > self._bar]
+        pairs = self._passing
         self._ways = {(a, b): self._one_way(a, b) for a, b in pairs.T.tolist()}
         scores = np.array([way.score for way in self._ways.values()])
         return pairs[:, scores > self._bar], scores[scores > self._bar]

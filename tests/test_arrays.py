@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from collusion_edx.records.ledger import groups, last_rows
+from collusion_edx.analysis.arrays import joint_codes, last_rows
 
 KINDS = {
     "flags": lambda drawn: drawn % 2 == 0,
@@ -19,6 +19,6 @@ def test_groups_are_the_distinct_rows_in_order(rows, seed):
     columns = [KINDS[kind](rng.integers(50, size=rows)) for kind in rng.choice(list(KINDS), 1 + seed % 5)]
     table = list(zip(*(np.nan_to_num(column, nan=99).tolist() for column in columns), strict=True))
     number = {row: number for number, row in enumerate(sorted(set(table)))}
-    assert groups(*columns).tolist() == [number[row] for row in table]
+    assert joint_codes(*columns).tolist() == [number[row] for row in table]
     last = {row: at for at, row in enumerate(table)}
-    assert last_rows(groups(*columns)).tolist() == [last[row] for row in number]
+    assert last_rows(joint_codes(*columns)).tolist() == [last[row] for row in number]
