@@ -26,7 +26,7 @@ from .storage.cases.hearings import (
     reply,
     tell_outcome,
 )
-from .storage.cases.listing import get_evidence, own_cases
+from .storage.cases.listing import Listing, get_cases, get_evidence, own_cases
 from .storage.cases.shapes import CaseDetail, CaseView, Letter, MemberView, NotFound, OwnCase, Unseen
 from .storage.courses import CourseSettings, course_ids, get_settings
 from .storage.directory import named_now
@@ -107,6 +107,7 @@ __all__ = [
     "Lapse",
     "Learner",
     "Letter",
+    "Listing",
     "MemberState",
     "MemberView",
     "MethodResult",
@@ -144,6 +145,7 @@ __all__ = [
     "get_access_log",
     "get_case",
     "get_case_file",
+    "get_cases",
     "get_comparison",
     "get_copy",
     "get_course",

@@ -153,6 +153,18 @@ def test_a_member_who_was_invited_first_is_among_the_referred(teacher, scanned):
     assert (row["username"], row["state"]) == (first.learner.username, "invited")
 
 
+def test_a_referred_member_is_no_longer_among_those_to_review(teacher, scanned):
+    api.decide(COURSE, 1, api.Status.REFERRED, by=ADA, seen=0)
+    for state, group in zip(("referred", "to_review"), scanned.groups, strict=True):
+        assert {row["username"] for row in results(teacher, "members/", state=state)} == names(group)
+
+
+def test_cases_come_page_by_page_in_the_order_of_their_numbers(teacher, scanned):
+    pages = [results(teacher, paths()[1], page=page, page_size=1) for page in (1, 2)]
+    found = [(case["number"], {member["learner"] for member in case["members"]}) for (case,) in pages]
+    assert found == list(enumerate(map(names, scanned.groups), start=1))
+
+
 def test_the_schema_is_valid_and_says_exactly_what_is_returned(teacher, scanned):
     api.decide(COURSE, 2, api.Status.DISMISSED, by=ADA, seen=0)
     schema = teacher.get(ROOT + "schema/").json()

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, Generic, TypeVar
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from collusion_edx import edxapp
 from collusion_edx.analysis.cases import Case
@@ -32,9 +33,24 @@ from ..packing import unpack
 from .shapes import CaseView, MemberView, NotFound, OwnCase, Unseen
 from .snapshots import unpack_evidence
 
+T = TypeVar("T")
+
 # As `is_present` and `was_acted_on`, for a query.
 PRESENT = Q(case__rank__isnull=False, position__isnull=False)
 ACTED_ON = Q(snapshot__isnull=False) | Q(referred=True) | Q(due__isnull=False) | ~Q(state=MemberState.TO_REVIEW)
+
+
+class Listing(Generic[T]):
+    """A long list for a paginator. Only the slice that is asked for is read from the database."""
+
+    def __init__(self, rows: QuerySet[Any], read: Callable[[QuerySet[Any]], list[T]]) -> None:
+        self._rows, self._read = rows, read
+
+    def __len__(self) -> int:
+        return self._rows.count()
+
+    def __getitem__(self, span: slice) -> list[T]:
+        return self._read(self._rows[span])
 
 
 def find(course_id: str, number: int, *, by: Actor | None = None, even_if_off: bool = False) -> CaseRecord:
@@ -60,9 +76,9 @@ def own_cases(actor: Actor, course_ids: Collection[str]) -> dict[str, set[int]]:
         return {}
     # Tables may spell a name in any letter case, and these columns can be searched only for an exact text.
     members = Member.objects.filter(case__course__key__in=course_ids)
-    for course_id, number, key in members.values_list("case__course__key", "case__number", "learner"):
-        if is_actor(actor, key):
-            found[course_id].add(number)
+    keys = {key for key in members.values_list("learner", flat=True) if is_actor(actor, key)}
+    for course_id, number in members.filter(learner__in=keys).values_list("case__course__key", "case__number"):
+        found[course_id].add(number)
     frozen = Snapshot.objects.filter(case__course__key__in=list(found)).values_list("id", "keys")
     theirs = [one for one, held in frozen if any(is_actor(actor, key) for key in unpack(held, tuple[str, ...]) if key)]
     near = Member.objects.filter(Q(snapshot__in=theirs) | Q(lines__snapshot__in=theirs))
@@ -76,6 +92,20 @@ def case_views(course: Course, by: Actor | None = None) -> list[CaseView]:
     members, own = members_by_case(course), own_cases(by, [course.key]).get(course.key, ()) if by else ()
     records = CaseRecord.objects.filter(course=course).order_by("rank", "-number").defer("evidence", "last_seen")
     return [view_of(record, members[record.pk]) for record in records if record.number not in own]
+
+
+def get_cases(course_id: str, *, by: Actor) -> Listing[CaseView]:
+    """By number, with those that have lapsed or merged, and without those about `by`. Empty while scanning is off."""
+
+    def read(rows: QuerySet[CaseRecord]) -> list[CaseView]:
+        records = list(rows)
+        members = _by_case(Member.objects.filter(case__in=records))
+        return [view_of(record, members[record.pk]) for record in records]
+
+    course = switched_on(course_id)
+    records = CaseRecord.objects.filter(course=course) if course else CaseRecord.objects.none()
+    records = records.exclude(number__in=own_cases(by, [course_id]).get(course_id, ()))
+    return Listing(records.order_by("number").defer("evidence", "last_seen"), read)
 
 
 def get_evidence(course_id: str, numbers: Collection[int] | None = None) -> dict[int, Case]:
@@ -106,8 +136,12 @@ def frozen_keys(course: Course) -> dict[int | None, tuple[str, ...]]:
 
 
 def members_by_case(course: Course) -> dict[int, list[Member]]:
+    return _by_case(Member.objects.filter(case__course=course))
+
+
+def _by_case(rows: QuerySet[Member]) -> dict[int, list[Member]]:
     members = defaultdict(list)
-    for member in Member.objects.filter(case__course=course).order_by("position", "id"):
+    for member in rows.order_by("position", "id"):
         members[member.case_id].append(member)
     return members
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
+from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
@@ -17,8 +18,14 @@ from collusion_edx.report.tables import Cell
 from collusion_edx.review import OF_THE_GROUPING, OUTCOMES, Actor, Appeal, Happening, MemberState, Standing, Status
 
 from ..access_log import AccessKind
-from ..cases.listing import ACTED_ON, PRESENT, own_cases
+from ..cases.listing import ACTED_ON, PRESENT, Listing, own_cases
 from ..courses import settings_of
+
+_COLUMNS = (
+    *(f"case__{name}" for name in ("course", "number", "kind", "status", "found_at", "rank")),
+    *("learner", "username", "position", "score", "state", "referred", "sanction", "told", "appeal"),
+    *("since", "waiting_since", "due", "decided_at", "decider_name"),
+)
 
 
 class Involvement(Struct, frozen=True, gc=False):
@@ -57,46 +64,51 @@ def switched_on(courses: Sequence[Course]) -> dict[int, str]:
     return {course.pk: course.key for course in courses if settings_of(course).enabled}
 
 
-def involvements(course_ids: dict[int, str], by: Actor | None = None, only: Q | None = None) -> list[Involvement]:
-    """Without the cases that are about whoever asks. It reads no evidence."""
-    hidden = own_cases(by, set(course_ids.values())) if by else {}
-    rows = Member.objects.filter(PRESENT | ACTED_ON, only or Q(), case__course__in=course_ids).order_by("id")
-    columns = ("course", "number", "kind", "status", "found_at", "rank")
-    own = ("learner", "username", "position", "score", "state", "referred", "sanction", "since", "due", "decided_at")
-    found = [
-        Involvement(
-            course_id=course_ids[row["case__course"]],
-            number=row["case__number"],
-            kind=CaseKind(row["case__kind"]),
-            status=Status(row["case__status"]),
-            found_at=row["case__found_at"],
-            learner=Learner(row["learner"], row["username"]),
-            present=row["case__rank"] is not None and row["position"] is not None,
-            score=row["score"],
-            standing=Standing(
-                MemberState(row["state"]),
-                row["referred"],
-                row["sanction"],
-                row["told"],
-                Appeal(row["appeal"]) if row["appeal"] else None,
-            ),
-            waiting_since=row["waiting_since"] or row["since"],
-            since=row["since"],
-            due=row["due"],
-            decided_at=row["decided_at"],
-            decided_by=row["decider_name"],
-        )
-        for row in rows.values(
-            *(f"case__{name}" for name in columns), *own, "decider_name", "waiting_since", "told", "appeal"
-        )
-        if row["case__number"] not in hidden.get(course_ids[row["case__course"]], ())
-    ]
-    return sorted(found, key=lambda one: (one.course_id, one.number))
+def involvements(course_ids: dict[int, str], by: Actor | None = None, only: Q | None = None) -> Listing[Involvement]:
+    """By course and case, without the cases that are about whoever asks. It reads no evidence."""
+    rows = Member.objects.filter(PRESENT | ACTED_ON, only or Q(), case__course__in=course_ids)
+    for course_id, numbers in own_cases(by, set(course_ids.values())).items() if by else ():
+        rows = rows.exclude(case__course__key=course_id, case__number__in=numbers)
+    return Listing(
+        rows.order_by("case__course__key", "case__number", "id"),
+        lambda some: [_involvement(course_ids[row["case__course"]], row) for row in some.values(*_COLUMNS)],
+    )
 
 
-def get_members(course_ids: Collection[str], *, by: Actor, changed_since: datetime | None = None) -> list[Involvement]:
-    """It logs nothing: pass those that are to be shown to `member_rows`."""
-    return involvements(switched_on(stored_courses(course_ids)), by, _changed(changed_since) if changed_since else None)
+def _involvement(course_id: str, row: Mapping[str, Any]) -> Involvement:
+    appeal = Appeal(row["appeal"]) if row["appeal"] else None
+    return Involvement(
+        course_id=course_id,
+        number=row["case__number"],
+        kind=CaseKind(row["case__kind"]),
+        status=Status(row["case__status"]),
+        found_at=row["case__found_at"],
+        learner=Learner(row["learner"], row["username"]),
+        present=row["case__rank"] is not None and row["position"] is not None,
+        score=row["score"],
+        standing=Standing(MemberState(row["state"]), row["referred"], row["sanction"], row["told"], appeal),
+        waiting_since=row["waiting_since"] or row["since"],
+        since=row["since"],
+        due=row["due"],
+        decided_at=row["decided_at"],
+        decided_by=row["decider_name"],
+    )
+
+
+def get_members(
+    course_ids: Collection[str], *, by: Actor, labels: Collection[str] = (), changed_since: datetime | None = None
+) -> Listing[Involvement]:
+    """It logs nothing: pass those that are to be shown to `member_rows`.
+
+    `labels` keeps those who have such a `Standing.label`. "referred" keeps every referral, whatever came after it.
+    """
+    only = (_labelled(labels) if labels else Q()) & (_changed(changed_since) if changed_since else Q())
+    return involvements(switched_on(stored_courses(course_ids)), by, only)
+
+
+def _labelled(labels: Collection[str]) -> Q:
+    in_state = Q(state__in=labels) & ~Q(state=MemberState.TO_REVIEW, referred=True)
+    return in_state | Q(referred=True) if Status.REFERRED in labels else in_state
 
 
 def _changed(since: datetime) -> Q:
@@ -120,7 +132,7 @@ def member_rows(found: Sequence[Involvement], *, by: Actor, download: str) -> li
 
 def export_members(course_ids: Collection[str], *, by: Actor) -> list[Sequence[Cell]]:
     """The site's CSV: a row for each learner and case."""
-    return member_rows(get_members(course_ids, by=by), by=by, download="exam-integrity.csv")
+    return member_rows(get_members(course_ids, by=by)[:], by=by, download="exam-integrity.csv")
 
 
 def _rows(found: Sequence[Involvement]) -> Iterator[Sequence[Cell]]:

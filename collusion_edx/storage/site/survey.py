@@ -47,7 +47,7 @@ def get_site(course_ids: Collection[str], *, by: Actor | None = None) -> SiteVie
     """These courses side by side, with the learners who appear in several of them."""
     stored = stored_courses(course_ids)
     enabled = switched_on(stored)
-    found = involvements(enabled, by)
+    found = involvements(enabled, by)[:]
     broken = ~Q(failure="") | Q(leased_until__lt=timezone.now())
     failed = set(Job.objects.filter(broken, name=JobKind.SCAN, course__in=enabled).values_list("course", flat=True))
 

@@ -61,7 +61,7 @@ class Endpoint(APIView):
         add_never_cache_headers(response)
         return response
 
-    def paged(self, items: Sequence[T], as_json: Callable[[list[T]], object]) -> Response:
+    def paged(self, items: Sequence[T] | api.Listing[T], as_json: Callable[[list[T]], object]) -> Response:
         pages = Pages()
         return pages.get_paginated_response(as_json(pages.paginate_queryset(items, self.request)))
 
@@ -80,14 +80,13 @@ class Courses(Endpoint):
 class Cases(Endpoint):
     def get(self, request: Request, course_id: str) -> Response:
         by = visit_of(request, course_id).actor
-        course = api.get_course(course_id, by=by)
 
         def as_json(views: list[api.CaseView]) -> object:
             if views:
                 api.log_access(course_id, api.AccessKind.DOWNLOADED, by=by, detail="API: cases")
             return list(map(api.case_record, views))
 
-        return self.paged(sorted((*course.cases, *course.past_cases), key=lambda view: view.number), as_json)
+        return self.paged(api.get_cases(course_id, by=by), as_json)
 
 
 class OneCase(Endpoint):
@@ -110,12 +109,7 @@ class Members(Endpoint):
                 since = _valid(
                     "changed_since", serializers.DateTimeField(), re.sub(r"(?<=:\d\d)(\.\d+)? ", r"\1+", since)
                 )
-        found = api.get_members(course_ids, by=by, changed_since=since)
-        found = [
-            one
-            for one in found
-            if not states or one.standing.label in states or (one.standing.referred and api.Status.REFERRED in states)
-        ]
+        found = api.get_members(course_ids, by=by, labels=states, changed_since=since)
         return self.paged(found, lambda page: list(records(api.member_rows(page, by=by, download="API: members"))))
 
 
