@@ -195,12 +195,3 @@ class MeasuredPairs:
     statistic_name: str
     statistic: Floats
     p_value: Floats
-
-
-@dataclass(frozen=True)
-class Matrices:
-    """The whole SMC distance and MAD (seconds) matrices; NaN where a pair shares too little."""
-
-    learners: tuple[Learner, ...]
-    smc: Floats
-    mad: Floats

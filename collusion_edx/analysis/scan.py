@@ -26,6 +26,7 @@ from .findings import CaseKind
 from .groups import Teams
 from .inputs import Attempts, Learner, Stage
 from .published import DEFAULT, PATTERNS, check_method
+from .published.distances import Matrices
 from .published.figures import method_heatmap, overview, rule_counts
 from .published.survey import WHOLE_CLASS, Clustering, Survey
 from .questions.review import review_questions
@@ -36,7 +37,6 @@ from .results import (
     Distances,
     Group,
     LeftOut,
-    Matrices,
     MeasuredPairs,
     MethodResult,
     Overview,
@@ -92,9 +92,7 @@ class Scan:
     def matrices(self) -> Matrices | None:
         if len(self.learners) > WHOLE_CLASS:
             return None
-        everyone = slice(None)
-        smc, mad = (measure.block(everyone, everyone) for measure in (self.survey.answers, self.survey.times))
-        return Matrices(self.learners, smc, mad)
+        return Matrices.of(self.learners, self.survey.answers, self.survey.times)
 
     def method(self, name: str, *, figures: bool = True) -> MethodResult:
         groups, statistics, *_ = self._clustering(name)

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from collusion_edx.analysis.published.distances import Matrices
 from collusion_edx.analysis.published.survey import WHOLE_CLASS
 from collusion_edx.analysis.resources import seldom_collecting
-from collusion_edx.analysis.results import CourseResult, Matrices
+from collusion_edx.analysis.results import CourseResult
 from collusion_edx.errors import InputError
 from collusion_edx.reading.files import every_note, read_files
 from collusion_edx.report import without_a_site

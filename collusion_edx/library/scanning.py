@@ -84,12 +84,11 @@ def scan_courses(
 
 
 def _engagement(read: AssembledCourse, result: CourseResult, pass_mark: float) -> Engagement:
-    from collusion_edx.analysis.engagement.measure import measure_engagement
+    from collusion_edx.analysis.engagement.measure import Participation
 
     in_cases = {member.key for case in result.verdict.cases for member in case.members}
-    return measure_engagement(
-        read.attempts, read.activity, read.grades, in_cases, excluded=result.settings.excluded, pass_mark=pass_mark
-    )
+    participation = Participation(read.attempts, read.activity, result.settings.excluded)
+    return participation.by_cohort(read.grades, in_cases, pass_mark)
 
 
 def run_scan(

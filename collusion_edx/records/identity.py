@@ -314,6 +314,8 @@ def _one_person(first: Ledger[Answered], second: Ledger[Answered]) -> bool:
 
 def _same_rows(answered: Ledger[Answered]) -> Iterator[tuple[int, int]]:
     """Where most of one table stands again in another, a row that only changed its name is the same learner's."""
+    if len({fact.table for fact in answered.facts} - {_LMS_TABLES}) < 2:
+        return
     tables = [rows for _, rows in by_table(answered)]
     items = [{fact.item for fact in rows.facts} for rows in tables]
     for a, b in combinations(range(len(tables)), 2):
@@ -333,10 +335,11 @@ def _same_rows(answered: Ledger[Answered]) -> Iterator[tuple[int, int]]:
 
 def by_table(answered: Ledger[Answered]) -> Iterator[tuple[int, Ledger[Answered]]]:
     """The number and the rows of each table that makes up its own names for items, in the order given."""
-    table = answered.column("table", np.int64)
+    numbers, table = answered.coded(lambda fact: fact.table)
+    table = table.astype(np.min_scalar_type(len(numbers)))  # Small codes sort several times faster.
     for rows in sorted(rows_by(table), key=lambda rows: int(rows[0])):
-        if table[rows[0]]:
-            yield int(table[rows[0]]), answered.take(rows).only(Answered)
+        if number := numbers[table[rows[0]]]:
+            yield number, answered.take(rows).only(Answered)
 
 
 def _by_answers(table: Ledger[Answered], items: set[str]) -> dict[int, list[int]]:

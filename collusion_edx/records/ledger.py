@@ -78,8 +78,9 @@ class Ledger(Generic[F]):
         if isinstance(which, np.ndarray) and which.dtype == bool:
             if (count := np.count_nonzero(which)) == len(which):
                 return self
-            if 2 * count > len(which) and which[:count].all():  # As with a table's answers, which then need no copy.
-                which = slice(count)
+            stretch = slice(first := int(which.argmax()), first + count)
+            if 2 * count > len(which) and which[stretch].all():  # As a table's answers are. They need no copy.
+                which = stretch
         return replace(self, account=self.account[which], fact=self.fact[which], time=self.time[which])
 
     def where(self, wanted: Callable[[F], bool]) -> Bools:

@@ -16,7 +16,8 @@ from collusion_edx.analysis.engagement.results import Engagement
 from collusion_edx.analysis.findings import CaseKind
 from collusion_edx.analysis.inputs import Exam, Learner
 from collusion_edx.analysis.published import check_method
-from collusion_edx.analysis.results import CourseResult, Matrices, MethodResult
+from collusion_edx.analysis.published.distances import Matrices
+from collusion_edx.analysis.results import CourseResult, MethodResult
 from collusion_edx.batching import having
 from collusion_edx.models import Blob, Course, Entry, Job
 from collusion_edx.review import Actor

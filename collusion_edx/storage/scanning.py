@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -11,9 +12,10 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from collusion_edx import edxapp
-from collusion_edx.analysis.engagement.measure import measure_engagement
+from collusion_edx.analysis.engagement.measure import Participation
 from collusion_edx.analysis.inputs import Attempts, Learner, Stage
 from collusion_edx.analysis.published import PATTERNS
+from collusion_edx.analysis.resources import Batch, spare_threads
 from collusion_edx.analysis.scan import Progress, Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.batching import batches
@@ -70,9 +72,11 @@ def scan(lease: Lease, progress: Progress) -> None:
         progress(Stage.READING, 1)
         attempts = material.attempts
         edxapp.report(learners=len(attempts.learners), items=len(attempts.items), attempts=len(attempts.time))
-        if material.fingerprint != course.fingerprint:
-            _analyse(lease, course, material, progress)
-        _measure_engagement(lease, course, material)
+        with spare_threads():
+            counting = Batch([partial(_participation, material)])  # Laying out the answers takes only one thread.
+            if material.fingerprint != course.fingerprint:
+                _analyse(lease, course, material, progress)
+            _store_engagement(lease, course, material, *counting.results())
     with lease.storing(course):
         Course.objects.filter(pk=course.pk).update(scanned_revision=course.revision)
 
@@ -175,15 +179,14 @@ def _scope(course: Course, material: Material, analysis: Scan) -> Scope:
     )
 
 
-def _measure_engagement(lease: Lease, course: Course, material: Material) -> None:
+def _participation(material: Material) -> Participation:
     activity = material.assembled.activity
-    engagement = measure_engagement(
-        material.attempts,
-        activity if len(activity.time) else None,
-        material.assembled.grades | edxapp.grades(course.key),
-        suspected_keys(course),
-        excluded={*material.settings.excluded, *(one.key for one in material.staff)},
-    )
+    excluded = {*material.settings.excluded, *(one.key for one in material.staff)}
+    return Participation(material.attempts, activity if len(activity.time) else None, excluded)
+
+
+def _store_engagement(lease: Lease, course: Course, material: Material, participation: Participation) -> None:
+    engagement = participation.by_cohort(material.assembled.grades | edxapp.grades(course.key), suspected_keys(course))
     with lease.storing(course):
         blobs.put(course, blobs.ENGAGEMENT, engagement)
         Course.objects.filter(pk=course.pk).update(scanned_at=timezone.now())

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from collusion_edx.analysis.engagement.measure import measure_engagement
+from collusion_edx.analysis.engagement.measure import Participation
 from collusion_edx.analysis.engagement.results import Cohort, Engagement, Measure
 from collusion_edx.analysis.inputs import Action, Activity, Grade
 from collusion_edx.demo.simulator import DAY, TERM_START, Plant, simulate
@@ -26,8 +26,10 @@ COHORTS = {
 }
 
 
-def measured(attempts=COURSE.attempts, activity=COURSE.activity, grades=GRADES, in_cases=MEMBERS, **options):
-    return measure_engagement(attempts, activity, grades, in_cases, **options)
+def measured(
+    attempts=COURSE.attempts, activity=COURSE.activity, grades=GRADES, in_cases=MEMBERS, excluded=(), **options
+):
+    return Participation(attempts, activity, excluded).by_cohort(grades, in_cases, **options)
 
 
 def by_cohort(engagement):

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from sklearn.cluster import spectral_clustering
 
+from collusion_edx.analysis.published import spectral
 from collusion_edx.analysis.scan import Scan
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.demo.simulator import Plant, simulate
@@ -35,6 +37,16 @@ def test_a_chosen_number_of_clusters_recovers_separate_families(size, seed):
     np.copyto(answers, rng.integers(4, size=answers.shape), where=rng.random(answers.shape) < 0.2)
     groups = scan_of(answers, clusters=3, seed=seed).method("spectral").groups
     assert usernames(groups) == named(*np.arange(3 * size).reshape(3, size))
+
+
+@pytest.mark.parametrize(("learners", "questions"), [(30, 2), (120, 15)])
+def test_small_clusters_are_those_of_scikit_learn(learners, questions):
+    scan = Scan(simulate(learners=learners, questions=questions, groups=[Plant(3)]).attempts, Settings())
+    graph = spectral.neighbour_graph(scan.survey.answers, 3)
+    connected = graph + spectral.FAINT * (np.eye(learners, k=1) + np.eye(learners, k=-1))
+    theirs = spectral_clustering(connected, n_clusters=learners // 4, eigen_solver="lobpcg", assign_labels="cluster_qr")
+    ours = spectral.cluster(graph, learners // 4, seed=0)
+    np.testing.assert_array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
 
 
 def test_a_large_class_is_clustered_around_its_closest_pairs():

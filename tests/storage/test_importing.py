@@ -9,7 +9,7 @@ from django.db import connection
 from msgspec.structs import replace
 
 from collusion_edx import api, edxapp
-from collusion_edx.analysis.engagement.measure import measure_engagement
+from collusion_edx.analysis.engagement.measure import Participation
 from collusion_edx.analysis.inputs import Action, Grade, Learner
 from collusion_edx.demo.writers import events, write_table
 from collusion_edx.models import Course, Entry
@@ -79,7 +79,7 @@ def test_pieces_in_any_order_scan_as_the_whole_does(log, tmp_path, scattered):
 
     (whole,) = read_files([log]).courses
     in_cases = {member.key for case in result.verdict.cases for member in case.members}
-    expected = measure_engagement(whole.attempts, whole.activity, whole.grades, in_cases)
+    expected = Participation(whole.attempts, whole.activity).by_cohort(whole.grades, in_cases)
     assert rounded(api.get_engagement(COURSE)) == rounded(expected)
 
 

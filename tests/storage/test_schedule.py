@@ -28,7 +28,7 @@ def scan(course, monkeypatch):
     """Counts the scans, which take the entries in and analyse nothing."""
     counted = Mock()
     monkeypatch.setattr(scanning, "_analyse", lambda *_: None)
-    monkeypatch.setattr(scanning, "_measure_engagement", lambda *_: counted())
+    monkeypatch.setattr(scanning, "_store_engagement", lambda *_: counted())
     return counted
 
 

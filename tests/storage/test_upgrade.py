@@ -5,10 +5,14 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime
+from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 from uuid import UUID
 
+import numpy as np
 import pytest
+from django.apps import apps
 from django.core.management import call_command
 from django.db import connection, models
 from django.db.migrations.executor import MigrationExecutor
@@ -16,10 +20,13 @@ from django.utils import translation
 
 from collusion_edx import api
 from collusion_edx.analysis.findings import RETIRED
-from collusion_edx.models import Entry, Member
+from collusion_edx.models import Blob, Course, Entry, Member
 from collusion_edx.report.case_file import case_file_html, copy_html
+from collusion_edx.storage.packing import pack
+from tests import lms
 from tests.dashboard.courses import parsed
 from tests.lms import COURSE
+from tests.storage.helpers import small_course, small_records
 
 RELEASED = Path(__file__).with_name("released")
 LAST_MIGRATION = {1: "0001_initial", 2: "0006_site"}
@@ -201,6 +208,18 @@ def test_all_of_format_2_is_there_before_and_after_the_next_scan(upgrade):
     api.scan_course(COURSE)
     assert not Entry.objects.filter(models.Q(learner="1030") | models.Q(username="yusuf_reedstead")).exists()
     assert_format_2_stands()
+
+
+def test_matrices_that_were_stored_whole_come_back_with_the_next_beat(transactional_db, sent):
+    lms.add_course_of(small_course().attempts)
+    api.import_records(small_records())
+    api.scan_course(COURSE)
+    smc, revision = api.get_matrices(COURSE).smc, Course.objects.values_list("revision", flat=True).get()
+    Blob.objects.filter(name="matrices").update(data=pack({"learners": [], "smc": smc, "mad": smc}))
+    import_module("collusion_edx.migrations.0015_matrices").drop_matrices(apps, SimpleNamespace(connection=connection))
+    assert (api.get_matrices(COURSE), Course.objects.get().revision) == (None, revision + 1)
+    assert api.run_changed() == {COURSE: True}
+    np.testing.assert_array_equal(api.get_matrices(COURSE).smc, smc)
 
 
 def test_the_plugin_can_still_be_removed(upgrade):

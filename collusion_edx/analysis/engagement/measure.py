@@ -45,62 +45,67 @@ class _Actions:
     count: Ints
 
 
-def measure_engagement(
-    attempts: Attempts,
-    activity: Activity | None,
-    grades: Mapping[str, Grade],
-    in_cases: Collection[str],
-    *,
-    excluded: Collection[str] = (),
-    pass_mark: float = DEFAULT_PASS_MARK,
-) -> Engagement:
-    """Describes the learners who sat more than half of the exams held so far, as the paper does.
+class Participation:
+    """What the learners did who sat more than half of the exams held so far, whom the paper describes.
 
-    `in_cases` holds the keys of the members of cases who have not been cleared. `grades` and `excluded`
-    go by key or by username. `pass_mark` decides only for grades that do not say whether they pass.
+    This is nearly all of the work, and it needs no verdict. `excluded` goes by key or by username.
     """
-    people, left_out, members = attempts.learners, set(excluded), set(in_cases)
-    counted = np.array([left_out.isdisjoint((one.key, one.username)) for one in people], bool)
-    sat = np.zeros((len(people), len(attempts.exams)), bool)
-    exam = np.array([item.exam for item in attempts.items], np.int32).take(attempts.item)
-    sat[attempts.learner, exam] = True
-    submitting = counted & sat.any(1)
-    counted = submitting & (2 * sat.sum(1) > sat[submitting].any(0).sum())
-    inside = counted & np.array([one.key in members for one in people], bool)
-    others = counted & ~inside
 
-    known = [grades.get(one.key) or grades.get(one.username) for one in people]
-    percent = np.array([grade.percent if grade else np.nan for grade in known])
-    passed = np.array([_has_passed(grade, pass_mark) for grade in known], bool)
-    if np.isfinite(percent[counted]).any():
-        cohorts = {Cohort.IN_CASES: inside, Cohort.PASSED: others & passed, Cohort.NOT_PASSED: others & ~passed}
-    else:
-        cohorts = {Cohort.IN_CASES: inside, Cohort.OTHERS: others}
+    def __init__(self, attempts: Attempts, activity: Activity | None, excluded: Collection[str] = ()) -> None:
+        people, left_out = attempts.learners, set(excluded)
+        included = np.array([left_out.isdisjoint((one.key, one.username)) for one in people], bool)
+        sat = np.zeros((len(people), len(attempts.exams)), bool)
+        exam = np.array([item.exam for item in attempts.items], np.int32).take(attempts.item)
+        sat[attempts.learner, exam] = True
+        submitting = included & sat.any(1)
+        self._people, self._counted = people, submitting & (2 * sat.sum(1) > sat[submitting].any(0).sum())
+        self._sat_too_few = int((submitting & ~self._counted).sum())
+        self._actions = _actions(attempts, activity, self._counted)
+        counts = _counts(self._actions, len(people))
+        self._counts = {measure: values for measure, values in counts.items() if values.any()}
+        self._term = _term(self._actions)
+        self._exams = _exam_days(attempts, exam, self._counted, self._term)
 
-    actions = _actions(attempts, activity, counted)
-    counts = {measure: values for measure, values in _counts(actions, len(people)).items() if values.any()}
-    term = _term(actions)
-    shown = {cohort: rows for cohort, rows in cohorts.items() if rows.sum() >= MIN_COHORT}
-    return Engagement(
-        cohorts=tuple(
-            CohortFigures(
-                cohort,
-                int(rows.sum()),
-                {measure: _box_plot(values[rows]) for measure, values in counts.items()},
-                _grades(percent[rows], passed[rows]),
-                _daily(actions, rows, term),
-            )
-            if cohort in shown
-            else CohortFigures(cohort, int(rows.sum()))
-            for cohort, rows in cohorts.items()
-        ),
-        sat_too_few=int((submitting & ~counted).sum()),
-        measures=tuple(counts),
-        differences=_differences(counts, shown),
-        first_day=float(term.start * _DAY) if term else None,
-        exams=_exam_days(attempts, exam, counted, term),
-        assumed_pass_mark=pass_mark if any(grade and grade.passed is None for grade in known) else None,
-    )
+    def by_cohort(
+        self, grades: Mapping[str, Grade], in_cases: Collection[str], pass_mark: float = DEFAULT_PASS_MARK
+    ) -> Engagement:
+        """`in_cases` holds the keys of the members of cases who have not been cleared.
+
+        `grades` go by key or by username. `pass_mark` decides only for grades that do not say whether they pass.
+        """
+        members, counts, term = set(in_cases), self._counts, self._term
+        inside = self._counted & np.array([one.key in members for one in self._people], bool)
+        others = self._counted & ~inside
+
+        known = [grades.get(one.key) or grades.get(one.username) for one in self._people]
+        percent = np.array([grade.percent if grade else np.nan for grade in known])
+        passed = np.array([_has_passed(grade, pass_mark) for grade in known], bool)
+        if np.isfinite(percent[self._counted]).any():
+            cohorts = {Cohort.IN_CASES: inside, Cohort.PASSED: others & passed, Cohort.NOT_PASSED: others & ~passed}
+        else:
+            cohorts = {Cohort.IN_CASES: inside, Cohort.OTHERS: others}
+
+        shown = {cohort: rows for cohort, rows in cohorts.items() if rows.sum() >= MIN_COHORT}
+        return Engagement(
+            cohorts=tuple(
+                CohortFigures(
+                    cohort,
+                    int(rows.sum()),
+                    {measure: _box_plot(values[rows]) for measure, values in counts.items()},
+                    _grades(percent[rows], passed[rows]),
+                    _daily(self._actions, rows, term),
+                )
+                if cohort in shown
+                else CohortFigures(cohort, int(rows.sum()))
+                for cohort, rows in cohorts.items()
+            ),
+            sat_too_few=self._sat_too_few,
+            measures=tuple(counts),
+            differences=_differences(counts, shown),
+            first_day=float(term.start * _DAY) if term else None,
+            exams=self._exams,
+            assumed_pass_mark=pass_mark if any(grade and grade.passed is None for grade in known) else None,
+        )
 
 
 def _has_passed(grade: Grade | None, pass_mark: float) -> bool:

@@ -6,12 +6,17 @@ A pair that shares too little has the distance NaN, which passes no threshold.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
 import numpy as np
 from numpy.typing import NDArray
 
 from collusion_edx.analysis.arrays import Floats, Ints, evenly_spaced
 from collusion_edx.analysis.course.matrix import DAY, GAP, AnswerMatrix
-from collusion_edx.analysis.resources import BLOCK
+from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.resources import BLOCK, Batch
 
 Rows = slice | Ints
 
@@ -66,19 +71,24 @@ class AnswerDistance:
 
     def nearest(self, rows: Ints, count: int) -> tuple[Ints, Floats]:
         """Each row's nearest others, nearest first, and their distances. An infinite distance stands for nobody."""
-        others, distances = [], []
-        each = np.arange(len(rows))
-        for start in range(0, len(self), 2 * BLOCK):
-            block = np.fmin(self.block(rows, slice(start, start + 2 * BLOCK)), np.inf)
+        each, lists = np.arange(len(rows)), self.lists(rows)
+
+        def from_columns(start: int) -> list[tuple[Ints, Floats]]:
+            givers = self._givers_among(slice(start, start + 2 * BLOCK))
+            block = np.fmin(self._distance(*givers.counts(lists)), np.inf)
             own = (start <= rows) & (rows < start + block.shape[1])
             block[each[own], rows[own] - start] = np.inf
+            found = []
             for _ in range(min(count, block.shape[1])):
                 best = block.argmin(1)
-                others.append(best + start)
-                distances.append(block[each, best])
+                found.append((best + start, block[each, best]))
                 block[each, best] = np.inf
+            return found
+
+        parts = Batch(partial(from_columns, start) for start in range(0, len(self), 2 * BLOCK)).results()
+        others, distances = map(np.array, zip(*chain.from_iterable(parts), strict=True))
         order = np.argsort(distances, axis=0, kind="stable")[:count]
-        return np.array(others)[order, each].T, np.array(distances)[order, each].T
+        return others[order, each].T, distances[order, each].T
 
     def _distance(self, same: Ints, shared: Ints) -> Floats:
         # Not 1 - same / shared, whose rounding would put 3 differences in 30 below 0.1.
@@ -115,6 +125,28 @@ class TimeDistance:
             total += np.fmax(np.abs(apart, out=apart), 0, out=apart)
         distance: Floats = np.divide(total, shared, out=np.full(shape, np.nan), where=shared > 0)
         return distance
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """The whole matrices, worked out when asked for: what they rest on takes a small part of their room."""
+
+    learners: tuple[Learner, ...]
+    codes: Ints
+    min_shared: int
+    submitted_at: Floats
+
+    @classmethod
+    def of(cls, learners: tuple[Learner, ...], answers: AnswerDistance, times: TimeDistance) -> Matrices:
+        return cls(learners, answers.codes, answers.min_shared, times.by_exam.T)
+
+    @property
+    def smc(self) -> Floats:
+        return AnswerDistance(self.codes, self.min_shared).block(slice(None), slice(None))
+
+    @property
+    def mad(self) -> Floats:
+        return TimeDistance(self.submitted_at).block(slice(None), slice(None))
 
 
 def mean_distance(measure: AnswerDistance | TimeDistance, members: Ints) -> float | None:
@@ -166,10 +198,11 @@ class Givers:
         # A row for each question, then an empty one, then a row for each answer.
         self._starts = self._questions + 1 + self._answers.cumsum() - self._answers
         row_bytes = -(-self._learners // 64) * 8
-        bits = np.zeros((self._questions + 1 + self._answers.sum()) * row_bytes, np.uint8)
-        for row in (question, self._starts[question] + code):
-            np.add.at(bits, row * row_bytes + (learner >> 3), (128 >> (learner & 7)).astype(np.uint8))
-        self._bits = bits.view(np.uint64).reshape(self._questions + 1 + self._answers.sum(), row_bytes // 8)
+        bits = np.zeros((self._questions + 1 + self._answers.sum(), row_bytes), np.uint8)
+        bits[: self._questions, : -(-self._learners // 8)] = np.packbits((codes != GAP).T, axis=1)
+        at = (self._starts[question] + code) * row_bytes + (learner >> 3)
+        np.add.at(bits.ravel(), at, np.uint8(128) >> (learner.astype(np.uint8) & 7))
+        self._bits = bits.view(np.uint64)
 
     def counts(self, lists: AnswerLists) -> tuple[Ints, Ints]:
         """For other learners' answers against these learners': the numbers of equal answers and of questions shared."""
@@ -190,9 +223,9 @@ class Givers:
 
 
 def _cells(codes: Ints) -> tuple[Ints, Ints, Ints]:
-    given = np.flatnonzero(codes != GAP)
-    learner, question = np.divmod(given, max(codes.shape[1], 1))
-    return learner, question, codes.ravel()[given]
+    given = codes != GAP
+    learner = np.repeat(np.arange(len(codes)), np.count_nonzero(given, axis=1))
+    return learner, np.broadcast_to(np.arange(codes.shape[1]), codes.shape)[given], codes[given]
 
 
 def _binary_sum(terms: Words) -> list[Words]:

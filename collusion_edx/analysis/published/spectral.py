@@ -1,6 +1,8 @@
 """Peng (2024): spectral clustering of the graph of nearest neighbours by matching answers."""
 
 import numpy as np
+from scipy.linalg import eigh, qr, svd
+from scipy.sparse.csgraph import laplacian
 
 from collusion_edx.analysis.arrays import Floats, Ints
 from collusion_edx.analysis.groups import groups_of
@@ -11,6 +13,7 @@ from .survey import Clustering, Survey, untested
 
 LEARNERS_PER_CLUSTER = 4  # Chosen, for when the settings give no number of clusters.
 LARGEST_GRAPH = 1_000  # The decomposition's time grows with the cube of this.
+SMALL_CLUSTER = 5  # Up to this mean size, a dense decomposition is faster than a sparse one.
 FAINT = 1e-9
 
 
@@ -52,13 +55,26 @@ def cluster(graph: Floats, clusters: int, seed: int) -> Ints:
         return np.zeros(learners, np.intp)
     if clusters == learners:
         return np.arange(learners)
+    # A faint path connects the graph, as the embedding needs. It is cut there first.
+    graph = graph + FAINT * (np.eye(learners, k=1) + np.eye(learners, k=-1))
+    if learners <= SMALL_CLUSTER * clusters:
+        return _small_clusters(graph, clusters)
     from sklearn.cluster import spectral_clustering  # It takes longer to load than a class takes to scan.
 
-    # A faint path connects the graph, which scikit-learn expects. It cuts there first.
-    graph = graph + FAINT * (np.eye(learners, k=1) + np.eye(learners, k=-1))
-    # With this many clusters "lobpcg" means a dense decomposition, which is exact and several times faster.
-    solver = "lobpcg" if learners <= 5 * clusters else "arpack"
     labels: Ints = spectral_clustering(
-        graph, n_clusters=clusters, eigen_solver=solver, assign_labels="cluster_qr", random_state=seed % 2**32
+        graph, n_clusters=clusters, eigen_solver="arpack", assign_labels="cluster_qr", random_state=seed % 2**32
     )
+    return labels
+
+
+def _small_clusters(graph: Floats, clusters: int) -> Ints:
+    """As scikit-learn's, which for so many clusters would work out every eigenvector, in three times as long.
+
+    The labels come from a pivoted QR decomposition (Damle, Minden and Ying, 2019).
+    """
+    normalised, root_degrees = laplacian(graph, normed=True, return_diag=True)
+    embedding = eigh(normalised, subset_by_index=(0, clusters - 1))[1] / root_degrees[:, None]
+    pivots = qr(embedding.T, mode="r", pivoting=True)[1][:clusters]
+    left, _, right = svd(embedding[pivots].T)
+    labels: Ints = abs(embedding @ (left @ right)).argmax(1)
     return labels

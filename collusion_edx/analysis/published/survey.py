@@ -47,7 +47,9 @@ class Survey:
         self.answers = AnswerDistance(matrix.final, settings.min_shared)
         self.times = TimeDistance.of(matrix)
         self.sampled = len(matrix.learners) > WHOLE_CLASS
-        self._nearest: dict[tuple[int, int], Ints] = {}  # The figures of one scan mostly have the same seeds.
+        # The figures and methods of one scan mostly have the same seeds and the same groups.
+        self._nearest: dict[tuple[int, int], Ints] = {}
+        self._means: dict[tuple[int, ...], tuple[float | None, float | None]] = {}
 
     @cached_property
     def rule(self) -> Rule:
@@ -83,19 +85,24 @@ class Survey:
 
     def describe(self, members: Ints) -> Group:
         learners = [self.matrix.learners[row] for row in members.tolist()]
-        distance = mean_distance(self.answers, members)
+        distance, seconds = self._mean_distances(members)
         return Group(
             members=tuple(sorted(learners, key=lambda learner: learner.username)),
             similarity=None if distance is None else 1 - distance,
-            seconds_apart=mean_distance(self.times, members),
+            seconds_apart=seconds,
         )
+
+    def _mean_distances(self, members: Ints) -> tuple[float | None, float | None]:
+        if (key := tuple(sorted(members.tolist()))) not in self._means:
+            self._means[key] = mean_distance(self.answers, members), mean_distance(self.times, members)
+        return self._means[key]
 
     def by_distance(self, groups: list[Ints], **statistics: float) -> Clustering:
         """Groups whose pairs have no statistic but their SMC distance."""
         return Clustering(groups, statistics, "smc_distance", untested(self.answers.pairs))
 
     def tightest_first(self, groups: Sequence[Ints]) -> list[Ints]:
-        distances = [mean_distance(self.answers, members) for members in groups]
+        distances = [self._mean_distances(members)[0] for members in groups]
         return [groups[position] for position in np.argsort(np.array(distances, float), kind="stable")]
 
 

@@ -39,7 +39,7 @@ from collusion_edx.review import (
 from .. import jobs
 from ..courses import ensure_course, locked, mark_changed, restart_retention, settings_of
 from ..packing import digest, pack
-from .following import place, set_state, write_line
+from .following import place, save_places, set_state, write_line
 from .listing import find, history_of, in_sight, is_present, members_by_case, members_of, status_of
 from .shapes import NotFound
 from .snapshots import freeze
@@ -255,7 +255,7 @@ def raise_case(
         if is_new := record is None:
             number = (records.aggregate(last=Max("number"))["last"] or 0) + 1
             record = records.create(course=course, number=number, found_at=now, status=Status.OPEN)
-            place(record, case, AFTER_THE_SCANS, [], now)
+            save_places(place(record, case, AFTER_THE_SCANS, [], now))
         assert record
         with acting(course_id, record.number, by, 0, once, note) as act:
             if not act.repeated:

@@ -12,9 +12,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db import connection
+
 from collusion_edx.analysis.cases import Case
 from collusion_edx.analysis.findings import CaseKind, Tally, strength_of
 from collusion_edx.analysis.inputs import Learner
+from collusion_edx.batching import VALUES_PER_QUERY
 from collusion_edx.models import Access, CaseRecord, Course, HistoryRecord, Member, Snapshot
 from collusion_edx.review import CLOSED, OUTCOMES, Happening, Lapse, MemberState, Status
 
@@ -26,6 +29,7 @@ from .snapshots import pack_evidence
 
 # The answers of an honest pair ever reach a likelihood ratio of 100 with probability 1/100 at most (Ville).
 NEW_EVIDENCE = math.log(100)
+_PLACE = ("username", "position", "score", "kind", "partner", "questions", "matching", "telling", "traces")
 _VARIANT = re.compile(r"#-?\d+$")  # Ends the key of a variant that a scan takes for a question of its own.
 
 
@@ -63,9 +67,9 @@ def rename(course: Course, renamed: Mapping[str, Learner]) -> None:
 
 
 def place(record: CaseRecord, case: Case, rank: int, known: Sequence[Member], now: datetime) -> list[Member]:
-    """Stores a case's evidence, with the columns and members' rows by which lists need not unpack it.
+    """Stores a case's evidence, with the columns by which lists need not unpack it.
 
-    Returns the rows of its members: those `known`, or new ones.
+    Returns the rows of its members: those `known`, or new ones. They, and the others known, are for `save_places`.
     """
     weights = (weights for position in range(len(case.members)) for weights in case.question_weights(position))
     record.kind, record.rank, record.size = case.kind, rank, len(case.members)
@@ -77,26 +81,24 @@ def place(record: CaseRecord, case: Case, rank: int, known: Sequence[Member], no
     for position, (learner, score) in enumerate(zip(case.members, case.scores, strict=True)):
         row = by_key.pop(learner.key, None) or Member(case=record, learner=learner.key, since=now)
         kind, tally = case.tally(position) or ("", Tally(0, 0, 0, 0))
-        figures = {"username": learner.username, "position": position, "score": score, "kind": kind}
-        figures |= {"partner": tally.partner if kind else None, "questions": tally.questions}
-        _update(row, figures | {"matching": tally.matching, "telling": tally.telling, "traces": tally.traces})
+        row.username, row.position, row.score, row.kind = learner.username, position, score, kind
+        row.partner, row.questions = tally.partner if kind else None, tally.questions
+        row.matching, row.telling, row.traces = tally.matching, tally.telling, tally.traces
         rows.append(row)
-    if known:  # One by one, since MySQL gives back no ids otherwise, and the history will point to them.
-        for row in (row for row in rows if row.pk is None):
-            row.save()
-    else:
-        Member.objects.bulk_create(rows)
     for row in by_key.values():
-        _update(row, {"position": None})
+        row.position = None
     return rows
 
 
-def _update(row: Member, values: Mapping[str, object]) -> None:
-    changed = [name for name, value in values.items() if getattr(row, name) != value]
-    for name in changed:
-        setattr(row, name, values[name])
-    if row.pk:
-        row.save(update_fields=changed)
+def save_places(members: Iterable[Member]) -> None:
+    """Adds the new rows, and writes what `place` set in the others. `bulk_update` would take many times as long."""
+    Member.objects.bulk_create(
+        members,
+        batch_size=VALUES_PER_QUERY,
+        update_conflicts=True,
+        update_fields=_PLACE,
+        unique_fields=["id"] if connection.features.supports_update_conflicts_with_target else None,
+    )
 
 
 def set_state(member: Member, state: MemberState, now: datetime) -> None:
@@ -197,6 +199,7 @@ class _Following:
             for relative in lineage.relatives:
                 if relative not in heirs and lineage.heir_of:
                     absorbed_by.setdefault(relative, record)
+        save_places(member for record in records for member in self.members[record.number])
         for before in earlier:
             if before.current and before not in heirs:
                 self._end(self.records[before.number], absorbed_by.get(before))
@@ -278,6 +281,8 @@ class _Following:
         known.extend([row for row in rows if row not in known])
         keys = {row.learner for row in rows}
         if before and (joined := [row for row in rows if row.learner not in before.members]):
+            for row in joined:  # One by one, since MySQL gives back no ids otherwise, and the history points to them.
+                row.save()
             write_line(record, Happening.JOINED, self.now, joined)
         if before and (left := sorted(before.members - keys)):
             row_of = self.moved | {row.learner: row for row in known}
