@@ -22,6 +22,9 @@ from .entries import BATCH
 
 log = logging.getLogger(__name__)
 
+# A deleted course stays this long after the last step of a hearing, for the outcome letters to be sent and read.
+AFTER_HEARINGS = timedelta(days=30)
+
 _PURSUED = Q(referred=True) | Q(due__isnull=False) | Q(token__isnull=False) | Q(state=MemberState.REPLIED)
 _PURSUED |= ~Q(appeal="")
 
@@ -106,7 +109,7 @@ def _seems_expired(course: Course, last_submission: float | None = None) -> bool
 
 def _remove(course: Course, deleted: bool) -> bool:
     with suppress(Superseded), locked(course) as course:
-        if _is_held(course):
+        if _is_held(course) or (deleted and _had_hearing_lately(course)):
             return False
         if deleted:
             DeletedCourse.objects.get_or_create(key=course.key)
@@ -123,6 +126,11 @@ def _is_held(course: Course) -> bool:
     may_appeal = Q(appeal="", appeal_until__gte=timezone.localdate())
     held = (_PURSUED & ~Q(state__in=OUTCOMES)) | Q(appeal=Appeal.WAITING) | may_appeal
     return Member.objects.filter(held, case__course=course).exists()
+
+
+def _had_hearing_lately(course: Course) -> bool:
+    heard = Member.objects.filter(_PURSUED, case__course=course)
+    return course.touched_at > timezone.now() - AFTER_HEARINGS and heard.exists()
 
 
 def _entries(course: Course) -> QuerySet[Entry]:

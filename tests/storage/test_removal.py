@@ -73,6 +73,19 @@ def test_a_referred_case_holds_its_course_until_everyone_has_an_outcome(scanned,
     assert {name for name, rows in tables().items() if rows} <= {"DeletedCourse"}
 
 
+def test_a_deleted_course_stays_for_its_outcome_letters_to_be_sent_and_read(scanned, sent):
+    api.decide(COURSE, 1, Status.REFERRED, by=ADA, seen=0)
+    lms.delete_course(COURSE)
+    members = [one.id for one in api.get_case(COURSE, 1).case.members]
+    api.set_outcome(COURSE, 1, members, api.MemberState.CLEARED, by=ADA, seen=1)
+    leave_alone(29)
+    assert api.sweep() == []
+    told = api.tell_outcome(COURSE, 1, dict.fromkeys(members, "You are cleared."), None, by=ADA, seen=2)
+    assert (api.sweep(), api.get_letter(told[0].token).text) == ([], "You are cleared.")
+    leave_alone(31)
+    assert api.sweep() == [COURSE]
+
+
 def test_a_deleted_custom_course_is_swept(course):
     custom = lms.add_custom_course()
     api.record(submitted(1, custom))
