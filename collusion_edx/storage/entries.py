@@ -1,7 +1,7 @@
 """Writes entries, and reads them back as a ledger. The table takes an entry's digest once for each learner.
 
 An entry's body is one fact. Only a table's attempts, which no other source repeats word for word, share an entry:
-a line for each fact, and a last one with their times.
+a line for each fact, and a last one with their times. Where it is shorter, that text is stored compressed.
 
 Live entries go in as pending and take no lock. All others are written under the course's lock, so they commit in
 the order of their ids, and a reader that has seen one has seen all before it. `settle` turns the first into the second.
@@ -10,6 +10,8 @@ the order of their ids, and a reader that has seen one has seen all before it. `
 from __future__ import annotations
 
 import math
+import zlib
+from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -40,11 +42,9 @@ PAGE = 50_000  # Facts read at once.
 TOGETHER = 200  # A table's attempts in one entry. So many of the longest answers still fit MySQL's packet.
 
 decode_fact = msgspec.json.Decoder(Fact).decode
-
-decode_times = msgspec.json.Decoder(list[float | None]).decode
+_decode_times = msgspec.json.Decoder(list[float | None]).decode
 
 _COLUMNS = ("digest", "course", "learner", "username", "kind", "time", "body", "pending")
-
 
 _Row = tuple[Learner, str, int, float | None, bytes]  # The account, digest, kind, time and body.
 
@@ -115,11 +115,22 @@ def _shared(course_id: str, attempts: Ledger[Fact], encoded: Sequence[_Encoded])
     bodies = [fact.body for fact in encoded]
     for first, end in pairwise(np.flatnonzero(np.diff(attempts.account, prepend=-1, append=-1)).tolist()):
         for start in range(first, end, TOGETHER):
-            own = attempts.take(slice(start, min(start + TOGETHER, end)))
-            body = b"\n".join([*map(bodies.__getitem__, own.fact.tolist()), msgspec.json.encode(own.time.tolist())])
-            latest = float(np.fmax.reduce(own.time))
+            own = slice(start, min(start + TOGETHER, end))
+            facts, times = attempts.fact[own].tolist(), attempts.time[own]
+            body = b"\n".join([*map(bodies.__getitem__, facts), msgspec.json.encode(times.tolist())])
+            account, latest = attempts.accounts[attempts.account[start]], float(np.fmax.reduce(times))
             time = None if math.isnan(latest) else latest
-            yield (attempts.accounts[own.account[0]], digest((course_id, body)), ANSWERED, time, body), len(own)
+            yield (account, digest((course_id, body)), ANSWERED, time, _shortened(body)), len(facts)
+
+
+def _shortened(body: bytes) -> bytes:
+    """An empty first line marks a body as compressed. Base64 keeps it text."""
+    return min(body, b"\n" + b64encode(zlib.compress(body, 1)), key=len)
+
+
+def _lines(body: str | bytes) -> list[bytes]:
+    data = body.encode() if isinstance(body, str) else body
+    return (zlib.decompress(b64decode(data)) if data.startswith(b"\n") else data).split(b"\n")
 
 
 def remove(course: Course, ledger: Ledger[Fact]) -> int:
@@ -244,9 +255,9 @@ def _ledger_of(rows: Iterable[Sequence[Any]]) -> Ledger[Fact]:
     account = names.of(zip(keys, usernames, strict=True))
     newline: Any = b"\n" if bodies and isinstance(bodies[0], bytes) else "\n"
     if newline in newline[:0].join(bodies):
-        lines = [body.split(newline) for body in bodies]
+        lines = list(map(_lines, bodies))
         own_times = [
-            decode_times(own.pop()) if len(own) > 1 else [time] for own, time in zip(lines, times, strict=True)
+            _decode_times(own.pop()) if len(own) > 1 else [time] for own, time in zip(lines, times, strict=True)
         ]
         account = np.repeat(account, list(map(len, lines)))
         bodies, times = tuple(chain.from_iterable(lines)), tuple(chain.from_iterable(own_times))

@@ -138,7 +138,7 @@ def _stored(course_id: str) -> Ledger[Fact]:
 def _add(changes: Mapping[str, Change], progress: Callable[[int], None] = lambda rows: None) -> dict[str, int]:
     """Returns the number of new entries for each course."""
     for change in changes.values():
-        change.parts = [part.having(entries.is_kept).pruned() for part in change.parts]
+        change.parts = [part.pruned() for part in change.parts]
     courses, name = {key: ensure_course(key) for key in sorted(changes)}, blobs.IMPORTS + uuid4().hex
     with transaction.atomic():
         for key, course in courses.items():
@@ -184,7 +184,7 @@ def _is_table(part: Ledger[Fact]) -> bool:
 def _worth_storing(
     course_id: str, ledger: Ledger[Fact], retired: RetiredUsers, known: Directory | None = None
 ) -> Ledger[Fact]:
-    """Without retired users, and without grades that a later one has replaced."""
+    """Without retired users, what the operator does not record, and grades that a later one has replaced."""
     ledger = retired.removed_from(course_id, ledger, known or {})
     if edxapp.available():  # No retirement could find a text that has only an anonymous id. A backfill brings it.
         anonymous = np.array([is_anonymous(one.key) for one in ledger.accounts], bool)[ledger.account]

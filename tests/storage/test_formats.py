@@ -61,8 +61,14 @@ def test_digests_never_change(db):
     assert Retired.objects.filter(digest="aa80fe44f4d64865e5d4db8074af57c2").exists()
 
 
-def test_a_tables_attempts_in_one_entry_open(db):
-    body = '[1,"q1","a\\nb",1,-1,3]\n[1,"q2",null,0,-1,3]\n[12.5,null]'
+@pytest.mark.parametrize(
+    "body",
+    [
+        '[1,"q1","a\\nb",1,-1,3]\n[1,"q2",null,0,-1,3]\n[12.5,null]',
+        "\neAGLNtRRKjRU0lFKjMlLUtIx1NE11DGO5YoGCRsp6eSV5uToGMAFjfRMwUKxAHMXDeA=",
+    ],
+)
+def test_a_tables_attempts_in_one_entry_open(db, body):
     Entry.objects.create(digest="0", course="c", learner="7", username="sam", kind=1, body=body, pending=False)
     ledger = ledger_in(Entry.objects.all())
     assert [(who.key, fact.answer, str(time)) for who, fact, time in ledger.rows()] == [
