@@ -81,10 +81,8 @@ def export_case_file(course_id: str, number: int, *, by: Actor, referral: int | 
 
 def export_copy(course_id: str, number: int, member: MemberView, *, by: Actor, for_interview: bool = False) -> Copy:
     """As `get_copy`, for taking it away: as it is, or as the sheet for an interview."""
-    copy, kind = (
-        get_copy(course_id, number, member.id, by=by),
-        AccessKind.INTERVIEW if for_interview else AccessKind.COPY,
-    )
+    copy = get_copy(course_id, number, member.id, by=by)
+    kind = AccessKind.INTERVIEW if for_interview else AccessKind.COPY
     log_access(course_id, kind, by=by, number=number, subject=member.learner)
     return copy
 

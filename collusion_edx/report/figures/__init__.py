@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from django.utils.html import conditional_escape
 from django.utils.safestring import SafeString
 
 Ticks = Iterable[tuple[float, str]]
@@ -36,7 +35,8 @@ def tag(name: str, /, *children: str, **attributes: str | float) -> SafeString:
     for key, value in attributes.items():
         text = escape(value) if isinstance(value, str) else f"{round(value, 2):g}"
         written += f' {key.rstrip("_").replace("_", "-")}="{text}"'
-    return SafeString(f"<{name}{written}>{''.join(map(conditional_escape, children))}</{name}>")
+    content = "".join([child if isinstance(child, SafeString) else escape(child) for child in children])
+    return SafeString(f"<{name}{written}>{content}</{name}>")
 
 
 def badge(x: float, y: float, text: str, radius: float) -> SafeString:

@@ -1,4 +1,7 @@
-"""Every answer of a finding's members, exam by exam."""
+"""Every answer of a finding's members, exam by exam.
+
+The rows are written here, since a template takes several times as long over their thousands of cells.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -6,6 +9,7 @@ from datetime import UTC
 from typing import NamedTuple
 
 from django.utils import dateformat
+from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from collusion_edx.analysis.course.equal_answers import canonical
@@ -18,7 +22,8 @@ from collusion_edx.analysis.detectors.shared_answers.evidence import (
     Sign,
     TraceKind,
 )
-from collusion_edx.report.formats import DAY, MINUTE, Person, _, cut_apart, day, filled, local, zone_name
+from collusion_edx.report.figures import tag
+from collusion_edx.report.formats import DAY, MINUTE, MISSING, Person, _, cut_apart, day, filled, local, zone_name
 
 from . import traces
 
@@ -28,23 +33,11 @@ LONGEST_TEXT = 200
 Attempt = tuple[str, int, bool]  # A question's key, a member, and whether it is their last attempt and not their first.
 
 
-class AnswerCell(NamedTuple):
-    text: str
-    correct: bool | None = None
-    style: str = ""  # "error" or "aside" for a shared error; "blank" for no answer.
-    notes: Sequence[str] = ()
-
-
-class AnswerRow(NamedTuple):
-    title: str
-    cells: list[list[AnswerCell]]  # By member or, in a larger group, one for all.
-
-
 class ExamAnswers(NamedTuple):
     title: str
     errors: int | None  # Only a pair has one count.
     dated: str  # What the times lack: their zone, and their day if it is one.
-    rows: list[AnswerRow] | None  # None past the budget.
+    rows: list[SafeString] | None  # None past the budget.
 
 
 def fitted(text: str, cut: bool) -> str:
@@ -67,17 +60,10 @@ def all_answers(finding: SharedAnswers, people: Sequence[Person], budget: int | 
             continue
         dated, clock = _clock(exam, writer.retries) if len(people) <= SIDE_BY_SIDE else ("", None)
         rows = [writer.row(question, clock) for question in questions] if budget is None or spent <= budget else []
-        spent += sum(map(_bytes, rows))
+        spent += sum(map(len, rows))
         fits = budget is None or spent <= budget
         found.append(ExamAnswers(titles[at], errors.get(at), dated, rows if fits else None))
     return found
-
-
-def _bytes(row: AnswerRow) -> int:
-    cells = (cell for cells in row.cells for cell in cells)
-    return (
-        60 + len(row.title) + sum(110 + len(cell.text) + sum(15 + len(note) for note in cell.notes) for cell in cells)
-    )
 
 
 def _clock(exam: ExamEvidence, retries: dict[str, dict[int, Given]]) -> tuple[str, Callable[[float], str]]:
@@ -88,10 +74,16 @@ def _clock(exam: ExamEvidence, retries: dict[str, dict[int, Given]]) -> tuple[st
     first, last = min(times), max(times)
     if exam.clock >= DAY:  # A date was read as its midnight in UTC, and is the same date in every zone.
         return "", lambda time: day(time, UTC)
-    pattern = "H:i" if exam.clock >= MINUTE else "H:i:s"
+    pattern = "%H:%M" if exam.clock >= MINUTE else "%H:%M:%S"
     if (day(first), zone_name(first)) == (day(last), zone_name(last)):
-        return f"{day(first)}, {zone_name(first)}", lambda time: dateformat.format(local(time), pattern)
-    return "", lambda time: f"{dateformat.format(local(time), f'j M, {pattern}')} {zone_name(time)}"
+        return f"{day(first)}, {zone_name(first)}", lambda time: local(time).strftime(pattern)
+    return "", lambda time: f"{dateformat.format(local(time), 'j M')}, {local(time):{pattern}} {zone_name(time)}"
+
+
+def _answer(style: str, *content: str, notes: Sequence[str] = ()) -> SafeString:
+    """`style` is "error" or "aside" for a shared error, "blank" for no answer, and otherwise empty."""
+    classes = f"cx-answer cx-{style}-answer" if style else "cx-answer"
+    return tag("div", *content, *[tag("small", note) for note in notes if note], class_=classes)
 
 
 class _Writer:
@@ -125,23 +117,28 @@ class _Writer:
             else _("%(count)s of %(total)s classmates gave it too"),
             "factor": _("%(count)s of %(total)s classmates were out by that factor too"),
         }
+        self._marks = {
+            True: tag("b", "✓", role="img", aria_label=_("Right answer")),
+            False: tag("b", "✗", role="img", aria_label=_("Wrong answer")),
+            None: "",
+        }
 
-    def row(self, question: QuestionEvidence, clock: Callable[[float], str] | None) -> AnswerRow:
+    def row(self, question: QuestionEvidence, clock: Callable[[float], str] | None) -> SafeString:
         """Without a `clock`, equal answers are listed together."""
         attempts = [(member, False, given) for member, given in enumerate(question.answers) if given]
         attempts += [(member, True, given) for member, given in sorted(self.retries.get(question.key, {}).items())]
-        title = fitted(question.title, self._cut)
+        title = tag("th", fitted(question.title, self._cut), scope="row")
         if clock is None:
-            return AnswerRow(title, [self._together(question, attempts)])
-        cells: list[list[AnswerCell]] = [[] for _person in self._people]
+            return tag("tr", title, tag("td", *self._together(question, attempts)))
+        cells: list[list[SafeString]] = [[] for _person in self._people]
         for member, last, given in attempts:
             when = "" if given.time is None else clock(given.time)
             cells[member].append(self._cell(question, member, given, last, when))
         for member in question.blank:
-            cells[member].append(AnswerCell(self._words["blank"], style="blank"))
-        return AnswerRow(title, cells)
+            cells[member].append(_answer("blank", self._words["blank"]))
+        return tag("tr", title, *(tag("td", *(own or [_answer("", MISSING)])) for own in cells))
 
-    def _together(self, question: QuestionEvidence, attempts: list[tuple[int, bool, Given]]) -> list[AnswerCell]:
+    def _together(self, question: QuestionEvidence, attempts: list[tuple[int, bool, Given]]) -> list[SafeString]:
         alike: dict[tuple[object, ...], list[tuple[int, Given, bool]]] = defaultdict(list)
         for member, last, given in attempts:
             highlight = self._counted.get((question.key, member, last)), self._traced.get((question.key, member))
@@ -152,13 +149,13 @@ class _Writer:
             for givers in sorted(alike.values(), key=lambda givers: -len(givers))
         ]
         if question.blank:
-            cells.append(AnswerCell(self._words["blank"], style="blank", notes=[self._letters(question.blank)]))
+            cells.append(_answer("blank", self._words["blank"], notes=[self._letters(question.blank)]))
         return cells
 
     def _letters(self, members: Sequence[int]) -> str:
         return ", ".join(self._people[member].letter for member in members)
 
-    def _cell(self, question: QuestionEvidence, member: int, given: Given, last: bool, note: str) -> AnswerCell:
+    def _cell(self, question: QuestionEvidence, member: int, given: Given, last: bool, note: str) -> SafeString:
         counted = self._counted.get((question.key, member, last))  # None unless it is a shared error.
         style = "" if counted is None else "error" if counted else "aside"
         notes = [self._words["last"] if last else "", note, fitted(traces.variant(given), self._cut)]
@@ -170,4 +167,4 @@ class _Writer:
             notes += [traces.factor(given), filled(words, count=given.classmates, total=question.classmates)]
         elif style:
             notes.append(self._words[style])
-        return AnswerCell(fitted(given.text, self._cut), given.correct, style, [note for note in notes if note])
+        return _answer(style, self._marks[given.correct], fitted(given.text, self._cut), notes=notes)
