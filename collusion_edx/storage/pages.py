@@ -138,7 +138,7 @@ def unknown_learners(course_id: str, names: Sequence[str]) -> tuple[str, ...]:
     entries = Entry.objects.filter(pending__in=(False, True), course=course_id)
     accounts = having(entries.values_list("learner", "username").distinct(), username=names, learner=names)
     known = {name for account in accounts for name in account}
-    if not (known or entries.exists()) and (course := Course.objects.filter(key=course_id).first()):
+    if names and not (known or entries.exists()) and (course := Course.objects.filter(key=course_id).first()):
         # A disposable import has written only the cache.
         known = {name for one in StoredLedger.cached(course).accounts for name in (one.key, one.username)}
     return tuple(name for name in names if name not in known)
