@@ -40,11 +40,14 @@ def edit_settings(visit: Visit, page: str, shown: Collection[str]) -> HttpRespon
     """For a page that shows these fields: saves what was posted and redirects, or gives the context of its form."""
     course, hidden = api.get_course(visit.course_id, with_cases=False), TYPES.keys() - shown
 
+    # An LMS gives the exams in the course's order, and files in that of their keys, which means nothing to staff.
+    exams = course.exams if visit.host.available() else sorted(course.exams, key=lambda exam: exam.title)
+
     def known(names: Collection[str]) -> set[str]:
         return set(names).difference(api.unknown_learners(visit.course_id, list(names)))
 
     def form_of(data: QueryDict | None, draft: Values | None = None) -> SettingsForm:
-        return SettingsForm(data, course.settings, course.exams, known, hidden=hidden, draft=draft)
+        return SettingsForm(data, course.settings, exams, known, hidden=hidden, draft=draft)
 
     form, overtaken = form_of(visit.posted), []
     if form.is_valid():
