@@ -34,8 +34,9 @@ def every_url(course, course_id=lms.COURSE):
 
 
 def responses(client, course, course_id=lms.COURSE):
-    members = {"members": api.get_case(lms.COURSE, 1).case.members[0].id}
-    data = members | {"choice": "dismissed", "seen": 0, "first": "a", "second": "b"}
+    view = api.get_case(lms.COURSE, 1).case
+    members = {"members": view.members[0].id}
+    data = members | {"seen": view.revision, "outcome": "cleared", "note": "A note.", "words": "Their words."}
     asking = data | {"seen": api.get_pattern(lms.COURSE, 1).version}  # It would be answered with names.
     return {
         (method, address): getattr(client, method)(
@@ -47,12 +48,14 @@ def responses(client, course, course_id=lms.COURSE):
 
 
 def assert_refused(client, course, status=404):
-    before, logged = api.get_course(lms.COURSE), api.get_access_log(lms.COURSE)
+    def stored():
+        return api.get_course(lms.COURSE), api.get_case(lms.COURSE, 1).history, api.get_access_log(lms.COURSE)
+
+    before = stored()
     for request, response in responses(client, course).items():
         assert response.status_code == status, request
         assert not any(name in response.content.decode() for name in names(course.attempts.learners)), request
-    assert api.get_course(lms.COURSE) == before
-    assert api.get_access_log(lms.COURSE) == logged
+    assert stored() == before
 
 
 def test_anonymous_visitors_are_sent_to_sign_in(client, scanned):

@@ -173,7 +173,7 @@ def test_a_raised_case_says_that_no_scan_opened_it(teacher, scanned):
     for address in (url("case", number), url("case_file", number)):
         shown = text(teacher.get(address))
         assert all(part in shown for part in ("not by a scan", "A proctor's tip."))
-        assert not any(word in shown for word in ("Strong", "once in"))
+        assert not any(word in shown for word in ("Strong", "fewer than 1 in"))
 
 
 def test_a_retired_member_is_gone_from_every_page(teacher, scanned):

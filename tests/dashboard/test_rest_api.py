@@ -8,19 +8,18 @@ import jsonschema
 from django.test import Client
 from django.utils import timezone
 from edx_rest_framework_extensions.auth.jwt.tests.utils import generate_jwt
-from opaque_keys.edx.keys import CourseKey
 from openapi_spec_validator import validate
-from openedx.core.djangoapps.content.course_overviews.models import CourseOverview
 
 from collusion_edx import api
 from collusion_edx.analysis.settings import Settings
-from collusion_edx.models import Access, CaseRecord, Course, Member
+from collusion_edx.models import Access
 from tests import lms
 from tests.lms import COURSE, OTHER_COURSE
+from tests.services import queries_of
 from tests.storage.helpers import ADA
 
 from .courses import names, store
-from .test_site import queries_of
+from .sites import fill_site
 
 ROOT = "/api/exam-integrity/v1/"
 SISTER = "course-v1:Fernhill+SCI102+2026"
@@ -182,18 +181,10 @@ def test_the_schema_is_valid_and_says_exactly_what_is_returned(teacher, scanned)
 
 def test_a_thousand_courses_take_as_many_queries_as_ten(db):
     client = with_jwt(lms.add_role(lms.add_user("visitor"), COURSE, whole_org=True))
+    pair = lms.add_user("ann"), lms.add_user("bo")
 
     def queries_with(count):
-        now, ids = timezone.now(), [f"course-v1:Fernhill+C{n}+1" for n in range(Course.objects.count(), count)]
-        CourseOverview.objects.bulk_create(CourseOverview(id=CourseKey.from_string(key)) for key in ids)
-        Course.objects.bulk_create(Course(key=key, scanned_at=now) for key in ids)
-        case = {"number": 1, "kind": "shared-answers", "found_at": now, "status": "open", "rank": 0}
-        CaseRecord.objects.bulk_create(CaseRecord(course=one, **case) for one in Course.objects.filter(key__in=ids))
-        Member.objects.bulk_create(
-            Member(case=record, learner=key, username=key, position=0, since=now)
-            for record in CaseRecord.objects.filter(member=None)
-            for key in ("ann", "bo")
-        )
+        fill_site(count, pair)
         assert client.get(ROOT + "members/").json()["count"] == 2 * count
         asked = ("courses/", "members/", "members/?changed_since=2020-01-01", "courses/course-v1:Fernhill+C1+1/cases/")
         return [queries_of(partial(client.get, ROOT + path)) for path in asked]

@@ -22,6 +22,12 @@ def test_saving_the_form_untouched_changes_nothing(teacher, scanned):
     assert api.get_settings(lms.COURSE) == stored
 
 
+def test_saved_is_said_once(teacher):
+    saved = save_settings(teacher, false_alarm_rate="5")
+    assert "The settings are saved." in text(saved)
+    assert "are saved" not in text(teacher.get(saved.redirect_chain[-1][0]))
+
+
 def test_each_field_reaches_the_next_scan(teacher, scanned):
     *exams, last = (exam.key for exam in scanned.attempts.exams)
     save_settings(

@@ -10,17 +10,15 @@ from django.contrib.auth.models import Group
 from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
-from opaque_keys.edx.keys import CourseKey
-from openedx.core.djangoapps.content.course_overviews.models import CourseOverview
 
 from collusion_edx import api
-from collusion_edx.models import CaseRecord, Course, Job, Member
+from collusion_edx.models import Course, Job
 from collusion_edx.storage.packing import pack
 from collusion_edx.views.base import HIDE_NAMES
 from tests import lms
 from tests.services import queries_of
 
-from .sites import add_case, scanned_course
+from .sites import add_case, fill_site, scanned_course
 
 pytestmark = pytest.mark.django_db
 
@@ -236,16 +234,7 @@ def test_a_thousand_courses_take_as_many_queries_as_ten(client, people, grant):
     client.force_login(grant(lms.add_user("visitor")))
 
     def queries_with(count):
-        now, ids = timezone.now(), [f"course-v1:Fernhill+C{n}+1" for n in range(Course.objects.count(), count)]
-        CourseOverview.objects.bulk_create(CourseOverview(id=CourseKey.from_string(key)) for key in ids)
-        Course.objects.bulk_create(Course(key=key, scanned_at=now) for key in ids)
-        case = {"number": 1, "kind": "shared-answers", "found_at": now, "status": "open", "rank": 0}
-        CaseRecord.objects.bulk_create(CaseRecord(course=one, **case) for one in Course.objects.filter(key__in=ids))
-        Member.objects.bulk_create(
-            Member(case=record, learner=str(user.id), username=user.username, position=0, since=now)
-            for record in CaseRecord.objects.filter(member=None)
-            for user in people[:2]
-        )
+        fill_site(count, people[:2])
         assert page_of(client).select(".cx-facts dd")[1].text == f"{count:,}"
         return queries_of(partial(client.get, PAGE))
 

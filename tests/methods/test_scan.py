@@ -32,7 +32,7 @@ DEGENERATE = {
     "one question": attempts_of(ANSWERS[:, :1], TIMES[:, :1]),
     "no times": attempts_of(ANSWERS),
     "times for one learner": attempts_of(ANSWERS, np.where(np.arange(20)[:, None], np.nan, TIMES)),
-    "no verdicts": replace(attempts_of(ANSWERS, TIMES), correct=np.full(ANSWERS.size, -1)),
+    "no marks": replace(attempts_of(ANSWERS, TIMES), correct=np.full(ANSWERS.size, -1)),
     "all deleted": replace(attempts_of(ANSWERS, TIMES), deleted=np.ones(ANSWERS.size, bool)),
     "only retries": replace(attempts_of(ANSWERS, TIMES), first_lost=np.ones(ANSWERS.size, bool)),
     "only retries of some": replace(attempts_of(ANSWERS, TIMES), first_lost=attempts_of(ANSWERS).learner < 5),

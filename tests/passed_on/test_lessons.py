@@ -58,7 +58,7 @@ def test_a_blank_submission_uses_an_attempt():
     assert lessons([BLANK, 1], max_attempts=2) == [(LearntBy.SHOW_ANSWER, PRESSED_AT)]
 
 
-def test_a_withheld_verdict_teaches_nothing():
+def test_a_withheld_mark_teaches_nothing():
     assert lessons([0], show_correctness="never") == []
     assert lessons([0], show_correctness="past_due", show_answer="never", due=500) == []
 
@@ -67,10 +67,10 @@ def test_a_withheld_verdict_teaches_nothing():
 def test_show_answer_counts_where_the_real_problem_grants_it(learner, rule):
     block = xblocks.problem_block(learner, usage_key("problem", "quiz"), xblocks.multiple_choice([0]))
     block.showanswer, block.attempts_before_showanswer_button = rule, 2
-    for made, limit, days, verdicts in product((0, 1, 2), (None, 1, 2), (None, -1, 1), ("always", "past_due", "never")):
-        block.attempts, block.max_attempts, block.show_correctness = made, limit, verdicts
+    for made, limit, days, shown in product((0, 1, 2), (None, 1, 2), (None, -1, 1), ("always", "past_due", "never")):
+        block.attempts, block.max_attempts, block.show_correctness = made, limit, shown
         block.due = days and datetime.now(UTC) + timedelta(days=days)
-        problem = {"max_attempts": limit, "due": days and PRESSED_AT + days * DAY, "show_correctness": verdicts}
+        problem = {"max_attempts": limit, "due": days and PRESSED_AT + days * DAY, "show_correctness": shown}
         found = lessons([1] * made, show_answer=rule, attempts_before_show_answer=2, **problem)
         assert bool(found) == block.answer_available(), (made, problem)
 

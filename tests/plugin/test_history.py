@@ -92,7 +92,7 @@ def test_an_attempt_after_staff_zeroed_the_count_is_kept(sitting):
     assert read() == [(Answered, "choice_0", False), (Answered, "choice_2", False)]
 
 
-def test_a_changed_verdict_is_a_rescore(sitting):
+def test_a_changed_mark_is_a_rescore(sitting):
     sitting.submit(0)
     sitting.block.correct_map["quiz_2_1"]["correctness"] = "correct"
     sitting.save()
@@ -208,14 +208,14 @@ def marked(attempts):
     ("steps", "rescored"),
     [("0 s1", 1), ("1 s0", 1), ("0 -2 1", 1), ("0 -1 2", 1), ("0 -2 1", 2), ("0 -2 1", 7)],
 )
-def test_a_rescore_that_judges_another_answer_than_it_shows_changes_no_verdict(db, tmp_path, source, steps, rescored):
+def test_a_rescore_that_judges_another_answer_than_it_shows_changes_no_mark(db, tmp_path, source, steps, rescored):
     publish()
     plans = [steps, steps, "1", "1", "1", "0", "2"]
     sittings = [work(Sitting(lms.add_user(f"learner{number}")), plan) for number, plan in enumerate(plans)]
     for sitting in sittings[:rescored]:
         sitting.rescore(key=1)
     found = marked(attempts_from(source, sittings, tmp_path))
-    if source == "present state":  # It cannot tell whether it was rescored, and so gives no verdict.
+    if source == "present state":  # It cannot tell whether it was rescored, and so gives no mark.
         found = {(answer, correct) for answer, correct in found if correct != NO_MARK}
     assert found == {("choice_0", 0), ("choice_1", 1), ("choice_2", 0)}
 

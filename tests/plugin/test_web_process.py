@@ -9,7 +9,17 @@ from tests.services import run_python
 from tests.storage.helpers import small_course, small_records
 
 WEB_PROCESS = """
-import sys, django
+import builtins, sys, django
+
+# nltk loads scipy in any LMS, so it is watched for where we would ask for it.
+wanting_scipy, plain_import = [], builtins.__import__
+def watched_import(name, globals=None, *others, **options):
+    importer = (globals or {}).get("__name__", "")
+    if name.startswith("scipy") and importer.startswith("collusion_edx"):
+        wanting_scipy.append(importer)
+    return plain_import(name, globals, *others, **options)
+builtins.__import__ = watched_import
+
 django.setup()
 import elasticsearch  # As the LMS does.
 from bs4 import BeautifulSoup
@@ -39,13 +49,14 @@ for page in pages:
         links = {link["href"].split("#")[0] for link in BeautifulSoup(response.content, "html.parser")("a", href=True)}
         pages += sorted(link for link in links if link.startswith(pages[0]) and link not in pages)
 assert len(pages) > 10
+assert not wanting_scipy, wanting_scipy
 print(*(name for name in ("nltk", "pandas", "sklearn") if name in sys.modules))
 
 import sklearn.cluster  # As a worker will.
 """
 
 
-def test_serving_pages_and_recording_import_neither_pandas_nor_scikit_learn(transactional_db, staff):
+def test_serving_pages_and_recording_import_neither_scipy_nor_pandas_nor_scikit_learn(transactional_db, staff):
     lms.add_course_of(small_course().attempts)
     api.import_records(small_records())
     api.scan_course(COURSE)

@@ -80,9 +80,10 @@ def test_staff_of_a_course_that_the_operator_left_out_get_the_notice_alone(exam,
     assert text_of(notice_in(exam, staff, is_staff=True)) == text_of(notice_in(exam, learner))
 
 
-def test_a_fault_in_the_summary_leaves_staff_the_notice(exam, staff, learner, monkeypatch):
-    monkeypatch.setattr(api, "get_course", lambda _: connection.cursor().execute("SELECT nonsense"))
+def test_a_fault_in_the_summary_leaves_staff_the_notice(exam, staff, learner, monkeypatch, caplog):
+    monkeypatch.setattr(api, "get_course", lambda course_id, by: connection.cursor().execute("SELECT nonsense"))
     assert text_of(notice_in(exam, staff, is_staff=True)) == text_of(notice_in(exam, learner))
+    assert "nonsense" in caplog.text
     assert api.course_ids() == [COURSE]
 
 

@@ -123,7 +123,7 @@ def test_too_few_hard_questions():
         ({"show_answer": "always", "max_attempts": 3}, (AnswersShown(60), ManyAttempts(60))),
         ({"show_answer": "past_due", "max_attempts": 1}, ()),
         ({"show_answer": "always", "show_correctness": "past_due", "due": 2e9}, ()),
-        # With no due date to wait for, the platform shows the verdict at once.
+        # With no due date to wait for, the platform shows the mark at once.
         ({"show_answer": "always", "show_correctness": "past_due"}, (AnswersShown(60), ManyAttempts(60))),
     ],
 )

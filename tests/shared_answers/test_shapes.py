@@ -92,7 +92,7 @@ def test_teammates_may_work_together_but_not_with_outsiders():
     assert named(verdict(course.attempts(), teams=(tuple(sorted(team)[:3]),))) == {team, other}
 
 
-def test_answers_left_without_a_verdict_are_no_shared_errors():
+def test_answers_left_without_a_mark_are_no_shared_errors():
     course = plain(np.random.default_rng(0))
     course.put(np.s_[:2], [f"under another key {j}" if j % 4 == 0 else key for j, key in enumerate(course.key)])
     course.correct = course.correct.astype(int)

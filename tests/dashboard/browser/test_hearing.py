@@ -1,8 +1,5 @@
 """From a case to the end of an appeal, as staff and a learner go through it."""
 
-import re
-from urllib.parse import urlsplit
-
 import pytest
 from django.conf import settings
 from django.test import Client
@@ -11,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests import lms
 from tests.dashboard.courses import store, url
+from tests.dashboard.test_hearing import address_in
 
 from .checks import assert_accessible, follow, take_step
 
@@ -43,10 +41,6 @@ def visit(live_server, site, page):
         page.goto(live_server.url + path)
 
     return visit
-
-
-def address_in(mail):
-    return urlsplit(re.search(r"http\S+/letter/\S+", mail.body)[0]).path
 
 
 @pytest.mark.parametrize("language", ["en", "es"])

@@ -42,8 +42,8 @@ def test_a_case_is_read_right_or_refused_with_its_cause(name, capsys, monkeypatc
         assert all(expected.get("link", {}).items() <= link.items() for group in groups for link in group["links"])
         return
     if expected.get("table"):
-        verdicts = {"1": True, "0": False, "": None}
-        rows = [row | {"correct": verdicts[row["correct"]]} for row in csv.DictReader(out.splitlines())]
+        marks = {"1": True, "0": False, "": None}
+        rows = [row | {"correct": marks[row["correct"]]} for row in csv.DictReader(out.splitlines())]
     else:
         rows = [row for row in json.loads(out)["submissions"] if row["answer"] is not None]
     for wanted in expected["submissions"]:

@@ -28,7 +28,7 @@ def read_tables(folder, *contents):
 
 
 def marks(reading):
-    """The username, item, answer and verdict of each attempt that the analysis is given."""
+    """The username, item, answer and mark of each attempt that the analysis is given."""
     (course,) = reading.courses
     return marks_in(course.attempts)
 
@@ -54,6 +54,6 @@ def exam(seed, learners=range(12), items=20, key=None):
 
 
 def long_rows(wide):
-    """The username, item, answer and verdict for each cell of such a table."""
+    """The username, item, answer and mark for each cell of such a table."""
     header, key, *rows = wide
     return [[row[0], header[n], row[n], int(row[n] == key[n])] for row in rows for n in range(1, len(header))]
