@@ -18,6 +18,12 @@ def evenly_spaced(count: int, most: int) -> Ints:
     return np.arange(taken) * count // max(taken, 1)
 
 
+def slices_of(sizes: Ints, total: int) -> list[slice]:
+    """Cuts a list into stretches whose sizes add up to about `total`. There is always one."""
+    ends = [*(np.flatnonzero(np.diff(sizes.cumsum() // total)) + 1).tolist(), len(sizes)]
+    return list(map(slice, [0, *ends], ends))
+
+
 def find_sorted(keys: Ints, wanted: Ints) -> tuple[Ints, Bools]:
     """Where each wanted key is among sorted ones, and whether it is there at all."""
     if not len(keys):

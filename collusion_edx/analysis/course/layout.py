@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from msgspec import structs
 from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csc_array
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, stable_order
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, joint_codes, last_rows, slices_of, stable_order
 from collusion_edx.analysis.inputs import BLANK, Attempts, Moments
 from collusion_edx.analysis.settings import Settings
 
@@ -22,6 +24,7 @@ from .variants import pool_variants, split_variants
 from .writing import last_written, without_writing, writing_of
 
 ABSENT = -1
+BATCH = 1 << 16  # Answers that are handled at once: few enough for the processor's cache, from however many questions.
 
 
 class _Part(NamedTuple):
@@ -75,7 +78,7 @@ def build_matrix(attempts: Attempts, settings: Settings) -> AnswerMatrix:
     row_of = _inverse(people, len(attempts.learners))
     exam_number = _inverse(exams, len(attempts.exams))
 
-    spelled = [_recode(attempts, column, meaning, row_of) for column in columns]
+    spelled = [one for some in _batches(columns) for one in _recode(attempts, columns[some], meaning, row_of)]
     code_type = np.int16 if max(map(len, spelled), default=0) < 2**15 - 1 else np.int32
     items = [attempts.items[column.item] for column in columns]
     firsts = _cells([column.firsts for column in columns], row_of, code_type, typed_row)
@@ -225,13 +228,17 @@ def _content_order(
     """Those who answered, and the `others`, in an order that no renaming of them or the options changes."""
     size = len(attempts.learners)
     digest, right, answered, present = np.zeros(size, np.uint64), np.zeros(size), np.zeros(size), np.zeros(size, bool)
-    for place, column in enumerate(columns):
-        learner, marks = column.firsts.learner.astype(np.intp), column.firsts.correct
-        answer = _numbered(meaning.take(column.firsts.answer))
-        weight = np.uint64(pow(0x9E3779B97F4A7C15, place + 1, 2**64))
-        digest[learner] += (3 * np.bincount(answer)[answer] + marks + 1).astype(np.uint64) * weight
-        right[learner] += marks == 1
-        answered[learner] += 1
+    weights = np.array([pow(0x9E3779B97F4A7C15, place + 1, 2**64) for place in range(len(columns))], np.uint64)
+    for some in _batches(columns):
+        firsts = [column.firsts for column in columns[some]]
+        learner, marks = _joined(firsts, "learner", np.intp), _joined(firsts, "correct", np.int8)
+        place = np.repeat(np.arange(len(firsts)), [len(part.learner) for part in firsts])
+        option = joint_codes(place, meaning.take(_joined(firsts, "answer", np.intp)))
+        terms = (3 * np.bincount(option).take(option) + marks + 1).astype(np.uint64)
+        np.add.at(digest, learner, terms * weights[some].take(place))
+        right += np.bincount(learner, marks == 1, size)
+        answered += np.bincount(learner, minlength=size)
+    for column in columns:
         present[column.lost] = True
     present[others] = True
     keys = np.array([learner.key for learner in attempts.learners], str)
@@ -239,40 +246,44 @@ def _content_order(
     return np.asarray(order[((answered > 0) | present)[order]])
 
 
-def _numbered(answers: Ints) -> Ints:
-    """Small numbers for one question's answers, so that counting them costs no more than their own number."""
-    return answers if answers.max(initial=0) < len(answers) else np.unique(answers, return_inverse=True)[1]
+def _batches(columns: list[_ItemAttempts]) -> list[slice]:
+    return slices_of(np.array([len(column.firsts.learner) for column in columns]), BATCH) if columns else []
 
 
-def _recode(attempts: Attempts, column: _ItemAttempts, meaning: Ints, row_of: Ints) -> Ints:
-    """Overwrite one question's answers with codes, and return each code's commonest spelling in `attempts.answers`."""
-    parts = [*_counted(column), column.retries]
-    spelt = np.concatenate([part.answer for part in parts])
-    starts = np.cumsum([0, *(len(part.answer) for part in parts)])
-    answer = _numbered(meaning.take(spelt))
-    earliest = np.full(answer.max() + 1, np.iinfo(np.int64).max)
-    rank = np.concatenate(
-        [row_of.take(part.learner) + np.int64(at * len(row_of)) for at, part in enumerate(parts)], dtype=np.int64
-    )
-    np.minimum.at(earliest, answer, rank)
-    given = np.flatnonzero(np.bincount(answer))
-    given = given[np.lexsort((earliest[given], -np.bincount(answer[: starts[-2]], minlength=len(earliest))[given]))]
-    codes = _inverse(given, len(earliest)).take(answer)
-    for part, own in zip(parts, np.split(codes, starts[1:-1]), strict=True):
-        part.answer[:] = own
-    spelling = np.empty(len(given), np.intp)
-    spelling[codes] = spelt
-    if (spelling[codes] != spelt).any():
-        texts, example, uses = np.unique(spelt, return_index=True, return_counts=True)
-        for at in sorted(range(len(texts)), key=lambda at: (uses[at], attempts.answers[texts[at]])):
-            spelling[codes[example[at]]] = texts[at]
-    return spelling
+def _joined(parts: list[_Part], field: str, dtype: DTypeLike) -> NDArray[Any]:
+    return np.concatenate([np.empty(0, dtype), *(getattr(part, field) for part in parts)], dtype=dtype)
+
+
+def _recode(attempts: Attempts, columns: list[_ItemAttempts], meaning: Ints, row_of: Ints) -> list[Ints]:
+    """Overwrites answers with codes. Returns, by question, each code's commonest spelling in `attempts.answers`.
+
+    Codes follow the number of first and final attempts, and then the first row that gave the answer.
+    """
+    listed = [(at, turn, part) for at, column in enumerate(columns) for turn, part in enumerate(_counted(column))]
+    listed += [(at, 2, column.retries) for at, column in enumerate(columns)]
+    parts, sizes = [part for *_, part in listed], [len(part.learner) for *_, part in listed]
+    question, turn = np.repeat(np.transpose([one[:2] for one in listed]), sizes, axis=1)
+    spelt = _joined(parts, "answer", np.intp)
+    option = joint_codes(question, meaning.take(spelt)).astype(np.intp)
+    example = last_rows(option)
+    earliest = np.full(len(example), np.iinfo(np.int64).max)
+    np.minimum.at(earliest, option, row_of.take(_joined(parts, "learner", np.intp)) + turn * len(row_of))
+    order = np.lexsort((earliest, -np.bincount(option, turn < 2), question[example]))
+    starts = np.searchsorted(question[example], np.arange(len(columns)))
+    codes = (_inverse(order, len(order)) - starts[question[example]]).take(option)
+    for part, end in zip(parts, accumulate(sizes), strict=True):
+        part.answer[:] = codes[end - len(part.answer) : end]
+    spelling = spelt[example]
+    if len(rows := np.flatnonzero((np.bincount(option, spelling.take(option) != spelt) > 0).take(option))):
+        way = joint_codes(option[rows], spelt[rows])
+        uses, rows = np.bincount(way), rows[last_rows(way)]
+        for at in sorted(range(len(rows)), key=lambda at: (uses[at], attempts.answers[spelt[rows[at]]])):
+            spelling[option[rows[at]]] = spelt[rows[at]]
+    return np.split(spelling[order], starts[1:])
 
 
 def _cells(by_column: list[_Part], row_of: Ints, code_type: DTypeLike, typed_row: Ints | None = None) -> Cells:
-    def joined(field: str, dtype: DTypeLike) -> NDArray[Any]:
-        return np.concatenate([np.empty(0, dtype), *(getattr(part, field) for part in by_column)], dtype=dtype)
-
+    joined = partial(_joined, by_column)
     row = row_of[joined("learner", np.int32)]
     starts = np.cumsum([0, *(len(part.learner) for part in by_column)], dtype=np.int32)
     own = np.arange(len(row), dtype=np.int32)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, slices_of
 from collusion_edx.analysis.course.equal_answers import TICKS, is_number
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
 
@@ -155,9 +155,7 @@ class Responses:
 
     def batches(self, a: Ints, b: Ints, cells: int = 60_000) -> list[slice]:
         """Cuts pairs into batches whose overlap fits the processor's cache. There is always one."""
-        work = (np.minimum(self.answers[a], self.answers[b]) + self.exams).cumsum()
-        ends = [*(np.flatnonzero(np.diff(work // cells)) + 1).tolist(), len(a)]
-        return list(map(slice, [0, *ends], ends))
+        return slices_of(np.minimum(self.answers[a], self.answers[b]) + self.exams, cells)
 
     def _right_codes(self, matrix: AnswerMatrix, question: Ints) -> Bools:
         """By most marks. Where none is right, the commonest answer is the one that able learners converge on."""

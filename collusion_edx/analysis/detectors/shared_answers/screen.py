@@ -77,14 +77,16 @@ class ErrorScreen:
 
     def __init__(self, honest: Honest, answers: tuple[Answers, Answers], rows: Ints, levels: Levels) -> None:
         self.rows, self._level, self._answers = rows, levels.rarity - ROUNDING, honest.responses.answers[rows]
-        cells = honest.responses.cells.of(rows)
-        row, shape = np.repeat(np.arange(len(rows)), self._answers), (len(rows), len(honest.responses.is_error))
+        responses = honest.responses
 
         def errors(side: Answers) -> csr_array:
-            wrong = side.wrong[cells] & ~side.set_aside[cells]
-            return csr_array((-np.log(side.chance[cells[wrong]]), (row[wrong], side.option[cells[wrong]])), shape)
+            cells = np.flatnonzero(side.wrong & ~side.set_aside)
+            parts = -np.log(side.chance[cells]), side.option[cells].astype(np.int32)
+            starts = np.searchsorted(cells, responses.cells.starts).astype(np.int32)
+            return csr_array((*parts, starts), (responses.shape[0], len(responses.is_error)))[rows]
 
-        self._rarities, self._gave = errors(answers[0]), errors(answers[1])
+        self._rarities = errors(answers[0])
+        self._gave = self._rarities.copy() if answers[0] is answers[1] else errors(answers[1])
         self._gave.data[:] = 1
         self._is_new = np.less if answers[0] is answers[1] else np.not_equal
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced, positions_between
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced, positions_between, slices_of
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.course.typed import NONE, Typed
 from collusion_edx.analysis.findings import BUDGETS, CaseKind
@@ -393,10 +393,8 @@ class Tracer:
         most, leads = (np.bincount(row, one, len(traces.starts) - 1) for one in (gain, traced.holders))
         rows = self._judged[most[self._judged] > level]
         rows = rows[np.argsort(-most[rows], kind="stable")]
-        work = leads[rows].cumsum()
-        for some in np.split(
-            rows[work <= MOST_LEADS], np.flatnonzero(np.diff(work[work <= MOST_LEADS] // LEADS_AT_ONCE)) + 1
-        ):
+        rows = rows[leads[rows].cumsum() <= MOST_LEADS]
+        for some in (rows[part] for part in slices_of(leads[rows], LEADS_AT_ONCE)):
             owner, at = positions_between(traces.starts[some], traces.starts[some + 1])
             owner, at = owner[gain[at] > 0], at[gain[at] > 0]
             bound = csr_array((gain[at], (owner, np.arange(len(at)))), (len(some), len(at))) @ traces.leads(at)
