@@ -23,7 +23,7 @@ from .cells import Times, unguarded, utc_seconds
 from .chunks import Chunk, Frame, Spellings, chunks
 from .headers import Header, find_header, plain_name
 
-_KEPT_BYTES = 30 << 20  # Just under the most that has this effect.
+_KEPT_BYTES = 16 << 20  # Chosen by timing. More raises the peak of memory.
 
 
 @dataclass(frozen=True)
