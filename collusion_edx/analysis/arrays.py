@@ -99,6 +99,13 @@ def last_rows(group: Ints) -> Ints:
     return last.astype(np.intp)
 
 
+def first_of_each(owner: Ints, value: Ints) -> Bools:
+    """Marks each owner's first row with a value. It is quickest where the owners are in order."""
+    first = np.zeros(len(owner), bool)
+    first[np.unique(owner.astype(np.int64) * (int(value.max(initial=0)) + 1) + value, return_index=True)[1]] = True
+    return first
+
+
 def surely_distinct(first: Ints, second: Ints) -> bool:
     """True only if no two rows agree in both codes. It needs far less time and memory than `joint_codes`."""
     width = int(second.max(initial=0)) + 1

@@ -107,7 +107,7 @@ def assemble(
     former = former_keys(given, ledger)
     ledger = named_apart(ledger, notes)
 
-    others = ledger.having(lambda fact: type(fact) is not Answered)
+    others = ledger.take(~ledger.of_kind(Answered)).with_used_facts()
     answered = each_click_once(without_anonymous_copies(ledger.only(Answered), notes))
     exam_of = exams_by_item(answered, others, _items(answered))
     graded = graded_exams(_items(answered), exam_of, outline or {})
@@ -213,10 +213,11 @@ def _wording(
     answered: Ledger[Answered], items: Mapping[str, int], outline: Mapping[str, Placement]
 ) -> tuple[dict[str, str], dict[tuple[str, str], str]]:
     """The latest title of each item, and the latest text that learners saw for each answer."""
+    history = Source.LMS_HISTORY
 
     def wording(fact: Answered) -> tuple[str, str, bool, str | None, str]:
         # A blank, or the LMS's history, may have only the problem's name where others have the question's text.
-        is_full = fact.answer is not None and fact.source != Source.LMS_HISTORY
+        is_full = fact.answer is not None and fact.source != history
         return fact.item, fact.title, is_full, fact.shown and fact.answer, fact.shown
 
     said = [one for one in answered.by_last_use(wording) if one[0] in items]

@@ -91,7 +91,7 @@ def with_repeats_counted(table: Ledger[Fact]) -> Ledger[Fact]:
     order, starts = _bursts(joint_codes(cell, answer), time)
     count = np.cumsum(is_new[order])
     repeat = count - np.maximum.accumulate(np.where(starts, count, 0))
-    position = np.flatnonzero(table.where(lambda fact: type(fact) is Answered))[rows[order]]
+    position = np.flatnonzero(table.of_kind(Answered))[rows[order]]
     return table.amended(position[repeat > 0], repeat=repeat[repeat > 0])
 
 
@@ -162,10 +162,10 @@ def not_yet_stored(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> list[
     copy = joint_codes(click, table)
     grades = {who.key: (fact.percent, fact.passed) for who, fact, _ in _reported(stored).rows()}
 
-    fresh, start = [], np.count_nonzero(_is_answer(stored))
+    fresh, start = [], np.count_nonzero(stored.of_kind(Answered))
     for part in parts:
         edition += 1
-        rows = np.flatnonzero(_is_answer(part))
+        rows = np.flatnonzero(part.of_kind(Answered))
         new, start = slice(start, start + len(rows)), start + len(rows)
         standing = np.full(len(click), NO_MARK, np.int8)
         earlier = _marks(answered.take(slice(new.start)), click[: new.start])
@@ -179,7 +179,7 @@ def not_yet_stored(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> list[
         keep = np.ones(len(part), bool)
         keep[rows[repeats]] = False
         changed = rows[corrects].tolist()
-        reported = np.flatnonzero(part.where(lambda fact: type(fact) is Graded) & np.isnan(part.time))
+        reported = np.flatnonzero(part.of_kind(Graded) & np.isnan(part.time))
         for row, (who, fact, _) in zip(reported.tolist(), part.take(reported).only(Graded).rows(), strict=True):
             keep[row] = grades.get(who.key) != (fact.percent, fact.passed)
             changed += [row] if who.key in grades else []
@@ -203,10 +203,6 @@ def superseded(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> Ledger[An
 def _answered(stored: Ledger[Fact], parts: Sequence[Ledger[Fact]]) -> Ledger[Answered]:
     """All attempts in their order, under the names that a scan would give their learners and items."""
     return named_apart(identified(Ledger.joined([stored, *parts]), (), []), []).only(Answered)
-
-
-def _is_answer(ledger: Ledger[Fact]) -> Bools:
-    return ledger.where(lambda fact: type(fact) is Answered)
 
 
 def _reported(ledger: Ledger[Fact]) -> Ledger[Graded]:

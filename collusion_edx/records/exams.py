@@ -200,7 +200,7 @@ def untimed_exams(ledger: Ledger[Fact]) -> dict[str, int]:
     """
     if len({fact.table for fact in ledger.facts if type(fact) is Answered}) < 2:
         return {}
-    if not ledger.take(np.isnan(ledger.time)).where(lambda fact: type(fact) is Answered).any():
+    if not ledger.take(np.isnan(ledger.time)).of_kind(Answered).any():
         return {}
     answered = ledger.only(Answered)
     timed = {fact.item for fact in answered.take(~np.isnan(answered.time)).pruned().facts}

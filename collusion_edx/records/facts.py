@@ -34,6 +34,9 @@ class Widget(IntEnum):
     WRITTEN = 3  # Running text, such as an essay. It has no mark.
 
 
+_WRITTEN = Widget.WRITTEN  # Before Python 3.12, looking a member up takes longer than the rest of `is_written`.
+
+
 class Clue(IntEnum):
     """A kind of link that helps to find a problem's exam. The comments name its two ends."""
 
@@ -167,7 +170,7 @@ Fact = (
 
 
 def is_written(fact: Fact) -> bool:
-    return type(fact) is Answered and fact.widget == Widget.WRITTEN
+    return type(fact) is Answered and fact.widget == _WRITTEN
 
 
 class Record(Struct, frozen=True, gc=False):

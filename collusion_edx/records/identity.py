@@ -242,7 +242,7 @@ def renamed_learners(ledger: Ledger[Fact], best_first: _Ranking) -> dict[str, st
 
 
 def _origin(fact: Answered) -> int:
-    return fact.table if fact.source == Source.TABLE else _EVENTS
+    return fact.table or (_LMS_TABLES if fact.source == Source.TABLE else _EVENTS)
 
 
 def _same_clicks(answered: Ledger[Answered], by_name: Bools) -> Iterator[tuple[int, int]]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
+from itertools import repeat
+from operator import attrgetter, is_
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -62,8 +63,11 @@ class Ledger(Generic[F]):
             return parts[0] if parts else Ledger()
         accounts, facts = Codes[Learner](), Codes[G]()
         account = np.concatenate([_through(accounts.of(part.accounts), part.account) for part in parts])
-        fact = np.concatenate([_through(facts.of(part.facts), part.fact) for part in parts])
-        return Ledger(tuple(accounts), tuple(facts), account, fact, np.concatenate([part.time for part in parts]))
+        # Only facts of one kind can be equal, and a table's answers are too many to look up for nothing.
+        alone = set(map(type, parts[0].facts)).isdisjoint(type(fact) for part in parts[1:] for fact in part.facts)
+        own, codes, others = (parts[0].facts, [parts[0].fact], parts[1:]) if alone else ((), [], parts)
+        fact = np.concatenate([*codes, *(_through(facts.of(part.facts) + len(own), part.fact) for part in others)])
+        return Ledger(tuple(accounts), (*own, *facts), account, fact, np.concatenate([part.time for part in parts]))
 
     def __len__(self) -> int:
         return len(self.time)
@@ -85,7 +89,14 @@ class Ledger(Generic[F]):
 
     def where(self, wanted: Callable[[F], bool]) -> Bools:
         """Which rows have such a fact."""
-        found = np.fromiter(map(wanted, self.facts), bool, len(self.facts))
+        return self._rows_with(map(wanted, self.facts))
+
+    def of_kind(self, kind: type[G]) -> Bools:
+        """Which rows have this kind of fact. It is several times faster than `where`."""
+        return self._rows_with(map(is_, map(type, self.facts), repeat(kind)))
+
+    def _rows_with(self, by_fact: Iterable[bool]) -> Bools:
+        found = np.fromiter(by_fact, bool, len(self.facts))
         return np.full(len(self), found.all()) if found.all() or not found.any() else found[self.fact]
 
     def having(self, wanted: Callable[[F], bool]) -> Ledger[F]:
@@ -94,15 +105,17 @@ class Ledger(Generic[F]):
 
     def only(self, kind: type[G]) -> Ledger[G]:
         """The rows of one kind of fact, listing just the facts that they use. Accounts keep their numbers."""
-        rows = self.take(self.where(lambda fact: type(fact) is kind))
-        used, fact = renumbered(rows.fact)
-        facts: tuple[Any, ...] = _picked(self.facts, used)
-        return Ledger(self.accounts, facts, rows.account, fact, rows.time)
+        rows: Ledger[Any] = self.take(self.of_kind(kind)).with_used_facts()
+        return rows
+
+    def with_used_facts(self) -> Ledger[F]:
+        used, fact = renumbered(self.fact)
+        return replace(self, facts=_picked(self.facts, used), fact=fact)
 
     def pruned(self) -> Ledger[F]:
         """The same rows, listing only the accounts and facts that they use."""
-        (accounts, account), (facts, fact) = renumbered(self.account), renumbered(self.fact)
-        return Ledger(_picked(self.accounts, accounts), _picked(self.facts, facts), account, fact, self.time)
+        used, account = renumbered(self.account)
+        return replace(self.with_used_facts(), accounts=_picked(self.accounts, used), account=account)
 
     def column(self, name: str, dtype: DTypeLike = np.int32) -> NDArray[Any]:
         """A numeric field for each row, after `only`."""

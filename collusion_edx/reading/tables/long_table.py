@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from zlib import crc32
@@ -202,7 +201,7 @@ def _facts(
     answers, titles = rows["answer"].cells(), rows["item_title"].cells()
     # A table may give a question's text on only one of its rows.
     usual = dict(zip(items, rows["item"].cells(), strict=True)) | dict(filter(all, zip(items, titles, strict=True)))
-    number = _table_number(items, answers, counts.tolist(), accounts)
+    number = _table_number(Column.of(item, keys), rows["answer"], counts, accounts)
     tables = {key: 0 if is_lms_item(key) else number for key in keys}
     if "part_of" in rows:
         parts = dict.fromkeys(zip(items, rows.rows("exam", "exam_guessed", "part_of"), strict=True))
@@ -216,39 +215,37 @@ def _facts(
         _variants(rows, items),
         rows["answer_text"].cells(),
         rows["retry"].mapped(_is_set).tolist(),
-        rows["written"].cells(),
+        rows["written"].mapped(lambda written: Widget.WRITTEN if written else Widget.OTHER, object).tolist(),
     )
+    source = Source.TABLE
     return tuple(
         Answered(
             key,
             answer or None,
             mark,
             variant,
-            Source.TABLE,
+            source,
             title=(title or usual[key])[:MAX_TITLE],
             shown=shown[:MAX_TITLE] if answer else "",
             table=tables[key],
             retry=retry,
-            widget=Widget.WRITTEN if written else Widget.OTHER,
+            widget=widget,
         )
-        for key, answer, title, mark, variant, shown, retry, written in zip(
-            items, answers, titles, *others, strict=True
-        )
+        for key, answer, title, mark, variant, shown, retry, widget in zip(items, answers, titles, *others, strict=True)
     ), placed
 
 
-def _table_number(items: list[str], answers: list[str], counts: list[int], accounts: tuple[Learner, ...]) -> int:
+def _table_number(items: Column, answers: Column, counts: Ints, accounts: tuple[Learner, ...]) -> int:
     """A checksum that survives a new export with other marks, but differs for another exam or other learners."""
-    given: defaultdict[tuple[str, str], int] = defaultdict(int)
-    for item, answer, count in zip(items, answers, counts, strict=True):
-        given[item, answer] += count
-    best: dict[str, tuple[int, str]] = {}
-    for (item, answer), count in given.items():
-        if (count, answer) >= best.get(item, (0, "")):
-            best[item] = count, answer
-    commonest = {item: answer for item, (_, answer) in best.items()}
+    option = joint_codes(items.codes, answers.codes)
+    rows, gave = last_rows(option), np.bincount(option, counts).astype(int)
+    most = np.zeros(len(items.values), int)
+    np.maximum.at(most, items.codes[rows], gave)
     # In a matrix of scores the commonest answer says too little.
-    content = sorted(given.items()) if set(answers) <= SCORES else sorted(commonest.items())
+    are_scores = set(answers.take(rows).cells()) <= SCORES
+    kept = slice(None) if are_scores else gave == most[items.codes[rows]]
+    given = zip(items.take(rows[kept]).cells(), answers.take(rows[kept]).cells(), strict=True)
+    content = sorted(zip(given, gave.tolist(), strict=True)) if are_scores else list(dict(sorted(given)).items())
     return 1 + crc32(repr((content, sorted(account.key for account in accounts))).encode())
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.special import betaln
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints
 from collusion_edx.analysis.course.graded import GradedFirsts
+from collusion_edx.analysis.resources import Batch
 
 from .evidence import FEWEST_MEMBERS, MEMBER_EVIDENCE, CommonAnswer, SameErrors
 from .model import Baseline, Sheet
@@ -227,20 +229,23 @@ class Resemblance:
         """How well each is matched by those who sort next to them by min-hashes of their errors."""
         errors = self._graded.errors[rows]
         rng = np.random.default_rng(0)
-        hashes = np.empty((len(rows), HASHES), np.uint16)
-        options, rank = errors.indices.astype(np.intp), np.empty(len(self._rarity), np.int32)
-        for column in hashes.T:
-            # A rare error is the likelier to be a learner's least.
-            rank[np.argsort(rng.exponential(size=len(rank)) / self._rarity)] = np.arange(len(rank))
-            column[:] = np.minimum.reduceat(rank.take(options), errors.indptr[:-1]) % 2**HASH_BITS
-        found = []
-        for _ in range(ORDERS):
-            keys = np.zeros(len(rows), np.int64)
-            for column in rng.choice(HASHES, 4, replace=False):
-                keys = keys << HASH_BITS | hashes[:, column]
+        options = errors.indices.astype(np.intp)
+
+        def min_hash(draws: Floats) -> Ints:
+            rank = np.empty(len(draws), np.int32)
+            rank[np.argsort(draws / self._rarity)] = np.arange(len(draws))  # A rare error is the likelier to be least.
+            return np.asarray(np.minimum.reduceat(rank.take(options), errors.indptr[:-1]) % 2**HASH_BITS)
+
+        def neighbours(columns: Ints, last_digit: Ints) -> Ints:
+            keys = hashes[:, columns] @ (1 << HASH_BITS * np.arange(len(columns))[::-1])
             # A random last digit makes each key unique, so that any sort gives one order.
-            order = np.argsort(keys * len(rows) + rng.permutation(len(rows)))
-            found.append(np.array([order[:-1], order[1:]])[:, np.diff(keys[order]) == 0])
+            order = np.argsort(keys * len(rows) + last_digit)
+            return np.asarray(np.array([order[:-1], order[1:]])[:, np.diff(keys[order]) == 0])
+
+        hashing = Batch(partial(min_hash, rng.exponential(size=len(self._rarity))) for _ in range(HASHES))
+        hashes = np.array(hashing.results(), np.uint16).T.copy()
+        draws = ((rng.choice(HASHES, 4, replace=False), rng.permutation(len(rows))) for _ in range(ORDERS))
+        found = Batch(partial(neighbours, *drawn) for drawn in draws).results()
         a, b = np.divmod(np.unique(np.sort(np.hstack(found), axis=0).T @ [len(rows), 1]), len(rows))
         # Two who made few errors easily have all their hashes equal.
         counts = np.minimum(np.diff(errors.indptr), HASHES)

@@ -251,6 +251,8 @@ class PairTest:
 
     def scores(self, pairing: Pairing, compared: PairAnswers, pace: Pace | None, cause_odds: float = 0) -> Scores:
         """`cause_odds` is the log of how much likelier their classmates' answers make an outside cause."""
+        if not self._has_enough_errors(pairing, compared, self.slight_bar).any():
+            return Scores(*np.full((3, compared.overlap.shape[0]), -np.inf))
         in_step = pace is not None and self.kept_step(pairing, compared, pace).any(1)
         chance, or_guessing = self._odds(compared, pace, in_step)
         cause = np.log(np.where(in_step, LONE_PAIRS_IN_STEP, LONE_PAIRS)) + cause_odds + compared.for_a_cause
@@ -277,11 +279,14 @@ class PairTest:
 
     def _score(self, pairing: Pairing, compared: PairAnswers, odds: Floats, bar: float) -> Floats:
         """From the log odds against copying. A pair whose shared errors are too few for this bar has no score."""
+        enough = self._has_enough_errors(pairing, compared, bar)
+        return np.where(enough, pairing.binding(-odds) - self._price(pairing, compared), -np.inf)
+
+    def _has_enough_errors(self, pairing: Pairing, compared: PairAnswers, bar: float) -> Bools:
         # Errors from other exams would let one who has the key for some exams implicate any strong classmate.
         shows = pairing.binding(compared.for_copying_by_exam) > 0
         enough = (compared.errors * shows).sum(-1) >= pairing.least_errors
-        enough &= pairing.binding(compared.rarity) > self.least_rarity(pairing, bar)
-        return np.where(enough, pairing.binding(-odds) - self._price(pairing, compared), -np.inf)
+        return np.asarray(enough & (pairing.binding(compared.rarity) > self.least_rarity(pairing, bar)))
 
     def _odds(self, compared: PairAnswers, pace: Pace | None, in_step: Bools | bool) -> tuple[Floats, Floats]:
         """Against copying: the log odds of chance, and those of chance or guessing."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from scipy.special import bdtr
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, joint_codes
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, first_of_each, joint_codes
 from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
 from collusion_edx.analysis.course.typed import NONE, chains
 
@@ -30,17 +30,14 @@ def repeated_slips(matrix: AnswerMatrix, responses: Responses) -> Bools:
     near = (typed.ratio > 0) & (size <= np.fmax(NEARLY_RIGHT, 2 * typed.rounding))
     habit = np.where(near, 0, size)
 
-    def all_but_the_first(at: Ints, owner: Ints, value: Floats, blur: Floats) -> None:
-        order, begins = chains(owner, value, blur)
-        if len(at := at[order]):
-            found[at[at != np.minimum.reduceat(at, np.flatnonzero(begins))[begins.cumsum() - 1]]] = True
-
     sized = errors[~np.isnan(size[cells.typed[errors]])]
     own = cells.typed[sized]
-    all_but_the_first(sized, 2 * cells.row[sized] + (typed.ratio[own] < 0), habit[own], typed.blur[own])
+    order, begins = chains(2 * cells.row[sized] + (typed.ratio[own] < 0), habit[own], typed.blur[own])
+    if len(at := sized[order]):
+        found[at[at != np.minimum.reduceat(at, np.flatnonzero(begins))[begins.cumsum() - 1]]] = True
     # A stock answer, such as 100, is another factor each time.
     stock = errors[matrix.randomised[responses.column[errors]]]
-    all_but_the_first(stock, cells.row[stock], typed.meaning[cells.typed[stock]].astype(float), np.zeros(len(stock)))
+    found[stock[~first_of_each(cells.row[stock], typed.meaning[cells.typed[stock]])]] = True
     return found
 
 

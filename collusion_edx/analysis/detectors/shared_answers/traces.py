@@ -14,7 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, evenly_spaced, positions_between, slices_of
+from collusion_edx.analysis.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    evenly_spaced,
+    first_of_each,
+    positions_between,
+    slices_of,
+)
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.course.typed import NONE, Typed
 from collusion_edx.analysis.findings import BUDGETS, CaseKind
@@ -126,15 +134,16 @@ class Traces:
 
     def shared_by(self, traces: Ints, weights: Floats) -> Floats:
         """(learners,): the sum of the weights of those traces that may lead to each."""
-        total, kinds = np.zeros(len(self.matrix.learners)), self.traced.kind[traces].tolist()
-        for alike, kind, weight in zip(
-            self._alike[self.answer[self.traced.attempt[traces]]], kinds, weights, strict=True
-        ):
-            if kind == OTHER_FIGURES:
-                total[np.concatenate([_row(self._dealt, variant) for variant in _row(self._fits, alike)])] += weight
-            else:
-                total[_row(self._gave, alike)] += weight
-        return total
+        alike, kinds = self._alike[self.answer[self.traced.attempt[traces]]], self.traced.kind[traces]
+        holders = list(map(self._holders, alike.tolist(), (kinds == OTHER_FIGURES).tolist()))
+        rows, sizes = np.concatenate([np.empty(0, np.intp), *holders]), np.fromiter(map(len, holders), np.intp)
+        return np.asarray(np.bincount(rows, weights.repeat(sizes), len(self.matrix.learners)), float)
+
+    def _holders(self, alike: int, by_figures: bool) -> Ints:
+        if not by_figures:
+            return _row(self._gave, alike)
+        dealt = [_row(self._dealt, variant) for variant in _row(self._fits, alike).tolist()]
+        return dealt[0] if len(dealt) == 1 else np.unique(np.concatenate(dealt))
 
     def follow(self, traces: Ints, others: Ints) -> tuple[Ints, Floats, Floats]:
         """For each trace and classmate: the attempt of theirs to which it leads, or NONE; and the chance of that.
@@ -230,8 +239,7 @@ class Traces:
 
     def _first_of_each(self, attempts: Ints, unit: Ints) -> Ints:
         """Of each learner's attempts with one `unit`, the first."""
-        keys = self.row[attempts].astype(np.int64) * (int(unit.max(initial=0)) + 1) + unit
-        return np.asarray(attempts[np.sort(np.unique(keys, return_index=True)[1])])
+        return np.asarray(attempts[first_of_each(self.row[attempts], unit)])
 
 
 def _fitting_variants(typed: Typed, answers: Ints, variants: int) -> csr_array:
