@@ -36,7 +36,7 @@ TRUST = np.array([0.1, 1, 10], np.float32)
 @dataclass(frozen=True)
 class Company:
     rows: Ints  # Sorted.
-    read: Ints  # Those of them whose answers are counted below.
+    is_read: Bools  # (learners,): those of them whose answers are counted below.
     gave: Ints  # (options,)
     answered: Ints  # (questions,)
 
@@ -94,7 +94,7 @@ class Classmates:
         responses, overlap = self._responses, compared.overlap
         option = np.array([side.option[cells] for side, cells in zip(pairing.answers, overlap.cells, strict=True)])
         # A company that was found for another pair may hold these two, who must not explain themselves.
-        inside = np.isin(responses.cells.row[overlap.cells], company.read)
+        inside = company.is_read[responses.cells.row[overlap.cells]]
         gave = company.gave[option] - (inside[:, None] & (responses.option[overlap.cells][:, None] == option)).sum(0)
         answered = company.answered[responses.question_of[option]] - inside.sum(0)
         trust = TRUST[:, None, None]
@@ -127,7 +127,8 @@ class Classmates:
     def _company(self, read: Ints, unread: Ints) -> Company:
         responses = self._responses
         gave = np.bincount(responses.option[responses.cells.of(read)], minlength=len(responses.is_error))
-        return Company(np.union1d(read, unread), read, gave, np.add.reduceat(gave, responses.key))
+        is_read = np.bincount(read, minlength=responses.shape[0]) > 0
+        return Company(np.union1d(read, unread), is_read, gave, np.add.reduceat(gave, responses.key))
 
     def _with_each(self, pair: Ints, rows: Ints) -> Overlap:
         return self._responses.overlap(np.repeat(pair, len(rows)), np.tile(rows, 2))

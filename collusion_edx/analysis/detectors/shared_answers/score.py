@@ -271,9 +271,9 @@ class PairTest:
         """(pairs, exams)."""
         return pace.kept_step(pairing.binding(compared.for_copying_by_exam))
 
-    def score_among(self, pairs: float, pairing: Pairing, compared: PairAnswers) -> Floats:
+    def score_among(self, pairs: float, pairing: Pairing, compared: PairAnswers, pace: Pace) -> Floats:
         """Against chance alone, for pairs picked among so many. Those who kept step were picked among far fewer."""
-        in_step = self.kept_step(pairing, compared, self.timing.pace(compared.overlap)).any(1)
+        in_step = self.kept_step(pairing, compared, pace).any(1)
         among = np.where(in_step, max(pairs * LONE_PAIRS_IN_STEP / LONE_PAIRS, 1), pairs)
         return np.asarray(pairing.binding(compared.for_copying) - self._price(pairing, compared) - np.log(among))
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, rows_by
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, find_sorted, rows_by
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.groups import Components, Teams
 from collusion_edx.analysis.resources import BlockRows
@@ -230,13 +230,17 @@ class Linker:
             around = self._classmates.around(pair, pairing, compared)
             self._around[key] = around, float(self._scores(pairing, compared, around.cause_odds)[0, 0])
         (around, score), shown = self._around[key], compared
-        for company in filter(None, [around.company, *(one for one in self._crowds if np.isin(pair, one.rows).all())]):
-            if (beside := float(self._beside(company, pairing, compared)[0])) < score:
-                score, shown = beside, self._classmates.given(company, pairing, compared)
+        crowds = (one for one in self._crowds if find_sorted(one.rows, pair)[1].all())
+        pace = cache(partial(self.test.timing.pace, compared.overlap))
+        for company in filter(None, [around.company, *crowds]):
+            given = self._classmates.given(company, pairing, compared)
+            if (beside := float(self.test.score_among(company.pairs, pairing, given, pace())[0])) < score:
+                score, shown = beside, given
         return score, shown, around.company
 
     def _beside(self, company: Company, pairing: Pairing, compared: PairAnswers) -> Floats:
-        return self.test.score_among(company.pairs, pairing, self._classmates.given(company, pairing, compared))
+        given, pace = self._classmates.given(company, pairing, compared), self.test.timing.pace(compared.overlap)
+        return self.test.score_among(company.pairs, pairing, given, pace)
 
     def _explain(self, crowd: Company, pairs: Ints, best: Ints, score: Floats) -> None:
         """Lower the scores of all links within the crowd."""
