@@ -1,41 +1,21 @@
-"""The weight, the CPU time and the number of queries of each staff page and download, small and very large.
+"""The weight, the CPU time and the number of queries of each page, download and list of the REST API.
 
 python -m benchmarks.pages [--learners 20000]
 """
 
 import argparse
 import os
+import tempfile
 import time
+from pathlib import Path
 
 import django
 
+from benchmarks.measure import growth
+
 LIMIT = 1_000_000
 EXAMS, QUESTIONS = 5, 30
-WITH_MATRICES = 2_000
-
-
-def submissions(course):
-    """One Submit for each exam, which is quicker to store than one for each question and gives the same pages."""
-    from collusion_edx.analysis.inputs import NO_VARIANT
-    from collusion_edx.records.facts import Answered, Record, Source
-    from tests import lms
-
-    course_id = course.attempts.course_id
-    for exam in range(EXAMS):
-        columns = range(exam * QUESTIONS, (exam + 1) * QUESTIONS)
-        problem = lms.usage_key("problem", f"exam{exam}", course_id)
-        facts = {
-            (j, option): Answered(
-                f"{problem}#q{j}", f"choice_{option}", int(option == course.key[j]), NO_VARIANT, Source.LIVE, item.title
-            )
-            for j, item in enumerate(course.attempts.items)
-            for option in range(4)
-        }
-        for learner, choices, times in zip(
-            course.attempts.learners, course.choices.tolist(), course.times, strict=True
-        ):
-            given = tuple(facts[j, choices[j]] for j in columns)
-            yield Record(course_id, learner.key, learner.username, float(times[columns[-1]]), given)
+API = "/api/exam-integrity/v1/"
 
 
 def addresses(course_id):
@@ -43,7 +23,6 @@ def addresses(course_id):
 
     from collusion_edx import api
     from collusion_edx.views.cases.documents import copy_token
-    from collusion_edx.views.downloads import on_offer
 
     def at(name, *arguments):
         return reverse(f"collusion_edx:{name}", args=[course_id, *arguments])
@@ -60,7 +39,12 @@ def addresses(course_id):
         "a learner's copy": at("case_copy", largest.number, copy_token(member)),
         "interview sheet": at("interview", largest.number, copy_token(other)),
         **{name: at("method", name) for name in ("intersection", "spectral")},
-        **{f"{name}.csv": at("download", name, "csv") for name, _ in on_offer(course)},
+        "largest pattern": at("pattern", 1),
+        "last slight match": at("pattern", len(course.result.patterns)),
+        "API: cases": f"{API}courses/{course_id}/cases/",
+        "API: one case": f"{API}courses/{course_id}/cases/{largest.number}/",
+        "API: members": f"{API}members/?course={course_id}",
+        **{f"{name}.csv": at("download", name, "csv") for name in api.table_names(course)},
     }
 
 
@@ -78,16 +62,20 @@ def fetched(client, address):
 
 
 def measure_course(client, learners):
-    """With a tenth of the class in pairs, and one ring of thirty."""
+    """A tenth of the class are in pairs, a tenth in weaker pairs and a tenth follow a sheet. One ring has thirty."""
     from collusion_edx import api
-    from collusion_edx.demo.simulator import Plant, simulate
+    from collusion_edx.demo.simulator import DAY, Plant, simulate
+    from collusion_edx.demo.writers import write_table
     from tests import lms
 
     course_id = lms.add_course(f"course-v1:Fernhill+N{learners}+2026")
-    groups = [Plant(30), *[Plant()] * (learners // 20)]
-    course = simulate(learners=learners, exams=EXAMS, questions=QUESTIONS, groups=groups, course_id=course_id)
-    api.import_records(submissions(course))
-    print(f"{learners:,} learners: {len(api.scan_course(course_id).verdict.cases):,} cases")
+    groups = [Plant(30), *[Plant(), Plant(share=0.6, lag=DAY)] * (learners // 20)]
+    size = {"learners": learners, "exams": EXAMS, "questions": QUESTIONS}
+    with tempfile.NamedTemporaryFile(suffix=".csv") as table:
+        write_table(simulate(**size, groups=groups, sheet_users=learners // 10, course_id=course_id), Path(table.name))
+        api.import_files([table.name])
+    result = api.scan_course(course_id)
+    print(f"{learners:,} learners: {len(result.verdict.cases):,} cases, {len(result.patterns):,} patterns")
     api.run_method(course_id, "spectral")
     return {name: fetched(client, address) for name, address in addresses(course_id).items()}
 
@@ -102,16 +90,23 @@ def measure_site(client, courses):
         course = scanned_course(f"course-v1:Fernhill+C{number}+2026")
         for pair in range(5):
             add_case(course, *(lms.add_user(f"learner-{number}-{pair}-{side}") for side in "ab"))
-    return {"site": fetched(client, "/exam-integrity/"), "site.csv": fetched(client, "/exam-integrity/cases.csv")}
+    site = {"site": "/exam-integrity/", "site.csv": "/exam-integrity/cases.csv"}
+    lists = {f"API: {name}": f"{API}{name}/?page_size=10" for name in ("courses", "members")}
+    return {name: fetched(client, address) for name, address in (site | lists).items()}
 
 
-def holds(small, large, assets):
-    """The limits are for pages. A download grows with its rows, and the site's logs a line for each course."""
+def holds(few, small, large, assets):
+    """Weight and queries are limited for pages. A download grows with its rows, and the site's logs each course."""
     held = True
-    for name, (size, many, seconds) in large.items():
-        weight, few = size + assets * ("." not in name), small[name][1]
-        held &= "." in name or (weight < LIMIT and many <= few)
-        print(f"  {name:18} {weight / 1000:7,.0f} kB {seconds:5.2f} s  {few} and {many} queries")
+    for name, (size, _, seconds) in small.items():
+        if name not in large:
+            print(f"  {name:22} {seconds:6.2f} s, {size / 1000:,.0f} kB")
+            continue
+        size, queries, longer = large[name]
+        held &= growth(f"  {name}", seconds, longer)
+        weight = size + assets * ("." not in name and "API" not in name)
+        held &= "." in name or (weight < LIMIT and queries <= few[name][1])
+        print(f"{'':24} {weight / 1000:6,.0f} kB, {queries} queries ({few[name][1]} at the smallest size)")
     return held
 
 
@@ -132,13 +127,12 @@ def main():
     client = Client()
     client.force_login(lms.add_user("operator", id=1, is_staff=True))
     assets = sum(path.stat().st_size for path in (PACKAGE / "static/collusion_edx").iterdir())
-    small = measure_course(client, 150)
-    held = [holds(small, measure_course(client, size), assets) for size in (WITH_MATRICES, learners)]
-    small = measure_site(client, 10)
-    for courses in (100, 1000):
-        print(f"{courses:,} courses")
-        held.append(holds(small, measure_site(client, courses), assets))
-    print("every page is under 1 MB, with no more queries" if all(held) else "a limit is passed")
+    held = [holds(*(measure_course(client, size) for size in (200, learners // 10, learners)), assets)]
+    print("100 and 1,000 courses")
+    held.append(holds(*(measure_site(client, courses) for courses in (10, 100, 1000)), assets))
+    print(
+        "every page is under 1 MB, with no more queries, and none grows too fast" if all(held) else "a limit is passed"
+    )
     raise SystemExit(not all(held))
 
 

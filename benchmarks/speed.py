@@ -133,7 +133,8 @@ PARTS = {
     "log": log,
     "commands": lambda bench: bench.script("commands", bench.input("2k.csv"), bench.input("20k.csv")),
     "storage": lambda bench: bench.script(
-        "storage", "--log", bench.input("1gb.log"), "--table", bench.input("20k.csv")
+        *("storage", "--log", bench.input("1gb.log"), "--table", bench.input("20k.csv")),
+        *("--growth", bench.input("randomised.csv"), bench.input("essays.csv")),
     ),
     "upkeep": lambda bench: bench.script("upkeep"),
     "recording": lambda bench: bench.script("recording"),

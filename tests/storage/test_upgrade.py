@@ -45,14 +45,14 @@ CASES = {
 LABELS = {"referred": "referred", "dismissed": "cleared", "allowed": "cleared", "open": "to_review"}
 
 
-def copy_rows(source, model):
+def rows_in(source, model):
     def value(field, stored):
         is_time = isinstance(field, models.DateTimeField) and stored
         return datetime.fromisoformat(stored).replace(tzinfo=UTC) if is_time else stored
 
     fields = model._meta.concrete_fields
     rows = source.execute(f"SELECT {', '.join(f'`{field.column}`' for field in fields)} FROM {model._meta.db_table}")
-    model.objects.bulk_create((model(*map(value, fields, row)) for row in rows), batch_size=1000)
+    return (model(*map(value, fields, row)) for row in rows)
 
 
 @pytest.fixture
@@ -68,7 +68,8 @@ def upgrade(transactional_db, no_platform, sent, tmp_path):
             path.write_bytes(gzip.decompress((RELEASED / f"format-{version}.sqlite3.gz").read_bytes()))
             with closing(sqlite3.connect(path)) as source:
                 for name in TABLES[version].split():
-                    copy_rows(source, then.get_model("collusion_edx", name))
+                    model = then.get_model("collusion_edx", name)
+                    model.objects.bulk_create(rows_in(source, model), batch_size=1000)
         finally:
             call_command("migrate", "collusion_edx", verbosity=0)
 
