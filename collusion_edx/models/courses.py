@@ -122,7 +122,7 @@ class Job(models.Model):
 
 
 class Blob(models.Model):
-    """A part of something that a job computed and can compute again. Parts stay under MySQL's packet limit.
+    """A part of something that a job computed, or of an unfinished import. Parts stay under MySQL's packet limit.
 
     .. pii: Results, matrices and cached answers, which name learners.
     .. pii_types: id, username, other

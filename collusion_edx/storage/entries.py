@@ -210,8 +210,8 @@ def _insert(course_id: str, rows: Sequence[_Row], *, pending: bool) -> int:
             f"{connection.ops.insert_statement(OnConflict.IGNORE)} {Entry._meta.db_table} ({', '.join(_COLUMNS)}) "
             f"VALUES ({', '.join(['%s'] * len(_COLUMNS))})",
             [
-                (text(mark), course, text(account.key), text(account.username), kind, time, exact(body), pending)
-                for account, mark, kind, time, body in rows
+                (text(identity), course, text(account.key), text(account.username), kind, time, exact(body), pending)
+                for account, identity, kind, time, body in rows
             ],
         )
         return int(cursor.rowcount) if rows else 0

@@ -6,6 +6,7 @@ Only members of cases are named, unless staff asked for more. Each function that
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -51,7 +52,14 @@ def export_table(course_id: str, name: str, *, by: Actor, extension: str = "json
     return rows
 
 
-def case_record(view: CaseView) -> dict[str, Any]:
+def export_cases(course_id: str, views: Sequence[CaseView], *, by: Actor, download: str) -> list[dict[str, Any]]:
+    """Some of `get_cases` as JSON. The access log notes the `download`."""
+    if views:
+        log_access(course_id, AccessKind.DOWNLOADED, by=by, detail=download)
+    return list(map(_case_record, views))
+
+
+def _case_record(view: CaseView) -> dict[str, Any]:
     """A case as JSON, with what a list of cases shows."""
     return {
         "number": view.number,
@@ -66,10 +74,10 @@ def case_record(view: CaseView) -> dict[str, Any]:
 
 
 def export_case(course_id: str, number: int, *, by: Actor) -> dict[str, Any]:
-    """Its `case_record`, with the `evidence` as in `scan --json`. The case stays marked as new. Raises NotFound."""
+    """As in `export_cases`, with the `evidence` as in `scan --json`. The case stays marked as new. Raises NotFound."""
     detail = get_case(course_id, number, by=by)
     log_access(course_id, AccessKind.EXPORTED, by=by, number=number)
-    return case_record(detail.case) | {"evidence": detail.evidence and case_json(detail.evidence)}
+    return _case_record(detail.case) | {"evidence": detail.evidence and case_json(detail.evidence)}
 
 
 def export_case_file(course_id: str, number: int, *, by: Actor, referral: int | None = None) -> CaseFile:

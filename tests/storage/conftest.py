@@ -3,7 +3,7 @@ import pytest
 from collusion_edx import api
 from collusion_edx.demo.writers import write_log
 from tests import lms
-from tests.storage.helpers import small_course, submissions
+from tests.storage.helpers import click, small_course, submissions
 
 
 @pytest.fixture
@@ -18,6 +18,13 @@ def stored(db):
 def scanned(stored):
     api.scan_course(lms.COURSE)
     return stored
+
+
+@pytest.fixture
+def scan_without_cases(db, sent):
+    """For the cases that `tests.storage.cases` makes to order."""
+    api.record(click(learner="9", username="bystander"))
+    api.scan_course(lms.COURSE)
 
 
 @pytest.fixture

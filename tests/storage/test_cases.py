@@ -34,11 +34,7 @@ from tests.storage.cases import (
 )
 from tests.storage.helpers import ADA, BEN, click, small_course, submissions, tables_holding
 
-
-@pytest.fixture(autouse=True)
-def _a_scan_without_cases(db, sent):
-    api.record(click(learner="99", username="bystander"))
-    api.scan_course(COURSE)
+pytestmark = pytest.mark.usefixtures("scan_without_cases")
 
 
 def test_cases_keep_their_numbers_when_their_order_changes():
@@ -159,7 +155,7 @@ def test_a_referral_freezes_the_file_and_tells_when_support_has_gone():
     frozen = file(1)
     assert (frozen.status, frozen.history[1].note, frozen.supported) == (Status.REFERRED, "To the committee 😀", True)
     rescan("abc", weights=(9, 9, 9))
-    api.add_note(COURSE, 1, "A later note.", by=ADA, seen=0)
+    api.add_note(COURSE, 1, "A later note.", by=ADA)
     assert replace(file(1), addendum=()) == frozen
     assert [line.note for line in file(1).addendum] == ["A later note."]
     rescan("ab")
@@ -298,7 +294,7 @@ def test_someone_who_joins_a_decided_case_is_to_review_whatever_is_noted(status)
     decide(1, status)
     before = states(1)
     rescan("abc")
-    api.add_note(COURSE, 1, "Seen.", by=ADA, seen=case(1).revision)
+    api.add_note(COURSE, 1, "Seen.", by=ADA)
     assert states(1) == before | {"c": "to_review"}
     assert case(1).awaiting
 

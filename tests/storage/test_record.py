@@ -51,11 +51,7 @@ from tests.storage.cases import (
 )
 from tests.storage.helpers import ADA, BEN, click, small_course, tables_holding
 
-
-@pytest.fixture(autouse=True)
-def _a_scan_without_cases(db, sent):
-    api.record(click(learner="9", username="bystander"))
-    api.scan_course(COURSE)
+pytestmark = pytest.mark.usefixtures("scan_without_cases")
 
 
 def statement(number, letter, text):
@@ -417,7 +413,7 @@ class Term(RuleBasedStateMachine):
         elif what == "refer":
             assert api.refer(*at, [one.id], note=text, **act)
         elif what == "note":
-            api.add_note(*at, text, members=[one.id], **act)
+            api.add_note(*at, text, members=[one.id], by=ADA)
         elif isinstance(what, Status):
             assert api.decide(*at, what, note=text, **act)
         else:

@@ -68,11 +68,8 @@ class Command(BaseCommand):
         self.stderr.style_func = None
         self.out, self.err = cast(TextIO, self.stdout), cast(TextIO, self.stderr)
         course_id = options["course"]
-        if "" in (
-            course_id,
-            options["export"],
-            options["export_learner"],
-        ):  # An unset shell variable must not name every course's learners.
+        # An unset shell variable must not name every course's learners.
+        if "" in (course_id, options["export"], options["export_learner"]):
             raise CommandError("--course, --export and --export-learner take no empty value.")
         mode = next((one for one in (*WHOLE_SITE, "purge", "export") if options[one.replace("-", "_")]), None)
         if options["output"] != "-" and mode != "export-learner":

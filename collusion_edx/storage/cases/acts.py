@@ -1,6 +1,6 @@
 """What staff decide, and what all their acts share: the lock, the check that they saw the case as it is, the history.
 
-Each function takes the revision that its author has `seen`, and says whether the decision was applied. If the case
+A decision takes the revision that its author has `seen`, and says whether it was applied. If the case
 has changed since, it is not, and the wish and the note go into the history. `once` is the one-time token of the
 form: a request that comes again with it counts once. Without one, every call is an act. `unheard` is the reason for
 referring or upholding those members who have made no statement; the pages ask for it.
@@ -48,9 +48,9 @@ AFTER_THE_SCANS = 2**30  # The rank of a raised case.
 
 
 class Act:
-    """One request by a member of staff, under the course's lock."""
+    """One request by a member of staff, under the course's lock. `seen` is None where no change can overtake it."""
 
-    def __init__(self, record: CaseRecord, by: Actor, seen: int, once: str, request: object) -> None:
+    def __init__(self, record: CaseRecord, by: Actor, seen: int | None, once: str, request: object) -> None:
         self.record, self.by, self.now = record, by, timezone.now()
         self._rows = members_of(record)
         self.members = in_sight(record, self._rows)
@@ -120,7 +120,7 @@ class Act:
 
 
 @contextmanager
-def acting(course_id: str, number: int, by: Actor, seen: int, once: str, *request: object) -> Iterator[Act]:
+def acting(course_id: str, number: int, by: Actor, seen: int | None, once: str, *request: object) -> Iterator[Act]:
     check_length(*(text for text in request if isinstance(text, str)))
     # What someone wrote is kept also if a colleague has just switched the course off.
     with locked(find(course_id, number, even_if_off=True).course) as course:
@@ -153,12 +153,11 @@ def decide(
     """Dismisses or allows a case, which clears its members; refers all who have no outcome; or reopens it."""
     status = Status(status)
     with acting(course_id, number, by, seen, once, status, note) as act:
-        if not act.goes_ahead(None, status=status, note=note):
-            pass
-        elif status is Status.REFERRED:
-            _refer(act, [member for member in act.members if not _has_own_outcome(member)], note)
-        else:
-            _close_or_reopen(act, status, note)
+        if act.goes_ahead(None, status=status, note=note):
+            if status is Status.REFERRED:
+                _refer(act, [member for member in act.members if not _has_own_outcome(member)], note)
+            else:
+                _close_or_reopen(act, status, note)
     return act.applies
 
 
@@ -216,10 +215,10 @@ def set_outcome(
 
 
 def add_note(
-    course_id: str, number: int, note: str, *, by: Actor, seen: int = 0, members: Collection[int] = (), once: str = ""
+    course_id: str, number: int, note: str, *, by: Actor, members: Collection[int] = (), once: str = ""
 ) -> None:
     """Adds a note about these members, or about all, and changes nothing else. No change to the case overtakes it."""
-    with acting(course_id, number, by, seen, once, Happening.NOTED, sorted(members), note) as act:
+    with acting(course_id, number, by, None, once, Happening.NOTED, sorted(members), note) as act:
         if not act.repeated:
             act.write(Happening.NOTED, act.chosen(members) if members else act.members, note=note)
 
@@ -257,7 +256,7 @@ def raise_case(
             record = records.create(course=course, number=number, found_at=now, status=Status.OPEN)
             save_places(place(record, case, AFTER_THE_SCANS, [], now))
         assert record
-        with acting(course_id, record.number, by, 0, once, note) as act:
+        with acting(course_id, record.number, by, None, once, note) as act:
             if not act.repeated:
                 _raise(act, case, note, now, is_new=is_new)
     return record.number

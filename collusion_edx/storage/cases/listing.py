@@ -194,15 +194,14 @@ def view_of(record: CaseRecord, members: Iterable[Member]) -> CaseView:
 
 def member_view(member: Member, present: bool) -> MemberView:
     partner = member.partner if present else None
+    counts = member.questions, member.matching, member.telling, member.traces
     return MemberView(
         id=member.pk,
         learner=Learner(member.learner, member.username),
         position=member.position if present else None,
         score=member.score if present else 0,
         kind=None if partner is None else CaseKind(member.kind),
-        tally=None
-        if partner is None
-        else Tally(partner, member.questions, member.matching, member.telling, member.traces),
+        tally=None if partner is None else Tally(partner, *counts),
         standing=standing_of(member),
         due=member.due,
         appeal_until=member.appeal_until,

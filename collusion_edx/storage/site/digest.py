@@ -23,7 +23,7 @@ from collusion_edx.review import CLOSED, Actor, Happening
 from ..cases.listing import own_cases
 from ..jobs import JobKind
 from ..removal import courses_with_hearings
-from .members import stored_courses, switched_on
+from .members import enabled_ids, stored_courses
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ def _since(time: datetime) -> list[_Happened]:
         ),
         *(_Happened(key, None, at, News.FAILURE) for key, at in failures.values_list("course__key", "finished_at")),
     ]
-    shown = set(filter(conf.allows, switched_on(stored_courses({one.course_id for one in happened})).values()))
+    shown = set(filter(conf.allows, enabled_ids(stored_courses({one.course_id for one in happened})).values()))
     return [one for one in happened if one.course_id in shown]
 
 

@@ -59,8 +59,8 @@ def stored_courses(course_ids: Collection[str]) -> list[Course]:
     return list(Course.objects.filter(key__in=course_ids))
 
 
-def switched_on(courses: Sequence[Course]) -> dict[int, str]:
-    """The ids by primary key."""
+def enabled_ids(courses: Sequence[Course]) -> dict[int, str]:
+    """By primary key, the ids of those that staff have not switched off."""
     return {course.pk: course.key for course in courses if settings_of(course).enabled}
 
 
@@ -103,7 +103,7 @@ def get_members(
     `labels` keeps those who have such a `Standing.label`. "referred" keeps every referral, whatever came after it.
     """
     only = (_labelled(labels) if labels else Q()) & (_changed(changed_since) if changed_since else Q())
-    return involvements(switched_on(stored_courses(course_ids)), by, only)
+    return involvements(enabled_ids(stored_courses(course_ids)), by, only)
 
 
 def _labelled(labels: Collection[str]) -> Q:

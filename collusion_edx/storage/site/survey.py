@@ -15,7 +15,7 @@ from collusion_edx.models import Course, Job
 from collusion_edx.review import Actor, Appeal, MemberState, Status
 
 from ..jobs import JobKind
-from .members import Involvement, involvements, stored_courses, switched_on
+from .members import Involvement, enabled_ids, involvements, stored_courses
 from .repeats import Recurrence, recurrences
 
 TOTAL = "total"
@@ -46,7 +46,7 @@ class SiteView(Struct, frozen=True):
 def get_site(course_ids: Collection[str], *, by: Actor | None = None) -> SiteView:
     """These courses side by side, with the learners who appear in several of them."""
     stored = stored_courses(course_ids)
-    enabled = switched_on(stored)
+    enabled = enabled_ids(stored)
     found = involvements(enabled, by)[:]
     broken = ~Q(failure="") | Q(leased_until__lt=timezone.now())
     failed = set(Job.objects.filter(broken, name=JobKind.SCAN, course__in=enabled).values_list("course", flat=True))

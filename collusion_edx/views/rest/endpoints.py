@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from datetime import UTC
+from functools import partial
 from typing import Any, TypeVar
 
 from django.http import HttpResponseBase
@@ -80,12 +81,7 @@ class Courses(Endpoint):
 class Cases(Endpoint):
     def get(self, request: Request, course_id: str) -> Response:
         by = visit_of(request, course_id).actor
-
-        def as_json(views: list[api.CaseView]) -> object:
-            if views:
-                api.log_access(course_id, api.AccessKind.DOWNLOADED, by=by, detail="API: cases")
-            return list(map(api.case_record, views))
-
+        as_json = partial(api.export_cases, course_id, by=by, download="API: cases")
         return self.paged(api.get_cases(course_id, by=by), as_json)
 
 
