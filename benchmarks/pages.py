@@ -82,14 +82,17 @@ def measure_course(client, learners):
 
 def measure_site(client, courses):
     """With five pairs in each course."""
+    from django.db import transaction
+
     from collusion_edx.models import Course
     from tests import lms
     from tests.dashboard.sites import add_case, scanned_course
 
-    for number in range(Course.objects.count(), courses):
-        course = scanned_course(f"course-v1:Fernhill+C{number}+2026")
-        for pair in range(5):
-            add_case(course, *(lms.add_user(f"learner-{number}-{pair}-{side}") for side in "ab"))
+    with transaction.atomic():
+        for number in range(Course.objects.count(), courses):
+            course = scanned_course(f"course-v1:Fernhill+C{number}+2026")
+            for pair in range(5):
+                add_case(course, *(lms.add_user(f"learner-{number}-{pair}-{side}") for side in "ab"))
     site = {"site": "/exam-integrity/", "site.csv": "/exam-integrity/cases.csv"}
     lists = {f"API: {name}": f"{API}{name}/?page_size=10" for name in ("courses", "members")}
     return {name: fetched(client, address) for name, address in (site | lists).items()}
