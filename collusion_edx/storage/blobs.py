@@ -47,15 +47,15 @@ def put_packed(course: Course, name: str, data: bytes, fingerprint: str = "") ->
 
 
 def get(course: Course, name: str, kind: type[T]) -> T | None:
-    return get_with_fingerprint(course, name, kind)[0]
+    data, _ = get_packed(course, name)
+    return unpack(data, kind) if data else None
 
 
-def get_with_fingerprint(course: Course, name: str, kind: type[T]) -> tuple[T | None, str]:
+def get_packed(course: Course, name: str) -> tuple[bytes, str]:
+    """Its bytes and its fingerprint. Both are empty if there is no such value."""
     # One query, so that all parts are of one write.
     parts = list(Blob.objects.filter(course=course, name=name).order_by("part"))
-    if not parts:
-        return None, ""
-    return unpack(b"".join(part.data for part in parts), kind), parts[0].fingerprint
+    return b"".join(part.data for part in parts), parts[0].fingerprint if parts else ""
 
 
 def drop(course: Course, prefix: str) -> None:

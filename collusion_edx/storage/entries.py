@@ -15,6 +15,7 @@ from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from django.db.models import QuerySet
 from django.db.models.constants import OnConflict
 
 from collusion_edx.analysis.inputs import Learner
+from collusion_edx.analysis.resources import Batch
 from collusion_edx.batching import batches
 from collusion_edx.conf import conf
 from collusion_edx.models import Course, Entry
@@ -34,7 +36,7 @@ from collusion_edx.records.ledger import Codes, Ledger
 
 from . import blobs
 from .courses import locked, mark_changed
-from .packing import digest
+from .packing import digest, unpack
 
 BATCH = 5000  # Short enough that a decision does not notice waiting for the course's lock.
 SHARED_BATCH = 250  # Likewise, of entries that hold many attempts.
@@ -152,6 +154,12 @@ def pending_ids(course: Course) -> list[int]:
     return list(Entry.objects.filter(PENDING, course=course.key).order_by("id").values_list("id", flat=True))
 
 
+def last_settled_id(course: Course) -> int:
+    """No cache has passed it."""
+    settled = Entry.objects.filter(pending__in=[False], course=course.key)
+    return settled.order_by("-id").values_list("id", flat=True).first() or 0
+
+
 def settle(course: Course, ids: Sequence[int], cached_through: int) -> None:
     """Takes in pending entries. The caller holds the course's lock."""
     # One that committed after the cache had passed its id needs a new id, or no reader would ever come to it.
@@ -160,7 +168,9 @@ def settle(course: Course, ids: Sequence[int], cached_through: int) -> None:
     for entry in late:
         entry.pk, entry.pending = None, False
     Entry.objects.bulk_create(late, batch_size=100, ignore_conflicts=True)
-    Entry.objects.filter(id__in=ids).update(pending=False)
+    with connection.cursor() as cursor:  # Plain SQL: the ORM would take half as long again, to prepare the ids.
+        listed = ", ".join(f"{number:d}" for number in ids)
+        cursor.execute(f"UPDATE {Entry._meta.db_table} SET pending = %s WHERE id IN ({listed})", [False])
     Course.objects.filter(pk=course.pk).update(on_platform=True)  # Only an LMS records live.
     mark_changed(course)
 
@@ -225,7 +235,14 @@ class StoredLedger(Ledger[Fact]):
 
     @classmethod
     def cached(cls, course: Course) -> StoredLedger:
-        return blobs.get(course, blobs.LEDGER, cls) or cls()
+        return cls.unpacking(course)()
+
+    @classmethod
+    def unpacking(cls, course: Course) -> Callable[[], StoredLedger]:
+        """Reads the cache, which a spare thread unpacks. The function that this returns waits for that."""
+        data, _ = blobs.get_packed(course, blobs.LEDGER)
+        unpacked = Batch([partial(unpack, data, cls) if data else cls])
+        return cache(lambda: unpacked.results()[0])
 
     def caught_up(self, course: Course) -> StoredLedger:
         """This ledger with the entries that were settled after it."""
@@ -240,7 +257,7 @@ class StoredLedger(Ledger[Fact]):
         return Ledger.joined([self, *(part for part, _ in _pages(course, 0, pending=True))])
 
     def last_submission(self) -> float | None:
-        return float(np.fmax.reduce(self.time[self.where(lambda fact: type(fact) is Answered)], initial=0)) or None
+        return float(np.fmax.reduce(self.having(lambda fact: type(fact) is Answered).time, initial=0)) or None
 
 
 def ledger_in(entries: QuerySet[Entry]) -> Ledger[Fact]:

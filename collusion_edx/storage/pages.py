@@ -218,7 +218,8 @@ def _job_result(course: Course | None, work: jobs.Work, kind: type[T]) -> JobRes
         return JobResult(None, None)
     # The job first: read the other way round, one that ends in between would seem done with no result.
     job = Job.objects.filter(course=course, name=work.name).first()
-    value, fingerprint = blobs.get_with_fingerprint(course, work.name, kind)
+    data, fingerprint = blobs.get_packed(course, work.name)
+    value = unpack(data, kind) if data else None
     return JobResult(jobs.view_of(job) if job else None, value, value is not None and fingerprint != course.fingerprint)
 
 

@@ -62,6 +62,7 @@ class Material:
         return self.assembled.attempts
 
 
+@spare_threads()
 def scan(lease: Lease, progress: Progress) -> None:
     """Raises Superseded if the work must be done again."""
     course, ledger = _take_in(lease)
@@ -72,11 +73,10 @@ def scan(lease: Lease, progress: Progress) -> None:
         progress(Stage.READING, 1)
         attempts = material.attempts
         edxapp.report(learners=len(attempts.learners), items=len(attempts.items), attempts=len(attempts.time))
-        with spare_threads():
-            counting = Batch([partial(_participation, material)])  # Laying out the answers takes only one thread.
-            if material.fingerprint != course.fingerprint:
-                _analyse(lease, course, material, progress)
-            _store_engagement(lease, course, material, *counting.results())
+        counting = Batch([partial(_participation, material)])  # Laying out the answers takes only one thread.
+        if material.fingerprint != course.fingerprint:
+            _analyse(lease, course, material, progress)
+        _store_engagement(lease, course, material, *counting.results())
     with lease.storing(course):
         Course.objects.filter(pk=course.pk).update(scanned_revision=course.revision)
 
@@ -110,19 +110,20 @@ def _whole(lease: Lease, course: Course, cached: StoredLedger) -> tuple[Course, 
 
 def _take_in(lease: Lease) -> tuple[Course, StoredLedger]:
     course = _current(lease)
-    cached = StoredLedger.cached(course)
+    cached, settled = StoredLedger.unpacking(course), entries.last_settled_id(course)
     if latest := Entry.objects.filter(PENDING, course=course.key).aggregate(at=Max("time"))["at"]:
         note_pulse(Pulse.EVENT, latest)  # Once they are settled, nothing tells them from imported ones.
     for ids in batches(entries.pending_ids(course), entries.BATCH):
+        cached_through = cached().through if ids[0] <= settled else 0  # Mostly there is no need to wait for it.
         with lease.storing(course):
-            entries.settle(course, ids, cached.through)
-    course, ledger = _whole(lease, course, cached)
+            entries.settle(course, ids, cached_through)
+    course, ledger = _whole(lease, course, cached())
 
     # Live recording does not look for retired users, and an import may have been under way as one retired.
     if RetiredUsers().remove_again(course.key, ledger.accounts):
         raise Superseded
 
-    stale = len(ledger) - len(cached) >= max(UNCACHED_ROWS, UNCACHED_SHARE * len(cached))
+    stale = len(ledger) - len(cached()) >= max(UNCACHED_ROWS, UNCACHED_SHARE * len(cached()))
     data = pack(ledger) if stale else None
     on_platform = course.on_platform or bool(edxapp.course_exists(course.key))
     with lease.storing(course):
