@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 import numpy as np
@@ -24,9 +25,12 @@ from .files import Reading
 from .tables.cells import guarded
 from .tables.headers import COLUMNS, EXTRA_COLUMNS
 
-_CHUNK = 50_000
+_CHUNK = 10_000
 
-_Column = Callable[[Ints], Sequence[object]]  # Gives the cells of these rows.
+_Column = Callable[[Ints], Sequence[str]]  # Gives the cells of these rows, as they are written.
+
+# It returns each line in place of writing it. The csv module quotes a carriage return only if the line ending has one.
+_LINES = csv.writer(SimpleNamespace(write=str), lineterminator="\r\n")
 
 
 def write_json(reading: Reading, out: TextIO) -> None:
@@ -34,8 +38,8 @@ def write_json(reading: Reading, out: TextIO) -> None:
     out.write('{"submissions": [')
     separator = "\n"
     for course in reading.courses:
-        for row in _json_rows(course):
-            out.write(separator + row)
+        for rows in _json_rows(course):
+            out.write(separator + ",\n".join(rows))
             separator = ",\n"
     skipped = {reason.name.lower(): count for reason, count in reading.skipped.items()}
     out.write(f'\n], "skipped_unreadable": {reading.unreadable}, "skipped": {json.dumps(skipped)}}}\n')
@@ -46,13 +50,17 @@ def write_table(reading: Reading, out: TextIO) -> None:
     courses = [_with_show_answer(course.attempts) for course in reading.courses]
     used = {name for attempts, _ in courses for name in _extras(attempts)}
     names = [*COLUMNS, *(name for name in EXTRA_COLUMNS if name in used)]
-    # The csv module quotes a carriage return only if the line ending has one.
-    writer = csv.writer(out, lineterminator="\r\n")
-    writer.writerow(names)
+    out.write(_LINES.writerow(names))
     for attempts, shown_at in courses:
         columns = _table_columns(attempts, shown_at)
         for rows in _chunks(attempts):
-            writer.writerows(zip(*(columns[name](rows) for name in names), strict=True))
+            cells = zip(*(columns[name](rows) for name in names), strict=True)
+            out.write("\r\n".join([*map(",".join, cells), ""]))
+
+
+def _cell(text: str) -> str:
+    """Each distinct text is quoted once, which is several times faster than quoting every row."""
+    return str(_LINES.writerow([guarded(text), ""])).removesuffix(",\r\n")
 
 
 def _extras(attempts: Attempts) -> list[str]:
@@ -73,14 +81,14 @@ def _extras(attempts: Attempts) -> list[str]:
 
 def _table_columns(attempts: Attempts, shown_at: Floats) -> dict[str, _Column]:
     def looked_up(codes: Ints, values: list[str]) -> _Column:
-        cells = np.array([guarded(value) for value in values], object)
+        cells = np.array(list(map(_cell, values)), object)
         return lambda rows: cells[codes[rows]].tolist()
 
     by_learner, by_item = partial(looked_up, attempts.learner), partial(looked_up, attempts.item)
     learners, items = attempts.learners, attempts.items
     exams = [attempts.exams[item.exam] for item in items]
     answers = [*attempts.answers, ""]  # BLANK indexes the last.
-    labels = {key: guarded(label) for key, label in attempts.labels.items()}
+    labels = {key: _cell(label) for key, label in attempts.labels.items()}
     return {
         "course_id": by_learner([attempts.course_id] * len(learners)),
         "username": by_learner([learner.username for learner in learners]),
@@ -92,14 +100,14 @@ def _table_columns(attempts: Attempts, shown_at: Floats) -> dict[str, _Column]:
         "exam_title": by_item([exam.title for exam in exams]),
         "exam_guessed": by_item([str(int(exam.guessed)) for exam in exams]),
         "answer": looked_up(attempts.answer, answers),
-        "correct": lambda rows: _optional(attempts.correct[rows], NO_MARK),
+        "correct": partial(_numbers, attempts.correct, NO_MARK),
         "time": lambda rows: _times(attempts.time[rows]),
-        "variant": lambda rows: _optional(attempts.variant[rows], NO_VARIANT),
-        "deleted": lambda rows: attempts.deleted[rows].astype(int).tolist(),
-        "retry": lambda rows: attempts.first_lost[rows].astype(int).tolist(),
+        "variant": partial(_numbers, attempts.variant, NO_VARIANT),
+        "deleted": looked_up(attempts.deleted.view(np.int8), ["0", "1"]),
+        "retry": looked_up(attempts.first_lost.view(np.int8), ["0", "1"]),
         "answer_shown_at": lambda rows: _times(shown_at[rows]),
         "answer_text": lambda rows: [
-            labels.get((items[one].key, answers[given]))
+            labels.get((items[one].key, answers[given]), "")
             for one, given in zip(attempts.item[rows].tolist(), attempts.answer[rows].tolist(), strict=True)
         ],
     }
@@ -131,10 +139,10 @@ def _with_show_answer(attempts: Attempts) -> tuple[Attempts, Floats]:
     return replace(attempts, **columns), np.r_[shown_at, presses.time[~fits]]
 
 
-def _json_rows(course: AssembledCourse) -> Iterator[str]:
+def _json_rows(course: AssembledCourse) -> Iterator[list[str]]:
     """Answers and marks are those that the LMS holds: a classmate's rescore does not change them.
 
-    Each part of a row is encoded once, as rows repeat them.
+    Rows come some thousands at a time. Each part of a row is encoded once, as rows repeat them.
     """
     attempts, held, final = course.attempts, course.answered, _final(course.attempts)
 
@@ -166,10 +174,15 @@ def _json_rows(course: AssembledCourse) -> Iterator[str]:
     who = [fields(learner=name_in(learner.key), username=learner.username) for learner in attempts.learners]
     seeds = held.column("variant")
     for rows in _chunks(attempts):
-        columns = (one[rows].tolist() for one in (attempts.learner, attempts.item, held.fact, final, seeds))
-        for time, learner, item, fact, *rest in zip(_times(attempts.time[rows]), *columns, strict=True):
-            first, where = place(item)
-            yield f'{{{first}, {who[learner]}, {where}, {given(fact)}, "time": {json.dumps(time)}, {ending(*rest)}}}'
+        learner, item, fact, *rest = (
+            one[rows].tolist() for one in (attempts.learner, attempts.item, held.fact, final, seeds)
+        )
+        times = (f'"{time}"' if time else "null" for time in _times(attempts.time[rows]))
+        parts = zip(map(place, item), learner, map(given, fact), times, map(ending, *rest), strict=True)
+        yield [
+            f'{{{first}, {who[one]}, {where}, {answer}, "time": {time}, {end}}}'
+            for (first, where), one, answer, time, end in parts
+        ]
 
 
 def _final(attempts: Attempts) -> Bools:
@@ -196,11 +209,13 @@ def _chunks(attempts: Attempts) -> list[Ints]:
     return [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
 
 
-def _optional(values: Ints, missing: int) -> list[int | None]:
-    return [None if value == missing else value for value in values.tolist()]
+def _numbers(values: Ints, missing: int, rows: Ints) -> list[str]:
+    return ["" if value == missing else str(value) for value in values[rows].tolist()]
 
 
-def _times(seconds: Floats) -> list[str | None]:
+def _times(seconds: Floats) -> list[str]:
+    """Empty where unknown."""
     micros = np.rint(np.nan_to_num(seconds) * 1e6).astype(np.int64).view("datetime64[us]")
-    texts = np.datetime_as_string(micros, timezone="UTC").tolist()
-    return [None if unknown else text for text, unknown in zip(texts, np.isnan(seconds).tolist(), strict=True)]
+    texts = np.datetime_as_string(micros, timezone="UTC")
+    texts[np.isnan(seconds)] = ""
+    return list(texts.tolist())
