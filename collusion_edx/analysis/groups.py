@@ -49,6 +49,13 @@ class Components:
         self.root = merged[self.root]
 
 
+def connected_links(pairs: Ints) -> list[Ints]:
+    """The positions of (links, 2) pairs, in parts that have no learner in common. The part of the first link leads."""
+    graph = Components(int(pairs.max(initial=0)) + 1)
+    graph.link(pairs[:, 0], pairs[:, 1])
+    return sorted(rows_by(graph.root[pairs[:, 0]]), key=lambda own: int(own[0]))
+
+
 def groups_of(labels: Ints) -> list[Ints]:
     """The rows of each label that two or more share, ordered by their lowest row."""
     rows = np.flatnonzero(np.bincount(labels)[labels] > 1)

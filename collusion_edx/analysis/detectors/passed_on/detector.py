@@ -10,7 +10,7 @@ from collusion_edx.analysis.arrays import Ints, evenly_spaced
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.detectors.patterns.evidence import FoundPattern
 from collusion_edx.analysis.findings import Reach, Remedy
-from collusion_edx.analysis.groups import Components, Teams
+from collusion_edx.analysis.groups import Teams, connected_links
 from collusion_edx.analysis.settings import Settings
 
 from .evidence import PassedOn
@@ -78,9 +78,9 @@ class Detector:
                 served[one.source].append(one.follower)
         passed = [pair for one, directions in candidates if (pair := scorer.weigh(one, directions, served))]
         kept = _best_sources(passed, Teams(matrix.learners, settings.teams))
-        writer, learners = Writer(matrix, feedback, arrivals, effort, ability, sharing), len(matrix.learners)
-        self.findings = tuple(map(writer.finding, _connected([one for one in kept if not one.slight], learners)))
-        self.slight_matches = list(map(writer.slight_match, _connected([one for one in kept if one.slight], learners)))
+        writer = Writer(matrix, feedback, arrivals, effort, ability, sharing)
+        self.findings = tuple(map(writer.finding, _connected([one for one in kept if not one.slight])))
+        self.slight_matches = list(map(writer.slight_match, _connected([one for one in kept if one.slight])))
         rng = np.random.default_rng(settings.seed)
         self.reach = SecondAccounts(matrix, feedback, arrivals, effort, pairs, scorer, rng).reach(ordinary)
 
@@ -128,13 +128,8 @@ def _best_sources(passed: list[Passed], teams: Teams) -> list[Passed]:
     return sorted(kept, key=lambda pair: -pair.score)
 
 
-def _connected(passed: list[Passed], learners: int) -> list[list[Passed]]:
-    linked = Components(learners)
-    linked.link(*_rows(passed))
-    groups = defaultdict(list)
-    for pair in passed:
-        groups[linked.root[pair.telling[0].source]].append(pair)
-    return list(groups.values())
+def _connected(passed: list[Passed]) -> list[list[Passed]]:
+    return [[passed[at] for at in part.tolist()] for part in connected_links(_rows(passed).T)]
 
 
 def _rows(passed: list[Passed]) -> Ints:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from collusion_edx.analysis.arrays import Bools, Floats, Ints, find_sorted, rows_by
+from collusion_edx.analysis.arrays import Bools, Floats, Ints, find_sorted
 from collusion_edx.analysis.course.matrix import AnswerMatrix
-from collusion_edx.analysis.groups import Components, Teams
+from collusion_edx.analysis.groups import Teams, connected_links
 from collusion_edx.analysis.resources import BlockRows
 from collusion_edx.analysis.settings import Settings
 
@@ -76,10 +76,7 @@ class Links(NamedTuple):
 
     def connected(self) -> list[Links]:
         """Split into the parts that have no learner in common, the strongest first."""
-        graph = Components(int(self.pairs.max(initial=0)) + 1)
-        graph.link(self.pairs[:, 0], self.pairs[:, 1])
-        parts = rows_by(graph.root[self.pairs[:, 0]])
-        return [self.only(own) for own in sorted(parts, key=lambda own: int(own[0]))]
+        return list(map(self.only, connected_links(self.pairs)))
 
 
 class LinkedGroup(NamedTuple):

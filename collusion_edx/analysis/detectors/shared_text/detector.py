@@ -1,7 +1,6 @@
 """Finds shared text in one course, and writes down the passages."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
@@ -19,7 +18,7 @@ from collusion_edx.analysis.detectors.patterns.evidence import (
     SlightMatch,
 )
 from collusion_edx.analysis.findings import unmeasured_score
-from collusion_edx.analysis.groups import Components, Teams
+from collusion_edx.analysis.groups import Teams, connected_links
 from collusion_edx.analysis.settings import Settings
 
 from .evidence import SharedAnswer, SharedText, Span, TextLink, TextOverlap, WrittenQuestion, WrittenText, name_parts
@@ -42,7 +41,7 @@ class Detector:
         self._overlaps = {one.rows: TextOverlap.CASE for one in strong} | {
             one.rows: TextOverlap.SLIGHT for one in slight
         }
-        cases = self._connected(strong)
+        cases = _connected(strong)
         self._case_of = np.arange(len(self._learners))
         for pairs in cases:
             self._case_of[[row for pair in pairs for row in pair.rows]] = pairs[0].rows[0]
@@ -51,7 +50,7 @@ class Detector:
         self.slight_matches = [
             *(self._shared_passage(*found) for found in widespread_passages(matrix.writing, scorer.phrases)),
             # Some will lie within a case or a larger pattern.
-            *map(self._slight_match, self._connected(slight)[: 2 * MOST_SLIGHT_MATCHES]),
+            *map(self._slight_match, _connected(slight)[: 2 * MOST_SLIGHT_MATCHES]),
         ]
         self.reach = reach_of(scorer)
 
@@ -61,13 +60,6 @@ class Detector:
         pairs = [pair for pair in pairs if pair.rows in self._overlaps or not only_alike]
         pairs.sort(key=lambda pair: -pair.words)
         return self._finding(list(rows), pairs, SLIGHT_SHARE if only_alike else 0) if pairs else None
-
-    def _connected(self, pairs: list[Weighed]) -> list[list[Weighed]]:
-        linked, groups = Components(len(self._learners)), defaultdict(list)
-        linked.link(*np.array([pair.rows for pair in pairs], np.intp).reshape(-1, 2).T)
-        for pair in pairs:
-            groups[linked.root[pair.rows[0]]].append(pair)
-        return list(groups.values())
 
     def _in_one_case(self, a: Ints | int, b: Ints | int) -> Bools:
         return np.asarray(self._case_of[a] == self._case_of[b])
@@ -168,6 +160,11 @@ class Detector:
         shown = shown if len(shown) <= LONGEST_ANSWER else shown[: LONGEST_ANSWER - 1] + "\N{HORIZONTAL ELLIPSIS}"
         exam = question.exam.title or question.exam.key
         return Excerpt(question.key, question.title, exam, shown, round(words), question.writers)
+
+
+def _connected(pairs: list[Weighed]) -> list[list[Weighed]]:
+    parts = connected_links(np.array([pair.rows for pair in pairs], np.intp).reshape(-1, 2))
+    return [[pairs[at] for at in part.tolist()] for part in parts]
 
 
 def _rows(pairs: list[Weighed]) -> list[int]:

@@ -35,7 +35,7 @@ _LONG_WORD = 5  # Letters. Chosen: in a shorter word, another vowel mostly makes
 
 @dataclass(frozen=True)
 class Words:
-    """The words of some texts, one text after another. WrittenText `t` has the slice `starts[t] : starts[t + 1]`."""
+    """The words of some texts, one text after another. Text `t` has the slice `starts[t] : starts[t + 1]`."""
 
     starts: Ints
     code: Ints
