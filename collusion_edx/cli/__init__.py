@@ -66,7 +66,7 @@ def _drop_output() -> None:
 
 
 def _fail(message: str) -> int:
-    from collusion_edx.report.terminal import note
+    from collusion_edx.report.progress import note
 
     note(f"collusion-edx: {message}", sys.stderr)
     return 1

@@ -47,7 +47,7 @@ _METHOD_OPTIONS = {
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        from collusion_edx.report.terminal import printable
+        from collusion_edx.report.progress import printable
 
         self.exit(2, f"{self.prog}: {printable(message)} (see '{self.prog} --help')\n")
 

@@ -19,8 +19,9 @@ from collusion_edx.report.courses import counted
 from collusion_edx.report.figures import HtmlTable
 from collusion_edx.report.formats import number
 from collusion_edx.report.kinds.presenter import fields
+from collusion_edx.report.progress import note, progress_bar
 from collusion_edx.report.public_json import write_json
-from collusion_edx.report.terminal import Terminal, note, progress_bar
+from collusion_edx.report.terminal import Terminal
 
 from .arguments import options_of
 from .scan import read

@@ -14,8 +14,8 @@ from collusion_edx.library.scanning import Needs, load_analysis, run_scan
 from collusion_edx.reading.extract import write_json, write_table
 from collusion_edx.reading.files import Reading, every_note, read_files
 from collusion_edx.report import without_a_site
+from collusion_edx.report.progress import Bar, note, printable, progress_bar
 from collusion_edx.report.public_json import reported_summary, write_summaries
-from collusion_edx.report.terminal import Bar, note, print_courses, printable, progress_bar
 
 from .arguments import options_of
 
@@ -38,6 +38,8 @@ def scan(args: Namespace) -> int:
     if args.json:
         write_summaries(list(map(reported_summary, courses)), every_note(notes, courses), sys.stdout)
     else:
+        from collusion_edx.report.terminal import print_courses  # JSON needs no rich, which is slow to load.
+
         print_courses(courses, sys.stdout)
         sys.stdout.flush()  # So that what follows on standard error comes after it.
         if not (args.report or args.case_files) and any(one.result and one.result.verdict.cases for one in courses):

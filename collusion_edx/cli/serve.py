@@ -15,7 +15,7 @@ from collusion_edx.demo.folder import DATABASE, claimed
 from collusion_edx.demo.server import HOST, listen, start_site
 from collusion_edx.errors import InputError
 from collusion_edx.report.headline import headline
-from collusion_edx.report.terminal import note, progress_bar
+from collusion_edx.report.progress import note, progress_bar
 
 
 def run_serve(args: Namespace) -> int:

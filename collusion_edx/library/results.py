@@ -28,6 +28,9 @@ from .options import share_in
 from .outputs import Outputs
 from .scanning import Needs, run_scan
 
+if TYPE_CHECKING:
+    from collusion_edx.analysis.scan import Scan
+
 
 @seldom_collecting()
 @without_a_site()
@@ -50,10 +53,6 @@ def scan_sources(source: Any, course: str | None, method: str, options: Mapping[
     for note in (*result.notes, *refusals):
         warnings.warn(note, stacklevel=5)  # Past the decorators and `collusion_edx.scan`.
     return result
-
-
-if TYPE_CHECKING:
-    from collusion_edx.analysis.scan import Scan
 
 
 class ScanResult:

@@ -1,46 +1,23 @@
-"""Results, notes and progress as text for a terminal.
+"""Results as text for a terminal.
 
 Names and titles come from users, so all text passes through `printable` and reaches rich as `Text`, never as markup.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, TextIO
+from collections.abc import Sequence
+from typing import TextIO
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from collusion_edx.analysis.inputs import Stage
-
 from .courses import CourseText, ReportedCourse, course_text, ranked, summary_text
+from .progress import printable
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-# Control characters, line separators, marks that reorder text, and bytes of file names that are not UTF-8.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _PROSE_WIDTH = 100
 _UNWRAPPED = 10_000
-_STAGES = {
-    Stage.READING: "Reading",
-    Stage.FITTING: "Learning how the class answers",
-    Stage.COMPARING: "Comparing pairs",
-    Stage.GROUPING: "Gathering the evidence",
-}
-
-
-def printable(text: str) -> str:
-    """Spells out each character that a terminal would act on, so that different names stay different."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def note(text: str, file: TextIO) -> None:
-    file.write(printable(text) + "\n")
 
 
 def print_courses(courses: Sequence[ReportedCourse], file: TextIO) -> None:
@@ -99,43 +76,3 @@ class Terminal:
         with self._console.capture() as captured:
             self._console.print(block, width=width)
         self._file.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()) + "\n")
-
-
-class Bar:
-    """The callbacks that the reader and the scan take."""
-
-    def __init__(self, progress: Progress | None, file: TextIO) -> None:
-        self._progress, self._file = progress, file
-        self._stage: Stage | None = None
-
-    def note(self, text: str) -> None:
-        """Prints a line above the bar."""
-        if self._progress is None:
-            note(text, self._file)
-        else:
-            self._progress.console.print(Text(printable(text)), soft_wrap=True)
-
-    def bytes_read(self, done: int, total: int) -> None:
-        self.stage(Stage.READING, done / max(total, 1))
-
-    def stage(self, stage: Stage, share: float) -> None:
-        if self._progress is None:
-            return
-        if stage is not self._stage:
-            for task in self._progress.task_ids:
-                self._progress.remove_task(task)
-            self._progress.add_task(_STAGES[stage], total=1)
-            self._stage = stage
-        self._progress.update(self._progress.task_ids[0], completed=share)
-
-
-@contextmanager
-def progress_bar(file: TextIO) -> Iterator[Bar]:
-    """Draws only on a terminal, and leaves nothing behind."""
-    if not file.isatty():
-        yield Bar(None, file)
-        return
-    from rich.progress import Progress
-
-    with Progress(console=Console(file=file), transient=True, redirect_stdout=False, redirect_stderr=False) as progress:
-        yield Bar(progress, file)

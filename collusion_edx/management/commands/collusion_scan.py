@@ -19,9 +19,10 @@ from collusion_edx.analysis.published import DEFAULT, NAMES
 from collusion_edx.conf import conf
 from collusion_edx.errors import InputError
 from collusion_edx.report.courses import ReportedCourse, Reviewed
+from collusion_edx.report.progress import note, progress_bar
 from collusion_edx.report.public_json import reported_summary, write_summaries
 from collusion_edx.report.tables import csv_lines
-from collusion_edx.report.terminal import note, print_courses, progress_bar
+from collusion_edx.report.terminal import print_courses
 from collusion_edx.report.wording import status
 from collusion_edx.settings.common import is_recording
 from collusion_edx.storage.schedule import get_health, notice_platform_changes
