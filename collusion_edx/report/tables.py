@@ -165,7 +165,7 @@ class QuestionRow:
     patterns: Sequence[int]
 
     @property
-    def marked(self) -> bool:
+    def notable(self) -> bool:
         return bool(self.wrong_key or self.cases or self.patterns)
 
 

@@ -18,7 +18,7 @@ class QuestionFilterForm(Form):
     show = forms.ChoiceField(
         label=_("Questions"),
         required=False,
-        choices=[("", _("All")), ("marked", _("With a doubtful answer key, a case or a pattern"))],
+        choices=[("", _("All")), ("notable", _("With a doubtful answer key, a case or a pattern"))],
     )
 
     def __init__(self, data: QueryDict, exams: Sequence[api.Exam]) -> None:
@@ -30,8 +30,8 @@ class QuestionFilterForm(Form):
     def apply(self, rows: list[QuestionRow]) -> list[QuestionRow]:
         if not self.is_valid():
             return rows
-        exam, marked = self.cleaned_data["exam"], self.cleaned_data["show"]
-        return [row for row in rows if exam in ("", str(row.question.exam)) and (row.marked or not marked)]
+        exam, only_notable = self.cleaned_data["exam"], self.cleaned_data["show"]
+        return [row for row in rows if exam in ("", str(row.question.exam)) and (row.notable or not only_notable)]
 
 
 @staff_view("GET")

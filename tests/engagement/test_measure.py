@@ -103,8 +103,8 @@ def test_a_log_given_twice_gives_the_same_figures(tmp_path):
     read, simulated = measured(course.attempts, course.activity, course.grades), measured(grades=COURSE.grades)
     assert [(c.learners, c.daily) for c in read.cohorts] == [(c.learners, c.daily) for c in simulated.cohorts]
     for got, want in zip(read.cohorts, simulated.cohorts, strict=True):
-        for measure, spread in want.measures.items():
-            assert msgspec.structs.astuple(got.measures[measure]) == pytest.approx(msgspec.structs.astuple(spread))
+        for measure, wanted in want.measures.items():
+            assert msgspec.structs.astuple(got.measures[measure]) == pytest.approx(msgspec.structs.astuple(wanted))
     assert read.measures == tuple(Measure)
     assert read.exams == simulated.exams
 

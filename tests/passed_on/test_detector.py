@@ -260,7 +260,7 @@ def test_a_course_can_be_scanned_at_any_moment():
 
 
 @pytest.mark.filterwarnings("error")
-def test_some_answers_may_lack_a_time_or_a_verdict():
+def test_some_answers_may_lack_a_time_or_a_mark():
     term = Term()
     pair = term.second_account()
     attempts = term.attempts()

@@ -19,7 +19,7 @@ def linking_to(address, listed):
     return {title for title, row in listed.items() if row.select_one(f"a[href='{address}']")}
 
 
-def test_every_question_is_listed_with_its_patterns_and_a_wrong_key_is_marked(teacher, patterned):
+def test_every_question_is_listed_with_its_patterns_and_a_wrong_key_is_pointed_out(teacher, patterned):
     listed = rows(teacher)
     assert list(listed) == [f"q{at}" for at in range(60)]
     assert [title for title, row in listed.items() if "Check the answer key" in row.text] == ["q7"]
@@ -38,16 +38,16 @@ def test_a_case_rests_on_errors_that_its_members_share(teacher, tmp_path):
     course.answers[1], course.starts[1], course.seconds[1] = course.answers[0], course.starts[0] + 5, course.seconds[0]
     api.import_files([course.write_table(tmp_path / "answers.csv")])
     api.scan_course(lms.COURSE)
-    marked = linking_to(url("case", 1), rows(teacher))
-    assert marked
-    assert all(course.answers[0, int(title[1:])] for title in marked)
+    notable = linking_to(url("case", 1), rows(teacher))
+    assert notable
+    assert all(course.answers[0, int(title[1:])] for title in notable)
 
 
-def test_the_list_is_filtered_by_exam_and_by_marks(teacher, patterned):
+def test_the_list_is_filtered_by_exam_and_to_the_notable_questions(teacher, patterned):
     assert list(rows(teacher, "?exam=1")) == [f"q{at}" for at in range(15, 30)]
-    marked = {title for title, row in rows(teacher).items() if row.select(".cx-chip")}
-    assert 30 < len(marked) < 60
-    assert set(rows(teacher, "?show=marked")) == marked
+    notable = {title for title, row in rows(teacher).items() if row.select(".cx-chip")}
+    assert 30 < len(notable) < 60
+    assert set(rows(teacher, "?show=notable")) == notable
     assert len(rows(teacher, "?exam=99")) == 60
 
 

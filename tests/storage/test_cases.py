@@ -45,7 +45,7 @@ def test_cases_keep_their_numbers_when_their_order_changes():
     assert happenings(1) == [Happening.FOUND]
 
 
-def test_a_mark_stays_until_the_case_is_opened():
+def test_a_case_stays_unseen_until_it_is_opened():
     rescan("ab")
     rescan("abc")
     assert api.open_case(COURSE, 1, by=ADA).case.unseen == Unseen.NEW

@@ -196,7 +196,7 @@ def test_the_last_grade_report_stands(tmp_path, grades, together):
 @pytest.mark.parametrize("together", [False, True])
 @pytest.mark.parametrize("time", ["", "2031-03-04T10:00:01.25Z"])
 @pytest.mark.parametrize("marks", ["10", "01", "101", "1010"])
-def test_the_last_export_gives_the_verdict(tmp_path, marks, time, together):
+def test_the_last_export_gives_the_mark(tmp_path, marks, time, together):
     others = "".join(f"sam,Quiz,q{number},B,1,{time}\n" for number in range(2, 12))
     header = "username,exam,item,answer,correct,time\n"
     paths = [saved(tmp_path, f"{header}sam,Quiz,q1,A,{m},{time}\n{others}", f"{n}.csv") for n, m in enumerate(marks)]

@@ -42,7 +42,7 @@ def test_an_answer_against_its_key(tmp_path, key, answer, right):
     assert [marks(read_tables(tmp_path, table))[0][3] for table in (wide, long)] == [right, right]
 
 
-def test_option_letters_get_one_case_unless_it_decides_the_verdict(tmp_path):
+def test_option_letters_get_one_case_unless_it_decides_the_mark(tmp_path):
     answers = {"q1": [("A", 1), ("B", 0), ("b", 0)], "q2": [("m", 1), ("M", 0), ("K", 0)]}
     answers["q3"] = [("CO", 0), ("Co", 0), ("C", 1)]
     rows = [[f"u{n}", item, *mark] for item, some in answers.items() for n, mark in enumerate(some)]
