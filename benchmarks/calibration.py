@@ -23,20 +23,20 @@ LEARNERS = 60
 RATES = (0.01, 0.1)
 
 
-def in_step(pool: Pool, rng: Rng) -> Course:
+def timed_sittings(pool: Pool, rng: Rng) -> Course:
     """Timed exams, with one attempt at each question."""
     return sittings(pool, rng, LEARNERS)
 
 
 def one_after_another(pool: Pool, rng: Rng) -> Course:
     """Learners start one after another, so that early scans have few pairs to allow for."""
-    course = in_step(pool, rng)
+    course = timed_sittings(pool, rng)
     return replace(course, times=course.times + np.linspace(0, 6 * course.times.max(), LEARNERS)[:, None])
 
 
 def with_feedback(pool: Pool, rng: Rng) -> Course:
     """Second attempts and Show Answer, with friends who keep pace and learners who click through for the answers."""
-    return feedback.open_course(in_step(pool, rng), rng)
+    return feedback.open_course(timed_sittings(pool, rng), rng)
 
 
 def strongest(course: Course, looks: int) -> float:
@@ -52,7 +52,7 @@ def main() -> int:
     parser.add_argument("--looks", type=int, default=20, help="scans of each course")
     args = parser.parse_args()
     pool, missed = credential_pool(args.data), False
-    for number, build in enumerate((in_step, one_after_another, with_feedback)):
+    for number, build in enumerate((timed_sittings, one_after_another, with_feedback)):
         rngs = (np.random.default_rng([number, seed]) for seed in range(args.courses))
         rarest = np.array([strongest(build(pool, rng), args.looks) for rng in rngs])
         for rate in RATES:

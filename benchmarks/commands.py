@@ -15,10 +15,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import growth, product, python, run
-from collusion_edx.analysis.published import METHODS
+from benchmarks.measure import growth, product, python, run, verdict
+from collusion_edx.analysis.published import DEFAULT, METHODS
 
 ALL_PAIRS = {"--method gbt", "--method omega", "--method m4", "compare"}
+AGAINST_THE_SCAN = {"--method m4": 6, "compare": 10}
 SMALL_CLASSES_ONLY = "ddclone"
 FROM_PYTHON = "import sys, collusion_edx; collusion_edx.scan(sys.argv[1]).pairs"
 FROM_A_FRAME = "import sys, collusion_edx, pandas; collusion_edx.scan(pandas.read_csv(sys.argv[1])).pairs"
@@ -62,8 +63,10 @@ def main() -> int:
     parser.add_argument("tables", type=Path, nargs=2)
     tables = parser.parse_args().tables
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        both = zip(timed(tables[0], Path(first)), timed(tables[1], Path(second)), strict=True)
-        held = [growth(name, small, large, 2 if name in ALL_PAIRS else 1) for (name, small), (_, large) in both]
+        small, large = (dict(timed(table, Path(out))) for table, out in zip(tables, (first, second), strict=True))
+    held = [growth(name, small[name], large[name], 2 if name in ALL_PAIRS else 1) for name in small]
+    for name, limit in AGAINST_THE_SCAN.items():
+        held.append(verdict(f"{name} against the default scan", large[name] / large[f"--method {DEFAULT}"], limit))
     return 0 if all(held) else 1
 
 

@@ -64,8 +64,9 @@ def main() -> int:
     ]
     if args.truth:
         planted = set(map(frozenset, json.loads(args.truth.read_text(encoding="utf-8"))))
-        found = groups(scan)
-        print(f"Found {len(planted & found)} of {len(planted)} planted groups, and {len(found - planted)} others")
+        holds.append(
+            verdict(f"Groups that differ from the {len(planted)} planted", len(groups(scan) ^ planted), 0, "groups")
+        )
     return not all(holds)
 
 

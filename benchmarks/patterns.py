@@ -118,16 +118,16 @@ def speed(data: Path) -> None:
     for name, make in shapes.items():
         course = make()
         given = attempts_of(course)
-        marks = [time.process_time()]
+        clock = [time.process_time()]
         matrix = build_matrix(given, Settings())
-        marks.append(time.process_time())
+        clock.append(time.process_time())
         graded = GradedFirsts(matrix)
         # A scan has made cases of the planted pairs by now.
         rows = np.argsort([int(learner.key) for learner in matrix.learners])
         found = find_patterns(graded, [rows[pair] for pair in course.groups])
-        marks.append(time.process_time())
+        clock.append(time.process_time())
         review_questions(graded, found)
-        layout, patterns, questions = np.diff([*marks, time.process_time()])
+        layout, patterns, questions = np.diff([*clock, time.process_time()])
         print(
             f"{name:32} patterns {patterns:.2f} s ({patterns / layout:.1f}x), questions {questions:.2f} s, "
             f"sizes {[len(one.rows) for one in found]}"

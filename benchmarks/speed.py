@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from benchmarks.measure import Measured, product, python, run, verdict
+from benchmarks.commands import FROM_PYTHON
+from benchmarks.measure import Measured, growth, product, python, run, verdict
 
 # The writer, the kind of course and its size.
 INPUTS = {
@@ -29,6 +30,10 @@ INPUTS = {
     "weekly.csv": "write_large weekly --learners 5000",
     "randomised.csv": "write_large randomised --learners 20000",
     "essays.csv": "write_large essays --learners 10000",
+    "slight.csv": "write_large slight --learners 10000",
+    "small-randomised.csv": "write_large randomised --learners 2000",
+    "small-essays.csv": "write_large essays --learners 1000",
+    "small-slight.csv": "write_large slight --learners 1000",
     "1gb.log": "write_course together --learners 1500",
 }
 # Limits against `together`, which has as many answers.
@@ -120,6 +125,23 @@ def large(bench: Bench) -> bool:
     return held_against(bench, "100k.csv", scan(bench, "20k.csv")[0], 10, 2000)
 
 
+def kinds(bench: Bench) -> bool:
+    """Variants, texts and slight matches through each way in, and with a tenth of the learners."""
+    held = []
+    for name in ("randomised.csv", "essays.csv", "slight.csv"):
+        small, large = (ways_in(bench.input(one), bench.folder) for one in (f"small-{name}", name))
+        held += [growth(f"{name}, {way}", run(small[way]).seconds, run(large[way]).seconds) for way in small]
+    return all(held)
+
+
+def ways_in(table: Path, out: Path) -> dict[str, list[str]]:
+    return {
+        "scan": product("scan", table),
+        "--report": product("scan", table, "--report", out / "report.html"),
+        "Python": python(FROM_PYTHON, table),
+    }
+
+
 def log(bench: Bench) -> bool:
     path = bench.input("1gb.log")
     return bench.script("logs", path, "--truth", path.with_suffix(".json"), f"--repeats={bench.repeats}")
@@ -130,6 +152,8 @@ PARTS = {
     "shapes": shapes,
     "essays": essays,
     "large": large,
+    "kinds": kinds,
+    "report": lambda bench: bench.script("report", bench.data, bench.folder),
     "log": log,
     "commands": lambda bench: bench.script("commands", bench.input("2k.csv"), bench.input("20k.csv")),
     "storage": lambda bench: bench.script(

@@ -64,7 +64,7 @@ def line(row: Any, name: str, source: str, payload: object, shift: float = 0, wo
 
 def click(row: Any, rng: np.random.Generator) -> Iterator[str]:
     problem, field = block("problem", row.item), f"{row.item}_2_1"
-    verdict = "correct" if row.correct else "incorrect"
+    mark = "correct" if row.correct else "incorrect"
     graded = {
         "user_id": str(1000 + int(row.username.removeprefix("learner"))),
         "course_id": COURSE,
@@ -109,7 +109,7 @@ def click(row: Any, rng: np.random.Generator) -> Iterator[str]:
             "max_grade": 1,
             "correct_map": {
                 field: {
-                    "correctness": verdict,
+                    "correctness": mark,
                     "npoints": None,
                     "msg": "",
                     "hint": "",
@@ -118,7 +118,7 @@ def click(row: Any, rng: np.random.Generator) -> Iterator[str]:
                     "answervariable": None,
                 }
             },
-            "success": verdict,
+            "success": mark,
             "attempts": row.attempt,
             "submission": {
                 field: {

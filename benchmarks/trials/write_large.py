@@ -9,6 +9,7 @@ randomised: 75 typed numbers, in 20 variants.
 essays: one text of 400 words each, made of the word pairs of real essays.
 One pair in every 200 learners shares 95% of the answers to the questions that both were dealt,
 of the numbers, or of the words.
+slight: 75 questions, of which those pairs share only half, at other times. Many are slight matches.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from benchmarks.trials.cohorts import BLANK, DATA_HELP, WEEK, Course, Pool, Rng,
 from benchmarks.trials.problems import randomised
 from benchmarks.trials.texts import data, written
 
-SIZES = {"mooc": (600, 40), "bank": (2000, 5), "weekly": (300, 30)}
+SIZES = {"mooc": (600, 40), "bank": (2000, 5), "weekly": (300, 30), "slight": (75, 5)}
 
 
 def large(pool: Pool, rng: Rng, shape: str, learners: int) -> Course:
@@ -46,8 +47,10 @@ def large(pool: Pool, rng: Rng, shape: str, learners: int) -> Course:
         dealt.shape
     )
     answers, (source, copier) = pool.answers, groups.T
-    answers[copier] = np.where(rng.random((len(groups), items)) < 0.95, answers[source], answers[copier])
-    times[copier] = times[source] + rng.exponential(20, (len(groups), 1))
+    taken = rng.random((len(groups), items)) < (0.5 if shape == "slight" else 0.95)
+    answers[copier] = np.where(taken, answers[source], answers[copier])
+    if shape != "slight":
+        times[copier] = times[source] + rng.exponential(20, (len(groups), 1))
     return Course(np.where(dealt, answers, BLANK), pool.key, exam, times, np.full_like(answers, BLANK), groups.tolist())
 
 

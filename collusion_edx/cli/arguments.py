@@ -17,8 +17,8 @@ from collusion_edx.version import __version__
 
 _FILES = """\
 A FILE is a tracking log (plain or compressed), a folder of them, a report from
-the LMS (Problem Responses, or grades), or an answer table (.csv or .xlsx) with
-a row for each attempt:
+the LMS (Problem Responses, ORA data or grades), or an answer table (.csv or
+.xlsx) with a row for each attempt:
   course_id, username, exam, item, answer, correct, time
 where course_id, exam and time may be absent."""
 

@@ -83,10 +83,10 @@ def _catch_up() -> None:
     for course_id in filter(schedule.has_unscanned_changes, api.course_ids()):
         try:
             with progress_bar(sys.stderr) as bar:
-                outcome = headline(api.scan_course(course_id, progress=bar.stage)).words
+                said = headline(api.scan_course(course_id, progress=bar.stage)).words
         except InputError as error:
-            outcome = str(error)
-        note(f"{course_id}: {outcome}", sys.stderr)
+            said = str(error)
+        note(f"{course_id}: {said}", sys.stderr)
     running.queue_changed()  # What was still waiting when the last server stopped.
 
 
