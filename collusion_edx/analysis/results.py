@@ -110,10 +110,10 @@ class ExamSummary(Struct, frozen=True):
 
 
 def exam_summaries(matrix: AnswerMatrix) -> tuple[ExamSummary, ...]:
-    firsts, exams = matrix.firsts, len(matrix.exams)
-    sat = matrix.sat(firsts).sum(0)
-    _, *by_question = firsts.by_mark(firsts.column, len(matrix.questions))
-    wrong, right = (np.bincount(matrix.exam_of, counts, exams) for counts in by_question)
+    exams, sat = len(matrix.exams), matrix.sat.sum(0)
+    _, wrong, right = (
+        np.bincount(matrix.exam_of[matrix.question_of], counts, exams) for counts in matrix.marks_by_option
+    )
     graded = wrong + right
     questions = np.bincount(matrix.exam_of, minlength=exams)
     due = np.full(exams, -np.inf)
@@ -142,7 +142,7 @@ def _with_writing(matrix: AnswerMatrix, summaries: list[ExamSummary]) -> tuple[E
         exam, own = writing.exams[number], exam_of[writing.question] == number
         old, rows = by_exam.get(exam, ExamSummary(exam, 0, 0, None, None, None)), writing.row[own]
         if exam in matrix.exams:
-            rows = np.r_[rows, np.flatnonzero(matrix.sat(matrix.firsts)[:, matrix.exams.index(exam)])]
+            rows = np.r_[rows, np.flatnonzero(matrix.sat[:, matrix.exams.index(exam)])]
         times = np.array([old.first_time, old.last_time, *writing.time[own]], float)
         known = times[~np.isnan(times)].tolist()
         by_exam[exam] = replace(
@@ -164,8 +164,10 @@ class LeftOut(Struct, frozen=True):
 
     @classmethod
     def of(cls, attempts: Attempts, settings: Settings) -> LeftOut:
-        submitted = np.bincount(attempts.learner, minlength=len(attempts.learners)) > 0
-        accounts = int(submitted[np.array(settings.leaves_out(attempts.learners), bool)].sum())
+        accounts = 0
+        if settings.excluded:
+            submitted = np.bincount(attempts.learner, minlength=len(attempts.learners)) > 0
+            accounts = int(submitted[np.array(settings.leaves_out(attempts.learners), bool)].sum())
         return cls(accounts, tuple(exam for exam in attempts.exams if not settings.covers(exam)), attempts.unread)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from collusion_edx.analysis.course import layout
 from collusion_edx.analysis.course.layout import build_matrix
 from collusion_edx.analysis.course.matrix import GAP, MAX_QUESTIONS
 from collusion_edx.analysis.inputs import BLANK, NO_VARIANT, Attempts, Exam, Item, Learner
@@ -111,3 +112,17 @@ def test_course_past_the_limits_is_refused():
     course = attempts(("ann", "q1", "a", 1))
     with pytest.raises(InputError, match="too large"):
         build_matrix(replace(course, items=course.items * (MAX_QUESTIONS + 1)), Settings())
+
+
+def test_the_layout_is_the_same_however_many_questions_are_coded_at_once(monkeypatch):
+    rng = np.random.default_rng(0)
+    texts = ["a", "b", "b!", "", "1", "1.0", "1.00", "x|y", "y|x"]
+    rows = [(f"u{rng.integers(20)}", f"q{rng.integers(9)}", rng.choice(texts), rng.integers(99)) for _ in range(300)]
+
+    def laid_out():
+        matrix = build_matrix(attempts(*rows), Settings())
+        return matrix.learners, matrix.options, matrix.first.tolist(), matrix.final.tolist()
+
+    together = laid_out()
+    monkeypatch.setattr(layout, "BATCH", 1)
+    assert laid_out() == together

@@ -44,12 +44,6 @@ class Cells:
         counts = self.starts[rows + 1] - self.starts[rows]
         return np.asarray(np.repeat(self.starts[rows] - counts.cumsum() + counts, counts) + np.arange(counts.sum()))
 
-    def by_mark(self, kind: Ints, kinds: int) -> Ints:
-        """(3, kinds): how many cells of each kind have no mark, are wrong, and are right."""
-        codes = np.multiply(kind, 3, dtype=np.intp)
-        codes += self.right - NO_MARK
-        return np.bincount(codes, minlength=3 * kinds).reshape(kinds, 3).T
-
 
 @dataclass(frozen=True)
 class AnswerMatrix:
@@ -94,8 +88,17 @@ class AnswerMatrix:
         starts = np.flatnonzero(begins)
         return starts, exam[starts[:-1]]
 
-    def sat(self, cells: Cells) -> Bools:
-        """(learners, exams): who has one of these cells in which exam."""
+    @cached_property
+    def sat(self) -> Bools:
+        """(learners, exams): who has a first attempt in which exam."""
+        return self._sat(self.firsts)
+
+    @property
+    def finally_sat(self) -> Bools:
+        """The same of final attempts."""
+        return self.sat if self.finals is self.firsts else self._sat(self.finals)
+
+    def _sat(self, cells: Cells) -> Bools:
         starts, exam = self.sittings(cells)
         sat = np.zeros((len(self.learners), len(self.exams)), bool)
         sat[cells.row[starts[:-1]], exam] = True
@@ -155,7 +158,9 @@ class AnswerMatrix:
         return self._marks_by_option(self.retries)
 
     def _marks_by_option(self, cells: Cells) -> Ints:
-        return cells.by_mark(self.first_option.astype(np.int32).take(cells.column) + cells.code, len(self.question_of))
+        codes = (3 * self.first_option - NO_MARK)[cells.column]
+        codes += 3 * cells.code.astype(np.int32) + cells.right
+        return np.bincount(codes, minlength=3 * len(self.question_of)).reshape(-1, 3).T
 
     def givers(self, rows: Ints) -> tuple[Ints, Ints]:
         """How many of these learners answered each question, and how many gave each option, at any attempt."""

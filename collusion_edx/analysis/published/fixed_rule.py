@@ -61,7 +61,7 @@ class Rule:
     """Compares the learners who sat more than half of the exams held so far. Any spare threads begin at once."""
 
     def __init__(self, matrix: AnswerMatrix, settings: Settings) -> None:
-        sat = matrix.sat(matrix.finals)
+        sat = matrix.finally_sat
         self._eligible = np.flatnonzero(2 * sat.sum(1) > sat.any(0).sum())
         self._search = _Search(matrix, self._eligible, settings)
         self._block_rows = BlockRows(self._search.match_rows, len(self._eligible))

@@ -9,6 +9,7 @@ from collusion_edx.analysis.questions.results import WrongKey
 from collusion_edx.analysis.questions.review import review_questions
 from collusion_edx.analysis.settings import Settings
 from collusion_edx.errors import InputError
+from collusion_edx.reading.files import read_facts
 from tests.reading.tables.helpers import exam, long_rows, marks, notes, read_tables
 
 LONG = ["username", "item", "answer", "correct"]
@@ -220,3 +221,13 @@ def test_scores_give_no_answer_to_quote_and_no_doubt_of_a_key(tmp_path, is_wide)
     review = review_questions(graded, [])
     assert {question.commonest_wrong for question in review.questions} == {None}
     assert not any(isinstance(advice, WrongKey) for advice in review.advice)
+
+
+@pytest.mark.parametrize(("answers", "number"), [("ABBACC", 3021119733), ("011010", 4276900725)])
+def test_a_table_keeps_the_number_under_which_it_is_stored(tmp_path, answers, number):
+    """With another number, importing the same table again would be taken for a second exam."""
+    names, path = ["ana", "ben", "cy", "di"], tmp_path / "answers.csv"
+    rows = [f"{name},q{item},{answers[(at + 1) * item % 6]},1" for at, name in enumerate(names) for item in range(6)]
+    path.write_text("\n".join([",".join(LONG), *rows]))
+    (ledger,) = read_facts([path])[0]["unnamed"]
+    assert {fact.table for fact in ledger.facts} == {number}

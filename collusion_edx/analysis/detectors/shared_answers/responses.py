@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 
 from collusion_edx.analysis.arrays import Bools, Floats, Ints, slices_of
 from collusion_edx.analysis.course.equal_answers import TICKS, is_number
-from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix, Cells
+from collusion_edx.analysis.course.matrix import GAP, AnswerMatrix
 
 NO_TRAIT = -1
 # Chosen on trials: the prior chance that what two have in common shows in every exam.
@@ -91,7 +91,7 @@ class Responses:
         self.answers = np.diff(self.cells.starts)  # (learners,)
         self.column = self.cells.column.astype(np.intp)
         self.exam = self.exam_of.astype(np.int16).take(self.column)
-        self.sat = matrix.sat(self.cells)
+        self.sat = matrix.sat
 
         self._first_code, question = matrix.first_option, matrix.question_of
         right = self._right_codes(matrix, question)
@@ -159,11 +159,7 @@ class Responses:
 
     def _right_codes(self, matrix: AnswerMatrix, question: Ints) -> Bools:
         """By most marks. Where none is right, the commonest answer is the one that able learners converge on."""
-
-        def votes(cells: Cells) -> NDArray[Any]:
-            marks = (cells.right == 1).astype(np.int8) - (cells.right == 0)
-            return np.bincount(self._first_code.take(cells.column) + cells.code, marks, len(question))
-
-        right = votes(matrix.firsts) + votes(matrix.retries) > 0
+        _, against, in_favour = matrix.marks_by_option + matrix.retry_marks_by_option
+        right = in_favour > against
         right[self._first_code[:-1][np.bincount(question, right) == 0]] = True
         return np.asarray(right)
