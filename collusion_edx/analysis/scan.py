@@ -73,6 +73,8 @@ class Scan:
         """The distances and the figures share a second pass over all pairs."""
         if distances or figures:
             _ = self.survey.rule  # It runs while the verdict's model is fitted, which takes only one thread.
+        if figures:
+            _ = self.survey.sampling
         return CourseResult(
             course_id=self.matrix.course_id,
             settings=self.settings,

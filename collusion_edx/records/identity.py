@@ -248,10 +248,10 @@ def _origin(fact: Answered) -> int:
 def _same_clicks(answered: Ledger[Answered], by_name: Bools) -> Iterator[tuple[int, int]]:
     origins, origin = answered.coded(_origin)
     if len(origins) > 1:  # Whoever is in every file under one name needs no other.
-        once = last_rows(joint_codes(answered.account, origin))
-        files = np.bincount(answered.account[once], minlength=len(by_name))
-        by_name = by_name & (files < len(origins))
-        holds_all = np.bincount(origin[once], minlength=len(origins)) == np.count_nonzero(files)
+        is_in = np.zeros((len(by_name), len(origins)), bool)
+        is_in[answered.account, origin] = True
+        by_name = by_name & ~is_in.all(1)
+        holds_all = is_in[is_in.any(1)].all(0)
         if holds_all[np.array(origins) != _LMS_TABLES].any():  # Two names in one file are two people.
             return
     answered = answered.take(answered.time % 60 > 0)  # Times in whole minutes or days tell nobody apart.
@@ -339,7 +339,8 @@ def by_table(answered: Ledger[Answered]) -> Iterator[tuple[int, Ledger[Answered]
     table = table.astype(np.min_scalar_type(len(numbers)))  # Small codes sort several times faster.
     for rows in sorted(rows_by(table), key=lambda rows: int(rows[0])):
         if number := numbers[table[rows[0]]]:
-            yield number, answered.take(rows).only(Answered)
+            is_stretch = rows[-1] - rows[0] < len(rows)  # As it mostly is, and then it needs no copy.
+            yield number, answered.take(slice(rows[0], rows[-1] + 1) if is_stretch else rows).only(Answered)
 
 
 def _by_answers(table: Ledger[Answered], items: set[str]) -> dict[int, list[int]]:

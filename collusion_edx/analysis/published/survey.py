@@ -1,7 +1,7 @@
 """What every method and figure starts from: a class seen through the SMC and MAD distances, and the fixed rule."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from collusion_edx.analysis.arrays import Floats, Ints, evenly_spaced
 from collusion_edx.analysis.course.matrix import AnswerMatrix
 from collusion_edx.analysis.inputs import Stage
-from collusion_edx.analysis.resources import spare_threads
+from collusion_edx.analysis.resources import Batch, spare_threads
 from collusion_edx.analysis.results import Group
 from collusion_edx.analysis.settings import Settings
 
@@ -61,12 +61,15 @@ class Survey:
         return self.rule.matched(lambda done: self.progress(Stage.COMPARING, 0.8 + 0.2 * done))
 
     @cached_property
+    def sampling(self) -> Batch[Pairs]:
+        """Any spare thread begins at once on `pairs`."""
+        most_learners = SAMPLED_LEARNERS if self.sampled else WHOLE_CLASS
+        return Batch([partial(_pairs_among, self.answers, self.times, most_learners)])
+
+    @cached_property
     def pairs(self) -> Pairs:
         """All pairs of the class or, in a large one, of a sample."""
-        rows = evenly_spaced(len(self.answers), SAMPLED_LEARNERS if self.sampled else WHOLE_CLASS)
-        upper = rows[:, None] < rows
-        distances, seconds = (measure.block(rows, rows)[upper] for measure in (self.answers, self.times))
-        return Pairs(rows[np.argwhere(upper)], distances, seconds)
+        return self.sampling.results()[0]
 
     def closest_learners(self, pairs: int) -> Ints:
         """The members of that many pairs: the closest of the rule's, then the closest of `self.pairs`."""
@@ -104,6 +107,13 @@ class Survey:
     def tightest_first(self, groups: Sequence[Ints]) -> list[Ints]:
         distances = [self._mean_distances(members)[0] for members in groups]
         return [groups[position] for position in np.argsort(np.array(distances, float), kind="stable")]
+
+
+def _pairs_among(answers: AnswerDistance, times: TimeDistance, most_learners: int) -> Pairs:
+    rows = evenly_spaced(len(answers), most_learners)
+    upper = rows[:, None] < rows
+    distances, seconds = (measure.block(rows, rows)[upper] for measure in (answers, times))
+    return Pairs(rows[np.argwhere(upper)], distances, seconds)
 
 
 def distinct(rows: Ints) -> Ints:
