@@ -51,7 +51,7 @@ class Raised(Finding, frozen=True, tag=CaseKind.RAISED.value):
     questions: tuple[PatternQuestion, ...] = ()
     seconds: tuple[float, float] | None = None  # For an answer, where quickness is the pattern: its own, and others'.
     differs: bool = False  # In a member's copy: some of their answers are not the pattern's.
-    passages: tuple[Excerpt, ...] = ()  # In place of questions, for written answers.
+    passages: tuple[Excerpt, ...] = ()  # Where the pattern is one of written answers.
 
     def among(self, learners: Sequence[Learner]) -> Self:
         """With only these of its members."""
