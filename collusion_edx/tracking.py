@@ -28,8 +28,10 @@ class Backend:
         with _logging_errors():
             if (record := parse_event(event)) and conf.allows(record.course):
                 # Never inside the request's transaction: after a deadlock MySQL undoes all of that, savepoint or not.
-                # Outside a transaction, this stores at once.
-                transaction.on_commit(partial(_store, record))
+                if connection.in_atomic_block:
+                    transaction.on_commit(partial(_store, record))
+                else:  # Where autocommit is off, `on_commit` would raise and the record be lost.
+                    _store(record)
 
 
 def retire_user(sender: object, user: Any, **kwargs: Any) -> None:

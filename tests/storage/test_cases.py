@@ -155,7 +155,7 @@ def test_a_referral_freezes_the_file_and_tells_when_support_has_gone():
     frozen = file(1)
     assert (frozen.status, frozen.history[1].note, frozen.supported) == (Status.REFERRED, "To the committee 😀", True)
     rescan("abc", weights=(9, 9, 9))
-    api.add_note(COURSE, 1, "A later note.", by=ADA)
+    api.add_note(COURSE, 1, "A later note.", by=ADA, seen=0)
     assert replace(file(1), addendum=()) == frozen
     assert [line.note for line in file(1).addendum] == ["A later note."]
     rescan("ab")

@@ -413,7 +413,7 @@ class Term(RuleBasedStateMachine):
         elif what == "refer":
             assert api.refer(*at, [one.id], note=text, **act)
         elif what == "note":
-            api.add_note(*at, text, members=[one.id], by=ADA)
+            api.add_note(*at, text, members=[one.id], **act)
         elif isinstance(what, Status):
             assert api.decide(*at, what, note=text, **act)
         else:

@@ -48,9 +48,9 @@ AFTER_THE_SCANS = 2**30  # The rank of a raised case.
 
 
 class Act:
-    """One request by a member of staff, under the course's lock. `seen` is None where no change can overtake it."""
+    """One request by a member of staff, under the course's lock."""
 
-    def __init__(self, record: CaseRecord, by: Actor, seen: int | None, once: str, request: object) -> None:
+    def __init__(self, record: CaseRecord, by: Actor, seen: int, once: str, request: object) -> None:
         self.record, self.by, self.now = record, by, timezone.now()
         self._rows = members_of(record)
         self.members = in_sight(record, self._rows)
@@ -120,7 +120,7 @@ class Act:
 
 
 @contextmanager
-def acting(course_id: str, number: int, by: Actor, seen: int | None, once: str, *request: object) -> Iterator[Act]:
+def acting(course_id: str, number: int, by: Actor, seen: int, once: str, *request: object) -> Iterator[Act]:
     check_length(*(text for text in request if isinstance(text, str)))
     # What someone wrote is kept also if a colleague has just switched the course off.
     with locked(find(course_id, number, even_if_off=True).course) as course:
@@ -215,10 +215,13 @@ def set_outcome(
 
 
 def add_note(
-    course_id: str, number: int, note: str, *, by: Actor, members: Collection[int] = (), once: str = ""
+    course_id: str, number: int, note: str, *, by: Actor, seen: int = 0, members: Collection[int] = (), once: str = ""
 ) -> None:
-    """Adds a note about these members, or about all, and changes nothing else. No change to the case overtakes it."""
-    with acting(course_id, number, by, None, once, Happening.NOTED, sorted(members), note) as act:
+    """Adds a note about these members, or about all, and changes nothing else.
+
+    It takes `seen` as other acts do, but no change to the case overtakes a note.
+    """
+    with acting(course_id, number, by, seen, once, Happening.NOTED, sorted(members), note) as act:
         if not act.repeated:
             act.write(Happening.NOTED, act.chosen(members) if members else act.members, note=note)
 
@@ -256,7 +259,7 @@ def raise_case(
             record = records.create(course=course, number=number, found_at=now, status=Status.OPEN)
             save_places(place(record, case, AFTER_THE_SCANS, [], now))
         assert record
-        with acting(course_id, record.number, by, None, once, note) as act:
+        with acting(course_id, record.number, by, 0, once, note) as act:
             if not act.repeated:
                 _raise(act, case, note, now, is_new=is_new)
     return record.number

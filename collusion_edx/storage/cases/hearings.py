@@ -96,9 +96,14 @@ def note_mail(token: UUID, *, sent: bool) -> None:
         write_line(member.case, Happening.MAILED if sent else Happening.NOT_MAILED, timezone.now(), [member])
 
 
-def enter_statement(course_id: str, number: int, member_id: int, text: str, *, by: Actor, once: str = "") -> None:
-    """Records what a member said in person or on paper. No change to the case overtakes it."""
-    with acting(course_id, number, by, None, once, Happening.HEARD, member_id, text) as act:
+def enter_statement(
+    course_id: str, number: int, member_id: int, text: str, *, by: Actor, seen: int = 0, once: str = ""
+) -> None:
+    """Records what a member said in person or on paper.
+
+    It takes `seen` as other acts do, but no change to the case overtakes a statement.
+    """
+    with acting(course_id, number, by, seen, once, Happening.HEARD, member_id, text) as act:
         if not act.repeated:
             (member,) = act.chosen([member_id])
             snapshot = act.freeze([member])
@@ -110,7 +115,7 @@ def enter_statement(course_id: str, number: int, member_id: int, text: str, *, b
 
 def enter_appeal(course_id: str, number: int, member_id: int, text: str, *, by: Actor, once: str = "") -> None:
     """Records an appeal that was made in person or on paper. Staff may accept one that is late."""
-    with acting(course_id, number, by, None, once, Happening.APPEALED, member_id, text) as act:
+    with acting(course_id, number, by, 0, once, Happening.APPEALED, member_id, text) as act:
         if not act.repeated:
             (member,) = act.chosen([member_id])
             if not standing_of(member).appealable:
