@@ -34,7 +34,7 @@ from .events import Parser, parser_for
 from .lines import Event, LogLines, RawRecord, Who, is_log, learner_key, parse_times
 
 _SLACK = 1 << 18  # Rows that may pile up before repeats are dropped.
-_BULK = 2000  # Records whose learners and times are checked together.
+_BULK = 400  # Records whose learners and times are checked together, while they are still in the processor's cache.
 _ROW = np.dtype([("account", "i4"), ("facts", "i4"), ("time", "f8")])
 
 PIECE = 1 << 23  # Bytes.
