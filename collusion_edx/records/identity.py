@@ -336,7 +336,6 @@ def _same_rows(answered: Ledger[Answered]) -> Iterator[tuple[int, int]]:
 def by_table(answered: Ledger[Answered]) -> Iterator[tuple[int, Ledger[Answered]]]:
     """The number and the rows of each table that makes up its own names for items, in the order given."""
     numbers, table = answered.coded(lambda fact: fact.table)
-    table = table.astype(np.min_scalar_type(len(numbers)))  # Small codes sort several times faster.
     for rows in sorted(rows_by(table), key=lambda rows: int(rows[0])):
         if number := numbers[table[rows[0]]]:
             is_stretch = rows[-1] - rows[0] < len(rows)  # As it mostly is, and then it needs no copy.

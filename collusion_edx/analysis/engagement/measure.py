@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import stdtr
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, stable_order
 from ..inputs import Action, Activity, Attempts, Grade
 from .results import (
     DEFAULT_PASS_MARK,
@@ -124,7 +124,7 @@ def _days(time: Floats) -> Floats:
 
 def _presses(attempts: Attempts) -> tuple[Ints, Floats, Ints]:
     """Each learner and day, with the number of presses of Submit. These are far fewer rows than the attempts."""
-    order = np.argsort(attempts.learner.astype(np.min_scalar_type(len(attempts.learners))), kind="stable")
+    order = stable_order(attempts.learner)
     pairs = np.empty(len(order), complex)  # They sort by learner and then by time, far faster than with `lexsort`.
     pairs.real, pairs.imag = attempts.learner[order], attempts.time[order]
     pairs.sort(kind="stable")

@@ -39,6 +39,10 @@ class AnswerDistance:
         same, shared = self._givers_among(columns).counts(self.lists(rows))
         return same.astype(np.int32), shared.astype(np.int32)
 
+    def matches(self, rows: Rows, columns: Rows) -> Ints:
+        """Only the first of those, in half the time."""
+        return self._givers_among(columns).matches(self.lists(rows))
+
     def lists(self, rows: Rows) -> AnswerLists:
         return AnswerLists(self.codes[rows])
 
@@ -206,20 +210,25 @@ class Givers:
 
     def counts(self, lists: AnswerLists) -> tuple[Ints, Ints]:
         """For other learners' answers against these learners': the numbers of equal answers and of questions shared."""
-        question, code, given = lists.question, lists.code, lists.given
-        known = code < self._answers.take(question)
-        rows = np.stack([np.where(known, self._starts.take(question) + code, self._questions), question], axis=1)
-        counts = np.zeros((2, len(given), self._learners), np.int16)
-        step = max(WORDS_IN_CACHE // max(2 * len(rows) * self._bits.shape[1], 1), 1)
+        return self.matches(lists), self._sums(lists.question, lists.given)
+
+    def matches(self, lists: AnswerLists) -> Ints:
+        known = lists.code < self._answers.take(lists.question)
+        return self._sums(np.where(known, self._starts.take(lists.question) + lists.code, self._questions), lists.given)
+
+    def _sums(self, rows: Ints, given: Ints) -> Ints:
+        """`rows` is (answers, learners), of which each learner has `given`."""
+        counts = np.zeros((len(given), self._learners), np.int16)
+        step = max(WORDS_IN_CACHE // max(len(rows) * self._bits.shape[1], 1), 1)
         for start in range(0, len(given), step):
             part = slice(start, start + step)
-            digits = _binary_sum(self._bits.take(rows[: given[part].max(), :, part], axis=0))
-            total: Ints = np.zeros(counts[:, part].shape, np.uint8 if len(digits) <= 8 else np.uint16)
+            digits = _binary_sum(self._bits.take(rows[: given[part].max(), part], axis=0))
+            total: Ints = np.zeros(counts[part].shape, np.uint8 if len(digits) <= 8 else np.uint16)
             for digit in reversed(digits):
                 total += total
                 total += np.unpackbits(digit.view(np.uint8), axis=-1, count=self._learners)
-            counts[:, part] = total
-        return counts[0], counts[1]
+            counts[part] = total
+        return counts
 
 
 def _cells(codes: Ints) -> tuple[Ints, Ints, Ints]:

@@ -199,7 +199,7 @@ class OmegaTest(SimilarityTest):
         return omega, (2 * ndtr(-omega)).clip(max=1)
 
     def possible(self, left: Ints, right: Ints, threshold: float) -> Bools:
-        matches, _ = self.answers.counts(left, right)
+        matches = self.answers.matches(left, right)
         omega = np.maximum(self._one_way(matches, left, right), self._one_way(matches.T, right, left).T)
         return np.asarray(omega > -ndtri(threshold / 2) - ROUNDING)
 
@@ -248,8 +248,8 @@ class TrinomialTest(SimilarityTest):
 
     def possible(self, left: Ints, right: Ints, threshold: float) -> Bools:
         """By the Mahalanobis distance from the expected counts to the outcomes with at least the pair's."""
-        wrong = self._wrong_answers.counts(left, right)[0]
-        counts = self.answers.counts(left, right)[0] - wrong, wrong
+        wrong = self._wrong_answers.matches(left, right)
+        counts = self.answers.matches(left, right) - wrong, wrong
         chances = self.rough_chances(left), self.rough_chances(right)
         z, deviations, lengths = [], [], []
         for count, alike in zip(counts, self._alike, strict=True):
