@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import Measured, product, python, run, verdict
+from benchmarks.measure import Measured, fastest_in_turn, product, python, run, verdict
 
 BARE_LOOP = """
 import json, sys
@@ -52,8 +52,7 @@ def main() -> int:
     args = parser.parse_args()
 
     commands = python(BARE_LOOP, args.log), product("scan", args.log, "--json")
-    rounds = [[run(command) for command in commands] for _ in range(args.repeats)]
-    loop, scan = (min(runs, key=lambda measured: measured.seconds) for runs in zip(*rounds, strict=True))
+    loop, scan = fastest_in_turn(commands, args.repeats)
     copies = scan_copies(args.log)
     print(f"{args.log.stat().st_size / 1e9:.2f} GB\njson.loads: {loop}\nscan: {scan}\n{COPIES} copies: {copies}")
     holds = [

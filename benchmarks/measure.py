@@ -55,6 +55,12 @@ def run(command: Sequence[str]) -> Measured:
         return Measured(seconds, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, stdout.read())
 
 
+def fastest_in_turn(commands: Sequence[Sequence[str]], repeats: int) -> list[Measured]:
+    """Each command's fastest run. They take turns, so that a slow minute of the machine favours none."""
+    rounds = [list(map(run, commands)) for _ in range(repeats)]
+    return [min(runs, key=lambda measured: measured.seconds) for runs in zip(*rounds, strict=True)]
+
+
 def best_of(repeats: int, call: Callable[[], object]) -> float:
     """The seconds that the fastest of several calls took."""
     return min(timeit.repeat(call, repeat=repeats, number=1))

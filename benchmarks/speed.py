@@ -13,11 +13,10 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from benchmarks.commands import FROM_PYTHON
-from benchmarks.measure import Measured, growth, product, python, run, verdict
+from benchmarks.measure import Measured, fastest_in_turn, growth, product, python, run, verdict
 
 # The writer, the kind of course and its size.
 INPUTS = {
@@ -74,18 +73,16 @@ class Bench:
             path.with_suffix(".json").write_text(truth, encoding="utf-8")
         return path
 
-    def fastest(self, command: list[str]) -> Measured:
-        return min((run(command) for _ in range(self.repeats)), key=lambda one: one.seconds)
+    def scan(self, name: str) -> list[str]:
+        return product("scan", self.input(name), "--json")
 
     def script(self, name: str, *arguments: str | Path) -> bool:
         return not subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=False).returncode
 
 
-@cache
-def scan(bench: Bench, name: str) -> tuple[Measured, bool]:
-    """The fastest run, and whether it named nobody else and, where it can tell, found the planted groups."""
+def is_right(bench: Bench, name: str, measured: Measured) -> bool:
+    """Whether a scan named nobody else and, where it can tell, found the planted groups."""
     table = bench.input(name)
-    measured = bench.fastest(product("scan", table, "--json"))
     (course,) = json.loads(measured.stdout)["courses"]
     print(f"{name}, {course['learners']:,} learners by {course['questions']:,} questions: {measured}")
     planted = {frozenset(group) for group in json.loads(table.with_suffix(".json").read_text(encoding="utf-8"))}
@@ -95,34 +92,38 @@ def scan(bench: Bench, name: str) -> tuple[Measured, bool]:
     right = verdict("  honest learners named", len(honest), 0, "learners")
     if course["reach"]["can_tell"] or "shared-text" in course["checked"]:
         right &= verdict("  planted groups missed", 100 * len(planted - reported) / len(planted), 1, "%")
-    return measured, right
+    return right
 
 
-def held_against(bench: Bench, name: str, other: Measured, ratio: float, megabytes: float) -> bool:
-    measured, right = scan(bench, name)
-    time = verdict("  time", measured.seconds / other.seconds, ratio)
-    return all([right, time, verdict("  peak memory", measured.peak_mb, megabytes, "MB")])
+def held_against(bench: Bench, title: str, other: list[str], ratios: dict[str, float], megabytes: float) -> bool:
+    """`ratios` has the limit for the scan of each input, against the `other` command."""
+    baseline, *scans = fastest_in_turn([other, *map(bench.scan, ratios)], bench.repeats)
+    print(f"{title}: {baseline}")
+    held = []
+    for (name, ratio), measured in zip(ratios.items(), scans, strict=True):
+        held.append(is_right(bench, name, measured))
+        held.append(verdict("  time", measured.seconds / baseline.seconds, ratio))
+        held.append(verdict("  peak memory", measured.peak_mb, megabytes, "MB"))
+    return all(held)
 
 
 def table(bench: Bench) -> bool:
-    baseline = bench.fastest(python(BASELINE, bench.input("20k.csv")))
-    print(f"read_csv, pivot and pdist: {baseline}")
-    return held_against(bench, "20k.csv", baseline, 0.25, 500)
+    baseline = python(BASELINE, bench.input("20k.csv"))
+    return held_against(bench, "read_csv, pivot and pdist", baseline, {"20k.csv": 0.25}, 500)
 
 
 def shapes(bench: Bench) -> bool:
-    plain, right = scan(bench, "together.csv")
-    return all([right, *(held_against(bench, name, plain, ratio, 600) for name, ratio in SHAPES.items())])
+    plain = bench.scan("together.csv")
+    return all([is_right(bench, "together.csv", run(plain)), held_against(bench, "together.csv", plain, SHAPES, 600)])
 
 
 def essays(bench: Bench) -> bool:
-    baseline = bench.fastest(python(TEXT_BASELINE, bench.input("essays.csv")))
-    print(f"TF-IDF and cosine_similarity: {baseline}")
-    return held_against(bench, "essays.csv", baseline, 0.5, 600)
+    baseline = python(TEXT_BASELINE, bench.input("essays.csv"))
+    return held_against(bench, "TF-IDF and cosine_similarity", baseline, {"essays.csv": 0.5}, 600)
 
 
 def large(bench: Bench) -> bool:
-    return held_against(bench, "100k.csv", scan(bench, "20k.csv")[0], 10, 2000)
+    return held_against(bench, "20k.csv", bench.scan("20k.csv"), {"100k.csv": 10}, 2000)
 
 
 def kinds(bench: Bench) -> bool:

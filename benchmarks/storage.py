@@ -141,17 +141,19 @@ def analysis_alone(table: Path) -> float:
 def rescan(table: Path) -> bool:
     from collusion_edx import api
 
-    from_table = min((run(product("scan", table, "--json")) for _ in range(2)), key=lambda one: one.seconds)
     with part_of(table, lambda number, _: number % 100 >= HELD_BACK) as most:
         importing, first_scan, attempts = import_and_scan(most)
-    print(f"Scan from the table: {from_table.seconds:.2f} s")
     print(f"Import of {attempts:,} answers: {importing:.2f} s, and {stored_bytes() / attempts:,.0f} bytes for each")
     print(f"First scan, which reads every entry: {first_scan:.2f} s")
     record_one_percent(table, 0)
-    process, in_worker = run([sys.executable, "-m", "django", "collusion_scan", "--changed"]), float("inf")
-    for which in range(1, HELD_BACK):
+    process = run([sys.executable, "-m", "django", "collusion_scan", "--changed"])
+    in_worker, scans = float("inf"), []
+    for which in range(1, HELD_BACK):  # The two take turns, so that a slow minute of the machine favours neither.
         record_one_percent(table, which)
         in_worker = min(in_worker, best_of(1, api.run_changed))
+        scans.append(run(product("scan", table, "--json")))
+    from_table = min(scans, key=lambda one: one.seconds)
+    print(f"Scan from the table: {from_table.seconds:.2f} s")
     print(f"Rescan: {process.seconds:.2f} s as a whole process, {in_worker:.2f} s in a worker")
     print(f"The analysis alone, which both need: {analysis_alone(table) / from_table.seconds:.2f} x the table's scan")
 
