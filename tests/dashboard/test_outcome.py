@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from collusion_edx import api
+from collusion_edx.errors import InputError
 from collusion_edx.report.review_words import due_day
 from collusion_edx.storage.site.digest import send_digests
 from tests import lms
@@ -119,8 +120,12 @@ def test_the_course_is_held_while_an_appeal_can_be_made(teacher, upheld, wait):
     decide(teacher, 1, "cleared", members=names(api.get_case(lms.COURSE, 1).case.learners) - upheld.name)
     lms.delete_course(lms.COURSE)
     assert api.sweep() == []
+    with pytest.raises(InputError, match="an appeal is open"):
+        api.purge_course(lms.COURSE)
     wait(days=15)
-    assert api.sweep() == [lms.COURSE]
+    assert api.sweep() == []  # A deleted course waits longer, for its letters.
+    api.purge_course(lms.COURSE)
+    assert api.course_ids() == []
 
 
 @pytest.mark.parametrize(
