@@ -242,6 +242,7 @@ def renamed_learners(ledger: Ledger[Fact], best_first: _Ranking) -> dict[str, st
 
 
 def _origin(fact: Answered) -> int:
+    # The number first, since looking up an enum's member for every fact is slow before Python 3.12.
     return fact.table or (_LMS_TABLES if fact.source == Source.TABLE else _EVENTS)
 
 

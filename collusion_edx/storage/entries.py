@@ -257,7 +257,7 @@ class StoredLedger(Ledger[Fact]):
         return Ledger.joined([self, *(part for part, _ in _pages(course, 0, pending=True))])
 
     def last_submission(self) -> float | None:
-        return float(np.fmax.reduce(self.having(lambda fact: type(fact) is Answered).time, initial=0)) or None
+        return float(np.fmax.reduce(self.time[self.of_kind(Answered)], initial=0)) or None
 
 
 def ledger_in(entries: QuerySet[Entry]) -> Ledger[Fact]:

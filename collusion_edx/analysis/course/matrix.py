@@ -154,8 +154,9 @@ class AnswerMatrix:
         return self._marks_by_option(self.firsts)
 
     @cached_property
-    def retry_marks_by_option(self) -> Ints:
-        return self._marks_by_option(self.retries)
+    def all_marks_by_option(self) -> Ints:
+        """The same for all attempts."""
+        return self.marks_by_option + self._marks_by_option(self.retries)
 
     def _marks_by_option(self, cells: Cells) -> Ints:
         codes = (3 * self.first_option - NO_MARK)[cells.column]

@@ -205,7 +205,7 @@ class _Popularity:
     def __init__(self, matrix: AnswerMatrix) -> None:
         answered, self.gave = matrix.all_givers
         self.answered: list[int] = answered.tolist()
-        _, wrong, right = matrix.marks_by_option + matrix.retry_marks_by_option
+        _, wrong, right = matrix.all_marks_by_option
         question = matrix.question_of
         # (options,). Where nobody was graded, the commonest answer stands in for the key.
         self.wrong_unless_marked = (np.bincount(question, wrong + right) == 0)[question]

@@ -159,7 +159,7 @@ class Responses:
 
     def _right_codes(self, matrix: AnswerMatrix, question: Ints) -> Bools:
         """By most marks. Where none is right, the commonest answer is the one that able learners converge on."""
-        _, against, in_favour = matrix.marks_by_option + matrix.retry_marks_by_option
+        _, against, in_favour = matrix.all_marks_by_option
         right = in_favour > against
         right[self._first_code[:-1][np.bincount(question, right) == 0]] = True
         return np.asarray(right)
